@@ -1,0 +1,95 @@
+// What each core counts about its own work.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace weft {
+
+enum class counter : std::uint8_t {
+  fibers_spawned,
+  fibers_finished,
+  switches,
+  budget_yields,
+  calls_inline,
+  calls_answered,
+  io_started,
+  io_finished,
+  sleeps,
+  steals,
+  rescued_ready,
+  rescued_timers,
+  rescued_completions,
+  pokes,
+};
+
+struct counter_description {
+  counter id;
+  std::string_view name;
+  std::string_view help;
+};
+
+inline constexpr auto all_counters = std::to_array<counter_description>({
+    {counter::fibers_spawned, "fibers_spawned", "Fibers that this core spawned"},
+    {counter::fibers_finished, "fibers_finished", "Fibers that finished on this core"},
+    {counter::switches, "switches", "Times that a fiber was started or resumed"},
+    {counter::budget_yields, "budget_yields", "Times that a fiber used up its budget or slice"},
+    {counter::calls_inline, "calls_inline", "Shard calls made by a fiber on the shard's core"},
+    {counter::calls_answered, "calls_answered", "Shard calls that came by mailbox"},
+    {counter::io_started, "io_started", "I/O requests that had to wait for the kernel"},
+    {counter::io_finished, "io_finished", "Such requests whose fiber went on here"},
+    {counter::sleeps, "sleeps", "Times that this core went to sleep"},
+    {counter::steals, "steals", "Fibers taken from a working core's queue"},
+    {counter::rescued_ready, "rescued_ready", "Ready fibers taken from a stuck core"},
+    {counter::rescued_timers, "rescued_timers", "Fibers woken by a stuck core's timers"},
+    {counter::rescued_completions, "rescued_completions", "Fibers woken by a stuck core's I/O"},
+    {counter::pokes, "pokes", "Signals sent to make another core enter its ring"},
+});
+
+/// A reading of one core's counters, or the sum of several.
+class counter_values {
+ public:
+  std::uint64_t& operator[](counter id) noexcept { return values_[static_cast<std::size_t>(id)]; }
+  std::uint64_t operator[](counter id) const noexcept {
+    return values_[static_cast<std::size_t>(id)];
+  }
+
+  counter_values& operator+=(const counter_values& other) noexcept {
+    for (const auto& each : all_counters) (*this)[each.id] += other[each.id];
+    return *this;
+  }
+
+ private:
+  std::array<std::uint64_t, all_counters.size()> values_{};
+};
+
+namespace detail {
+
+/// Written by one core, read by any thread. `add` releases to `get`, which is what lets a stopping
+/// runtime conclude from the counts that no fiber is left.
+class live_counters {
+ public:
+  void add(counter id, std::uint64_t amount = 1) noexcept {
+    auto& value = values_[static_cast<std::size_t>(id)];
+    value.store(value.load(std::memory_order_relaxed) + amount, std::memory_order_release);
+  }
+
+  [[nodiscard]] std::uint64_t get(counter id) const noexcept {
+    return values_[static_cast<std::size_t>(id)].load(std::memory_order_acquire);
+  }
+
+  [[nodiscard]] counter_values read() const noexcept {
+    counter_values values;
+    for (const auto& each : all_counters) values[each.id] = get(each.id);
+    return values;
+  }
+
+ private:
+  std::array<std::atomic<std::uint64_t>, all_counters.size()> values_{};
+};
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,72 @@
+// The tree along which cancellation spreads. Every fiber has a node under its parent's, and a
+// shield or a group of fibers adds one in between.
+//
+// A node's lock guards its list of children, and changes to its other fields. Locks are taken from
+// ancestor to descendant only. `raise` holds every lock on the path that it is walking, and
+// `attach` copies the parent's level under the parent's lock, so a new child is either visited or
+// born with the level.
+//
+// A node that is closed while it has children stays in the tree, and its last child removes it. To
+// keep such nodes from forming ever longer chains, a node moves up past closed ancestors before it
+// closes. Only its owner ever changes a node's `parent_`, and never after closing it.
+#pragma once
+
+#include <weft/core/detail/block_pool.hpp>
+#include <weft/core/detail/intrusive_list.hpp>
+#include <weft/core/detail/intrusive_queue.hpp>
+#include <weft/core/detail/spin_lock.hpp>
+
+#include <atomic>
+#include <cstdint>
+
+namespace weft::detail {
+
+class fiber_record;
+
+enum class stop_level : std::uint8_t {
+  none,
+  drain,   ///< Finish the work in hand: only waits for more work fail.
+  cancel,  ///< Every wait fails.
+};
+
+class cancel_node : public list_link, public pooled {
+ public:
+  /// A root.
+  cancel_node() noexcept = default;
+
+  /// The node that is part of `fiber`.
+  explicit cancel_node(fiber_record& fiber) noexcept : fiber_(&fiber), embedded_(true) {}
+
+  /// A new node under `parent`, which frees itself after `close`. `obeyed_by`, if not null, is
+  /// interrupted when the level rises. Levels from above do not enter a shielded node.
+  static cancel_node& open(cancel_node& parent, fiber_record* obeyed_by, bool shielded);
+
+  void attach_to(cancel_node& parent) noexcept;
+
+  /// Ends the owner's use of the node, and lifts its shield from any children that remain.
+  void close() noexcept;
+
+  /// Raises this node and its descendants to `level`, and interrupts their fibers. Any thread.
+  void raise(stop_level level) noexcept;
+
+  /// Acquires from `raise`, so a fiber that stops sees what its canceller wrote before.
+  [[nodiscard]] stop_level level() const noexcept { return level_.load(std::memory_order_acquire); }
+
+ private:
+  bool mark(stop_level level, intrusive_queue<fiber_record>& interrupted) noexcept;
+  void move_above_closed_ancestors() noexcept;
+  [[nodiscard]] cancel_node* leave_parent() noexcept;
+  static void remove(cancel_node* node) noexcept;
+
+  intrusive_list<cancel_node> children_;
+  cancel_node* parent_ = nullptr;
+  fiber_record* fiber_ = nullptr;
+  spin_lock lock_;
+  std::atomic<stop_level> level_{stop_level::none};
+  std::atomic<bool> closed_{false};  // releases the final `parent_` to descendants that move up
+  bool shielded_ = false;
+  bool embedded_ = false;
+  bool had_children_ = false;
+};
+
+}  // namespace weft::detail

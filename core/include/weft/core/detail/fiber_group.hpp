@@ -1,0 +1,62 @@
+// Fibers without handles that are stopped and awaited together.
+//
+// `pending_` counts the members, plus one for the owner while it is not joining. The owner writes
+// `owner_` and then gives up its one. Whoever takes the count to zero is the last to touch the
+// group, and wakes the owner unless it is the owner. The decrements are acquire-release, which
+// hands `owner_` to the last member, and every member's writes to the owner.
+#pragma once
+
+#include <weft/core/detail/fiber_record.hpp>
+#include <weft/core/detail/launch.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <exception>
+#include <utility>
+
+namespace weft::detail {
+
+class fiber_group {
+ public:
+  enum class kind : std::uint8_t {
+    inheriting,  ///< Members get the creator's cancellation and deadline.
+    shielded,    ///< They get neither.
+  };
+
+  explicit fiber_group(kind inheritance);
+  fiber_group(const fiber_group&) = delete;
+  fiber_group& operator=(const fiber_group&) = delete;
+
+  /// Cancels and awaits any members.
+  ~fiber_group();
+
+  /// For the owner, members, and fibers that the owner awaits before it joins.
+  template <class F>
+  void spawn(const spawn_options& options, F&& body) {
+    launch(make_fiber<void>(std::forward<F>(body)), options);
+  }
+
+  void raise(stop_level level) noexcept { node_.raise(level); }
+
+  /// Waits until there is no member, cancelling those that remain at `cancel_at`.
+  void wait_for_members(time_point cancel_at = never) noexcept;
+
+  /// Waits likewise, then throws the first exception that ended a member. That exception has
+  /// cancelled the other members.
+  void join();
+
+  /// A member's last act.
+  void leave(fiber_record& member) noexcept;
+
+ private:
+  void launch(new_fiber fiber, const spawn_options& options);
+
+  cancel_node& node_;
+  time_point deadline_;
+  ticket owner_;
+  std::atomic<std::size_t> pending_{1};
+  std::atomic<bool> failed_{false};  // whoever sets it writes `failure_`
+  std::exception_ptr failure_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,127 @@
+// A fiber's record. With its closure and its result it is one pooled, counted block.
+//
+// `state` and `node` may be used from any thread. Every other field belongs to whoever holds the
+// fiber: the fiber while it runs, a queue while it is ready, and a waker from the moment that it
+// has cleared the parked flag. After the fiber has finished, the result belongs to its handle.
+#pragma once
+
+#include <weft/core/detail/block_pool.hpp>
+#include <weft/core/detail/cancel_node.hpp>
+#include <weft/core/detail/fiber_state.hpp>
+#include <weft/core/detail/intrusive_queue.hpp>
+#include <weft/core/detail/outcome.hpp>
+#include <weft/core/time.hpp>
+
+#include <array>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace weft::detail {
+
+class fiber_group;
+class scheduler;
+struct stack;
+
+using fiber_queue = intrusive_queue<fiber_record>;
+
+/// The right to end one wait of one fiber. The holder must know that the record is alive: either
+/// the fiber cannot leave the wait without this wake, or it takes a lock that the holder has.
+struct ticket {
+  fiber_record* fiber = nullptr;
+  std::uint64_t generation = 0;
+
+  /// Ends the wait and schedules the fiber. False if the wait was over already.
+  bool wake() const noexcept;  // NOLINT(modernize-use-nodiscard): most wakers cannot lose
+
+  /// The same, but a fiber that needs scheduling is added to `woken` instead.
+  bool wake_into(fiber_queue& woken) const noexcept;  // NOLINT(modernize-use-nodiscard)
+};
+
+class fiber_record : public pooled {
+ public:
+  fiber_record() noexcept = default;
+  fiber_record(const fiber_record&) = delete;
+  fiber_record& operator=(const fiber_record&) = delete;
+
+  /// Reports an exception that nobody took.
+  virtual ~fiber_record();
+
+  /// The fiber's whole life but for its last switch: runs the closure and publishes the result.
+  /// The record may be gone when this returns.
+  void run_to_end() noexcept;
+
+  void release() noexcept {
+    if (state.release()) delete this;
+  }
+
+  /// For diagnostics: `fiber "name"`, or `an unnamed fiber`.
+  [[nodiscard]] std::string label() const;
+
+  fiber_state state;
+  fiber_record* next = nullptr;  ///< The link of the one queue that the fiber is in.
+  scheduler* home = nullptr;     ///< Where a wake sends it.
+  stack* memory = nullptr;       ///< Reserved until `started`, then in use.
+  bool started = false;
+  bool declared_mobile = false;  ///< Decides what the fiber may do.
+  bool movable = false;          ///< Decides where it may run.
+  bool unconstrained = false;
+  time_point deadline = never;
+  cancel_node* obeys = &node;  ///< The innermost node: its own, a shield's or a scope's.
+  cancel_node node{*this};
+  ticket joiner;
+  fiber_group* group = nullptr;
+  std::exception_ptr exception;
+  std::array<char, 24> name{};
+
+ private:
+  /// Calls the closure, keeps what it returned or threw, and destroys it.
+  virtual void invoke() noexcept = 0;
+};
+
+template <class T>
+class fiber_with_result : public fiber_record {
+ public:
+  T take_result() {
+    if (exception) std::rethrow_exception(std::exchange(exception, nullptr));
+    return value.take();
+  }
+
+  [[no_unique_address]] value_slot<T> value;
+};
+
+template <class T, class F>
+class fiber_with_closure final : public fiber_with_result<T> {
+ public:
+  template <class G>
+  fiber_with_closure(std::in_place_t tag, G&& closure) : closure_(tag, std::forward<G>(closure)) {}
+
+ private:
+  void invoke() noexcept override {
+    try {
+      this->value.fill(*closure_);  // NOLINT(bugprone-unchecked-optional-access): runs once
+    } catch (...) {
+      this->exception = std::current_exception();
+    }
+    closure_.reset();
+  }
+
+  std::optional<F> closure_;
+};
+
+/// A fiber that is ready to be launched. With `T` void, the closure's value is dropped.
+template <class T, class F>
+std::unique_ptr<fiber_with_result<T>> make_fiber(F&& closure) {
+  return std::make_unique<fiber_with_closure<T, std::decay_t<F>>>(std::in_place,
+                                                                  std::forward<F>(closure));
+}
+
+struct release_record {
+  void operator()(fiber_record* fiber) const noexcept { fiber->release(); }
+};
+
+using record_reference = std::unique_ptr<fiber_record, release_record>;
+
+}  // namespace weft::detail

@@ -1,0 +1,46 @@
+// The seams between a core's scheduler and the layers above it.
+#pragma once
+
+#include <weft/core/time.hpp>
+
+namespace weft::detail {
+
+class fiber_record;
+class scheduler;
+
+/// The loop that runs a scheduler. It owns the clock, the parking of the core between slices, and
+/// the way to the other cores.
+class host {
+ public:
+  host() noexcept = default;
+  host(const host&) = delete;
+  host& operator=(const host&) = delete;
+  virtual ~host() = default;
+
+  [[nodiscard]] virtual time_point now() noexcept = 0;
+
+  /// Any thread: hands this core a fiber that is ready.
+  virtual void deliver(fiber_record& fiber) noexcept = 0;
+
+  /// Any thread.
+  [[nodiscard]] virtual scheduler& peer(unsigned core) noexcept = 0;
+
+  /// For chaos: a random core other than this one, if there is another.
+  [[nodiscard]] virtual scheduler& random_peer() noexcept = 0;
+};
+
+/// Takes the place of a scheduler's private queue of movable fibers when they can be stolen. The
+/// scheduler's own core makes these calls.
+class shared_run_queue {
+ public:
+  shared_run_queue() noexcept = default;
+  shared_run_queue(const shared_run_queue&) = delete;
+  shared_run_queue& operator=(const shared_run_queue&) = delete;
+  virtual ~shared_run_queue() = default;
+
+  virtual void push(fiber_record& fiber) noexcept = 0;
+  virtual fiber_record* pop() noexcept = 0;
+  [[nodiscard]] virtual bool empty() const noexcept = 0;
+};
+
+}  // namespace weft::detail

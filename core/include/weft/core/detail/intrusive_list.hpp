@@ -1,0 +1,64 @@
+// A doubly linked list of objects that carry their own links: no allocation, O(1) removal.
+// Boost.Intrusive would do, but public headers use this and must stay quick to compile.
+#pragma once
+
+namespace weft::detail {
+
+class list_link {
+ public:
+  list_link() noexcept = default;
+  list_link(const list_link&) = delete;
+  list_link& operator=(const list_link&) = delete;
+  ~list_link() = default;
+
+  [[nodiscard]] bool linked() const noexcept { return next_ != nullptr; }
+
+  void unlink() noexcept {
+    previous_->next_ = next_;
+    next_->previous_ = previous_;
+    next_ = nullptr;
+  }
+
+ private:
+  template <class>
+  friend class intrusive_list;
+
+  list_link* next_ = nullptr;
+  list_link* previous_ = nullptr;
+};
+
+/// `T` derives from `list_link`.
+template <class T>
+class intrusive_list {
+ public:
+  intrusive_list() noexcept { ends_.next_ = ends_.previous_ = &ends_; }
+
+  [[nodiscard]] bool empty() const noexcept { return ends_.next_ == &ends_; }
+
+  /// Null if the list is empty.
+  [[nodiscard]] T* front() const noexcept { return after(ends_); }
+
+  /// Null after the last item.
+  [[nodiscard]] T* after(const list_link& item) const noexcept {
+    return item.next_ == &ends_ ? nullptr : static_cast<T*>(item.next_);
+  }
+
+  void push_back(T& item) noexcept {
+    list_link& link = item;
+    link.next_ = &ends_;
+    link.previous_ = ends_.previous_;
+    ends_.previous_->next_ = &link;
+    ends_.previous_ = &link;
+  }
+
+  T* pop_front() noexcept {
+    T* item = front();
+    if (item != nullptr) item->unlink();
+    return item;
+  }
+
+ private:
+  list_link ends_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,42 @@
+// A singly linked queue of objects that have a `next` member.
+#pragma once
+
+#include <utility>
+
+namespace weft::detail {
+
+template <class T>
+class intrusive_queue {
+ public:
+  intrusive_queue() noexcept = default;
+  intrusive_queue(intrusive_queue&& other) noexcept
+      : head_(std::exchange(other.head_, nullptr)), tail_(other.tail_) {}
+  intrusive_queue& operator=(intrusive_queue&&) = delete;
+  ~intrusive_queue() = default;
+
+  [[nodiscard]] bool empty() const noexcept { return head_ == nullptr; }
+
+  void push_back(T& item) noexcept {
+    item.next = nullptr;
+    (empty() ? head_ : tail_->next) = &item;
+    tail_ = &item;
+  }
+
+  void push_front(T& item) noexcept {
+    if (empty()) tail_ = &item;
+    item.next = std::exchange(head_, &item);
+  }
+
+  /// Null if the queue is empty. The queue does not touch the item again.
+  T* pop_front() noexcept {
+    T* item = head_;
+    if (item != nullptr) head_ = item->next;
+    return item;
+  }
+
+ private:
+  T* head_ = nullptr;
+  T* tail_ = nullptr;
+};
+
+}  // namespace weft::detail

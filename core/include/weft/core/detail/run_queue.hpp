@@ -1,0 +1,98 @@
+// The order in which a core runs its ready fibers: the LIFO slot, at most three times in a row,
+// then the pinned and the movable queue by turns.
+//
+// All of it belongs to the owning core, except that a thief may empty the slot while the fiber in
+// it is tagged as stealable. The owner's release store of a tagged fiber pairs with the thief's
+// acquire, and the owner takes a tagged fiber by exchange, so only one of them gets it.
+#pragma once
+
+#include <weft/core/detail/fiber_record.hpp>
+#include <weft/core/detail/host.hpp>
+
+#include <atomic>
+#include <cstdint>
+
+namespace weft::detail {
+
+class run_queue {
+ public:
+  /// From now on, movable fibers go to `queue`.
+  void share_through(shared_run_queue& queue) noexcept { shared_ = &queue; }
+
+  [[nodiscard]] bool slot_taken() const noexcept {
+    return slot_.load(std::memory_order_relaxed) != 0;
+  }
+
+  [[nodiscard]] bool empty() const noexcept {
+    return !slot_taken() && pinned_.empty() &&
+           (shared_ != nullptr ? shared_->empty() : movable_.empty());
+  }
+
+  void push_back(fiber_record& fiber) noexcept {
+    if (!fiber.movable) {
+      pinned_.push_back(fiber);
+    } else if (shared_ == nullptr) {
+      movable_.push_back(fiber);
+    } else {
+      shared_->push(fiber);
+    }
+  }
+
+  /// Puts `fiber` in the slot, and the fiber that was there at the back of its queue.
+  void push_next(fiber_record& fiber) noexcept {
+    fiber_record* displaced = take_slot();
+    const bool stealable = fiber.movable && shared_ != nullptr;
+    slot_.store(reinterpret_cast<std::uintptr_t>(&fiber) | (stealable ? stealable_tag : 0),
+                std::memory_order_release);
+    if (displaced != nullptr) push_back(*displaced);
+  }
+
+  fiber_record* pop() noexcept {
+    if (fiber_record* latest = take_slot()) {
+      if (++slot_streak_ <= longest_slot_streak) return latest;
+      push_back(*latest);
+    }
+    slot_streak_ = 0;
+    pinned_first_ = !pinned_first_;
+    fiber_record* fiber = pinned_first_ ? pinned_.pop_front() : pop_movable();
+    if (fiber != nullptr) return fiber;
+    return pinned_first_ ? pop_movable() : pinned_.pop_front();
+  }
+
+  /// Any core.
+  fiber_record* steal_slot() noexcept {
+    std::uintptr_t content = slot_.load(std::memory_order_relaxed);
+    const bool won = (content & stealable_tag) != 0 &&
+                     slot_.compare_exchange_strong(content, 0, std::memory_order_acquire);
+    return won ? untag(content) : nullptr;
+  }
+
+ private:
+  static constexpr std::uintptr_t stealable_tag = 1;
+  static constexpr unsigned longest_slot_streak = 3;
+
+  static fiber_record* untag(std::uintptr_t content) noexcept {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<fiber_record*>(content & ~stealable_tag);
+  }
+
+  fiber_record* take_slot() noexcept {
+    const std::uintptr_t content = slot_.load(std::memory_order_relaxed);
+    if ((content & stealable_tag) != 0) return untag(slot_.exchange(0, std::memory_order_relaxed));
+    if (content != 0) slot_.store(0, std::memory_order_relaxed);
+    return untag(content);
+  }
+
+  fiber_record* pop_movable() noexcept {
+    return shared_ != nullptr ? shared_->pop() : movable_.pop_front();
+  }
+
+  std::atomic<std::uintptr_t> slot_{0};
+  fiber_queue pinned_;
+  fiber_queue movable_;
+  shared_run_queue* shared_ = nullptr;
+  unsigned slot_streak_ = 0;
+  bool pinned_first_ = false;
+};
+
+}  // namespace weft::detail

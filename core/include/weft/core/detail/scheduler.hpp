@@ -1,0 +1,155 @@
+// One core's fibers: which is running, which are ready, and the switches between them.
+//
+// Fibers switch straight to one another, and to the host's loop when none is ready or the slice is
+// over. A fiber cannot queue or park itself while it is still on its stack, since another core
+// could resume it there. It leaves that step to the next context, which takes it in `settle`.
+//
+// Members are for the owning core unless they say otherwise. A call that suspends may return on
+// another core: the scheduler that it was made on must not be used afterwards.
+#pragma once
+
+#include <weft/core/counters.hpp>
+#include <weft/core/detail/block_pool.hpp>
+#include <weft/core/detail/context.hpp>
+#include <weft/core/detail/fiber_record.hpp>
+#include <weft/core/detail/host.hpp>
+#include <weft/core/detail/run_queue.hpp>
+#include <weft/core/detail/stack_pool.hpp>
+#include <weft/core/detail/timers.hpp>
+
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail {
+
+struct scheduler_settings {
+  unsigned core = 0;
+  unsigned core_count = 1;
+  unsigned stack_class = 0;
+  bool lifo_slot = true;
+  bool chaos = false;
+  bool fibers_move = false;  ///< Whether a fiber can leave a wait on another core than it began on.
+};
+
+class scheduler : private context_switcher {
+ public:
+  /// Operations that a fiber may complete without suspending before it has to yield.
+  static constexpr unsigned budget = 128;
+  static constexpr duration slice = std::chrono::microseconds(50);
+
+  scheduler(detail::host& host, const scheduler_settings& settings) noexcept;
+
+  /// The calling thread's scheduler, or null. The compiler cannot carry the answer across a switch.
+  static scheduler* current() noexcept;
+
+  /// The same, but on a plain thread it stops with a message that names `operation`.
+  static scheduler& required(const char* operation) noexcept;
+
+  /// Any thread: schedules a fiber that the caller holds, on that fiber's home core.
+  static void make_ready(fiber_record& fiber) noexcept;
+  static void make_ready(fiber_queue& fibers) noexcept;
+
+  // For the host.
+
+  /// Makes this the calling thread's scheduler, until `leave_thread`.
+  void enter_thread();
+  static void leave_thread() noexcept;
+
+  void fire_timers(time_point now) noexcept;
+  [[nodiscard]] time_point next_timer() const noexcept;
+
+  /// Queues the fiber that ran out of budget, behind everything that the last poll woke.
+  void readmit_deferred() noexcept;
+
+  /// Runs fibers until none is ready or the slice that began at `now` is over.
+  void run_slice(time_point now) noexcept;
+
+  // For the running fiber.
+
+  /// Switches out, and parks unless the wait named by `generation` is claimed or interrupted.
+  void park(std::uint64_t generation) noexcept;
+  void yield() noexcept;
+
+  /// Yields until after the host's next poll.
+  void defer() noexcept;
+
+  /// Resumes on `target`.
+  void move_to(scheduler& target) noexcept;
+
+  void spend_budget() noexcept {
+    if (--budget_left_ == 0) [[unlikely]] {
+      budget_spent();
+    }
+  }
+
+  [[nodiscard]] bool slice_is_over() const noexcept { return host_.now() >= slice_end_; }
+
+  /// Makes the next switch read the clock, so that a long fiber cannot hide behind a run of short
+  /// ones while I/O waits to be submitted.
+  void watch_the_slice() noexcept { switches_until_clock_ = 1; }
+
+  /// While one lives there is no running fiber: this is shard context.
+  class fiberless {
+   public:
+    explicit fiberless(scheduler& here) noexcept
+        : here_(here), hidden_(std::exchange(here.running_, nullptr)) {}
+    fiberless(const fiberless&) = delete;
+    fiberless& operator=(const fiberless&) = delete;
+    ~fiberless() { here_.running_ = hidden_; }
+
+   private:
+    scheduler& here_;
+    fiber_record* hidden_;
+  };
+
+  /// Arranges for cached stacks and blocks to be given back once they have gone unused for a while.
+  void trim_later() noexcept;
+
+  [[nodiscard]] fiber_record* running() const noexcept { return running_; }
+  [[nodiscard]] detail::host& host() const noexcept { return host_; }
+  [[nodiscard]] const scheduler_settings& settings() const noexcept { return settings_; }
+
+  run_queue ready;
+  live_counters counters;
+  stack_pool stacks;
+  block_pool blocks;
+  cancel_node detached;  ///< The parent of fibers that have no other.
+
+ private:
+  enum class departure : std::uint8_t { none, park, yield, defer, exit };
+
+  [[noreturn]] static void fiber_main(context_switcher& switcher) noexcept;
+  static void trim(void* self) noexcept;
+
+  void budget_spent() noexcept;
+  void suspend(departure how) noexcept;
+  void switch_away(departure how) noexcept;
+  [[nodiscard]] bool may_run_another() noexcept;
+  context& enter(fiber_record* fiber) noexcept;
+  void settle() noexcept;
+  void requeue(fiber_record& fiber) noexcept;
+
+  detail::host& host_;
+  scheduler_settings settings_;
+  fiber_record* running_ = nullptr;
+  unsigned budget_left_ = budget;
+  unsigned switches_until_clock_ = 1;
+  unsigned clock_stride_ = 1;
+  time_point slice_end_;
+
+  departure departure_ = departure::none;  // what `settle` has to do
+  fiber_record* departed_ = nullptr;
+  std::uint64_t departed_generation_ = 0;
+  stack* finished_stack_ = nullptr;
+  fiber_record* deferred_ = nullptr;
+
+  context loop_;
+  local_timer trim_timer_;
+  bool giving_back_ = false;
+
+ public:
+  timer_wheel local_timeouts;  ///< Of `local_timer`s.
+  alignas(cache_line) mobile_timers mobile_timeouts;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,79 @@
+// A core's cache of guarded stacks.
+//
+// Spawning reserves a stack without touching it. At the fiber's first run the reservation is
+// swapped for the stack that this core used last, which is resident and in cache. So fibers that
+// wait to start hold address space only. Stacks come from, and go back to, a depot that the whole
+// process shares.
+#pragma once
+
+#include <weft/core/detail/context.hpp>
+#include <weft/core/spawn_options.hpp>
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail {
+
+struct stack_slab;
+
+struct stack : context {
+  stack* next = nullptr;
+  stack_slab* slab = nullptr;
+  std::uint8_t size_class = 0;
+  bool resident = false;  ///< Whether it has been run on since its pages were last given back.
+};
+
+inline constexpr std::size_t stack_classes = std::bit_width(largest_stack / smallest_stack);
+
+/// Throws `std::invalid_argument` above `largest_stack`.
+unsigned stack_class_for(std::size_t size);
+
+class stack_pool {
+ public:
+  stack_pool() noexcept = default;
+  stack_pool(const stack_pool&) = delete;
+  stack_pool& operator=(const stack_pool&) = delete;
+  ~stack_pool();
+
+  /// Throws `std::system_error` if the kernel refuses more stacks.
+  stack& reserve(unsigned size_class);
+
+  /// The stack to run on, in exchange for a reservation from any core.
+  stack& bind(stack& reserved) noexcept;
+
+  /// True if the pool now holds more resident stacks than it keeps for good.
+  bool release(stack& used) noexcept;
+
+  [[nodiscard]] bool has_surplus() const noexcept;
+
+  /// Condemns the surplus stacks that have not been needed since the last call.
+  void condemn_unused() noexcept;
+
+  /// Gives back the memory of a few condemned stacks. True if more remain.
+  bool give_back_some() noexcept;
+
+ private:
+  struct pile {
+    stack* top = nullptr;
+    std::size_t count = 0;
+
+    void push(stack& item) noexcept;
+    stack& pop() noexcept;
+  };
+
+  struct shelf {
+    pile resident;
+    pile untouched;
+    std::size_t unused = 0;  // the lowest `resident.count` since `condemn_unused`
+    std::size_t condemned = 0;
+
+    stack& pop_resident() noexcept;
+    void put(stack& item) noexcept;
+  };
+
+  std::array<shelf, stack_classes> shelves_{};
+};
+
+}  // namespace weft::detail

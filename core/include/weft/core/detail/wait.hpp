@@ -1,0 +1,74 @@
+// The one wait primitive. Everything that suspends a fiber, other than a yield, is built on it:
+//
+//   wait waiting("what()");
+//   publish(waiting.ticket());                    // somebody may now wake the fiber
+//   if (waiting.block() != wait_status::woken) {  // then one of:
+//     waiting.give_up();                          // compete for the claim, and unpublish
+//     waiting.block_regardless();                 // the waker borrows this stack: hurry it, and
+//     stay
+//   }
+//
+// fiber_state.hpp has the protocol.
+#pragma once
+
+#include <weft/core/detail/cancel_node.hpp>
+#include <weft/core/detail/fiber_record.hpp>
+#include <weft/core/result.hpp>
+#include <weft/core/time.hpp>
+
+#include <cstdint>
+
+namespace weft::detail {
+
+enum class wait_status : std::uint8_t { woken, timed_out, cancelled };
+
+/// Success, `timed_out` or `operation_canceled`.
+inline result<void> to_result(wait_status status) noexcept {
+  if (status == wait_status::woken) return {};
+  return status == wait_status::timed_out ? std::errc::timed_out : std::errc::operation_canceled;
+}
+
+/// The running fiber. Without one, stops with a message that names `operation`.
+fiber_record& running_fiber(const char* operation) noexcept;
+
+/// Why a wait of `fiber` would fail at once, or `woken` if it would not.
+inline wait_status interruption(const fiber_record& fiber,
+                                stop_level stops_at = stop_level::cancel) noexcept {
+  if (fiber.obeys->level() >= stops_at) return wait_status::cancelled;
+  if (fiber.deadline != never && now() >= fiber.deadline) return wait_status::timed_out;
+  return wait_status::woken;
+}
+
+/// To be called after an operation that completed without suspending. Yields now and then.
+void spend_budget() noexcept;
+
+class wait {
+ public:
+  explicit wait(const char* operation) noexcept : wait(running_fiber(operation)) {}
+  explicit wait(fiber_record& self) noexcept : ticket_{&self, self.state.generation()} {}
+
+  [[nodiscard]] detail::ticket ticket() const noexcept { return ticket_; }
+  [[nodiscard]] fiber_record& fiber() const noexcept { return *ticket_.fiber; }
+
+  /// Suspends until a wake, a stop at `stops_at` or above, or the fiber's deadline. Unless it
+  /// returns `woken`, the ticket is still good.
+  [[nodiscard]] wait_status block(stop_level stops_at = stop_level::cancel) noexcept {
+    return block_until(fiber().deadline, stops_at);
+  }
+
+  /// The same with `deadline` in place of the fiber's. `stop_level::none` ignores every stop.
+  [[nodiscard]] wait_status block_until(time_point deadline, stop_level stops_at) noexcept;
+
+  /// Suspends until the wake, whatever else happens.
+  void block_regardless() noexcept { static_cast<void>(block_until(never, stop_level::none)); }
+
+  /// Voids the ticket. False if a waker was first: then the wait has succeeded after all.
+  [[nodiscard]] bool give_up() const noexcept {
+    return fiber().state.claim(ticket_.generation) != claim_result::lost;
+  }
+
+ private:
+  detail::ticket ticket_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,105 @@
+// Expected failures as values.
+#pragma once
+
+#include <concepts>
+#include <optional>
+#include <system_error>
+#include <type_traits>
+#include <utility>
+#include <variant>
+
+namespace weft {
+
+/// Failures that have no errno. Cancellation is `std::errc::operation_canceled`, and a missed
+/// deadline is `std::errc::timed_out`.
+enum class errc {
+  end_of_stream = 1,  ///< The peer has finished sending, or the server is draining.
+  too_long,           ///< The input is longer than the limit that the caller gave.
+};
+
+std::error_code make_error_code(errc code) noexcept;
+
+/// The calling thread's errno. Unlike `errno`, it is looked up afresh after a fiber has moved.
+std::error_code last_os_error() noexcept;
+
+namespace detail {
+[[noreturn]] void throw_error(std::error_code error);
+}
+
+}  // namespace weft
+
+template <>
+struct std::is_error_code_enum<weft::errc> : std::true_type {};
+
+namespace weft {
+
+/// A value, or the reason why there is none. Asking a failure for its value throws
+/// `std::system_error`.
+template <class T>
+class [[nodiscard]] result {
+ public:
+  using value_type = T;
+
+  template <class U = T>
+    requires(!std::same_as<std::remove_cvref_t<U>, result> && std::convertible_to<U, T>)
+  result(U&& value) : state_(std::in_place_index<0>, std::forward<U>(value)) {}
+  result(std::error_code error) noexcept : state_(std::in_place_index<1>, error) {}
+  result(std::errc error) noexcept : result(std::make_error_code(error)) {}
+  result(errc error) noexcept : result(make_error_code(error)) {}
+
+  [[nodiscard]] bool has_value() const noexcept { return state_.index() == 0; }
+  explicit operator bool() const noexcept { return has_value(); }
+
+  /// An empty code if there is a value.
+  [[nodiscard]] std::error_code error() const noexcept {
+    const auto* code = std::get_if<1>(&state_);
+    return code != nullptr ? *code : std::error_code();
+  }
+
+  T& value() & { return checked(*this); }
+  [[nodiscard]] const T& value() const& { return checked(*this); }
+  T value() && { return std::move(checked(*this)); }
+
+  T& operator*() & { return checked(*this); }
+  const T& operator*() const& { return checked(*this); }
+  T operator*() && { return std::move(checked(*this)); }
+  T* operator->() { return &checked(*this); }
+  const T* operator->() const { return &checked(*this); }
+
+ private:
+  static auto& checked(auto& self) {
+    auto* value = std::get_if<0>(&self.state_);
+    if (value == nullptr) detail::throw_error(self.error());
+    return *value;
+  }
+
+  std::variant<T, std::error_code> state_;
+};
+
+template <>
+class [[nodiscard]] result<void> {
+ public:
+  using value_type = void;
+
+  result() noexcept = default;
+  result(std::error_code error) noexcept {
+    if (error) error_ = error;
+  }
+  result(std::errc error) noexcept : result(std::make_error_code(error)) {}
+  result(errc error) noexcept : result(make_error_code(error)) {}
+
+  [[nodiscard]] bool has_value() const noexcept { return !error_; }
+  explicit operator bool() const noexcept { return has_value(); }
+  [[nodiscard]] std::error_code error() const noexcept {
+    return error_ ? *error_ : std::error_code();
+  }
+
+  void value() const {
+    if (error_) detail::throw_error(*error_);
+  }
+
+ private:
+  std::optional<std::error_code> error_;
+};
+
+}  // namespace weft

@@ -1,0 +1,51 @@
+// What a running fiber can ask and do about itself.
+#pragma once
+
+#include <weft/core/result.hpp>
+#include <weft/core/time.hpp>
+
+namespace weft {
+
+/// The core that the caller is on, from 0. For a mobile fiber it holds until the next suspension.
+unsigned this_core() noexcept;
+
+/// How many cores the caller's runtime has.
+unsigned core_count() noexcept;
+
+/// Whether the calling fiber was declared mobile. False outside a fiber.
+bool is_mobile() noexcept;
+
+/// Lets the other ready fibers of this core run first. Ignores cancellation.
+void yield() noexcept;
+
+/// For compute loops: yields only if the core is due to look at its I/O, timers and mailbox. Costs
+/// one reading of the clock otherwise. Ignores cancellation.
+void maybe_yield() noexcept;
+
+/// Suspends until `when`, never less. Fails as soon as the fiber is cancelled, or with `timed_out`
+/// if its deadline comes before `when`.
+result<void> sleep_until(time_point when) noexcept;
+
+inline result<void> sleep_for(time_span span) noexcept {
+  return sleep_until(deadline_after(span));
+}
+
+namespace detail {
+class fiber_record;
+}
+
+/// While one lives, operations that complete at once never make the fiber yield. Such a fiber can
+/// starve its core.
+class [[nodiscard]] unconstrained {
+ public:
+  unconstrained() noexcept;
+  unconstrained(const unconstrained&) = delete;
+  unconstrained& operator=(const unconstrained&) = delete;
+  ~unconstrained();
+
+ private:
+  detail::fiber_record& fiber_;
+  bool outer_;
+};
+
+}  // namespace weft

@@ -1,0 +1,61 @@
+#include <weft/core/detail/block_pool.hpp>
+
+#include <weft/core/detail/scheduler.hpp>
+#include "sanitizers.hpp"
+
+#include <algorithm>
+
+namespace weft::detail {
+
+block_pool::~block_pool() {
+  for (std::size_t size_class = 0; size_class < classes; ++size_class) {
+    while (void* block = pop(size_class)) ::operator delete(block);
+  }
+}
+
+void* block_pool::pop(std::size_t size_class) noexcept {
+  shelf& from = shelves_[size_class];
+  free_block* block = from.top;
+  if (block == nullptr) return nullptr;
+  unpoison(block, (size_class + 1) * granule);
+  from.top = block->next;
+  from.unused = std::min(from.unused, --from.count);
+  return block;
+}
+
+void* block_pool::allocate(std::size_t size) {
+  const std::size_t size_class = (size - 1) / granule;
+  if (scheduler* here = scheduler::current(); here != nullptr && size_class < classes) {
+    if (void* block = here->blocks.pop(size_class)) return block;
+  }
+  return ::operator new((size_class + 1) * granule);
+}
+
+void block_pool::free(void* block, std::size_t size) noexcept {
+  const std::size_t size_class = (size - 1) / granule;
+  scheduler* here = scheduler::current();
+  if (here == nullptr || size_class >= classes ||
+      here->blocks.shelves_[size_class].count == most_kept) {
+    ::operator delete(block);
+    return;
+  }
+  shelf& onto = here->blocks.shelves_[size_class];
+  onto.top = new (block) free_block{onto.top};
+  poison(onto.top + 1, (size_class + 1) * granule - sizeof(free_block));
+  if (++onto.count > always_kept) here->trim_later();
+}
+
+bool block_pool::has_surplus() const noexcept {
+  return std::ranges::any_of(shelves_, [](const shelf& each) { return each.count > always_kept; });
+}
+
+void block_pool::trim() noexcept {
+  for (std::size_t size_class = 0; size_class < classes; ++size_class) {
+    shelf& each = shelves_[size_class];
+    const std::size_t keep = std::max(each.count - each.unused, always_kept);
+    while (each.count > keep) ::operator delete(pop(size_class));
+    each.unused = each.count;
+  }
+}
+
+}  // namespace weft::detail

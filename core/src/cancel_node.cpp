@@ -1,0 +1,121 @@
+#include <weft/core/detail/cancel_node.hpp>
+
+#include <weft/core/detail/fiber_record.hpp>
+#include <weft/core/detail/scheduler.hpp>
+
+#include <mutex>
+
+namespace weft::detail {
+
+cancel_node& cancel_node::open(cancel_node& parent, fiber_record* obeyed_by, bool shielded) {
+  auto* node = new cancel_node;
+  node->fiber_ = obeyed_by;
+  node->shielded_ = shielded;
+  node->attach_to(parent);
+  return *node;
+}
+
+void cancel_node::attach_to(cancel_node& parent) noexcept {
+  parent_ = &parent;
+  const std::lock_guard hold(parent.lock_);
+  if (!shielded_) level_.store(parent.level(), std::memory_order_relaxed);
+  parent.children_.push_back(*this);
+  parent.had_children_ = true;
+}
+
+/// Under the node's lock. False if there is nothing to do here or below.
+bool cancel_node::mark(stop_level level, fiber_queue& interrupted) noexcept {
+  if (level_.load(std::memory_order_relaxed) >= level) return false;
+  level_.store(level, std::memory_order_release);
+  if (fiber_ != nullptr && fiber_->state.interrupt()) interrupted.push_back(*fiber_);
+  return true;
+}
+
+void cancel_node::raise(stop_level level) noexcept {
+  fiber_queue interrupted;
+  // Depth first and without recursion, since the tree may be deeper than a stack allows. `at` and
+  // its ancestors up to `this` are locked.
+  lock_.lock();
+  cancel_node* at = this;
+  cancel_node* next = mark(level, interrupted) ? children_.front() : nullptr;
+  while (next != nullptr || at != this) {
+    if (next != nullptr) {
+      at = next;
+      at->lock_.lock();
+      next = !at->shielded_ && at->mark(level, interrupted) ? at->children_.front() : nullptr;
+    } else {
+      cancel_node* const parent = at->parent_;
+      next = parent->children_.after(*at);
+      at->lock_.unlock();
+      at = parent;
+    }
+  }
+  lock_.unlock();
+  scheduler::make_ready(interrupted);
+}
+
+void cancel_node::close() noexcept {
+  if (embedded_) {
+    // Only the fiber itself gives its node a first child, so this needs no lock.
+    if (!had_children_) {
+      remove(leave_parent());
+      return;
+    }
+    fiber_->state.retain();  // `remove` releases it
+  }
+
+  lock_.lock();
+  if (!embedded_) fiber_ = nullptr;
+  shielded_ = false;
+  bool childless = children_.empty();
+  lock_.unlock();
+
+  if (!childless) {
+    raise(parent_->level());
+    move_above_closed_ancestors();
+    const std::lock_guard hold(lock_);
+    childless = children_.empty();
+    closed_.store(true, std::memory_order_release);
+  }
+  if (childless) remove(this);
+}
+
+void cancel_node::move_above_closed_ancestors() noexcept {
+  while (parent_->closed_.load(std::memory_order_acquire)) {
+    cancel_node& closed = *parent_;
+    cancel_node& above = *closed.parent_;
+    above.lock_.lock();
+    closed.lock_.lock();
+    unlink();
+    above.children_.push_back(*this);
+    parent_ = &above;
+    const bool was_last = closed.children_.empty();
+    closed.lock_.unlock();
+    above.lock_.unlock();
+    if (was_last) remove(&closed);
+  }
+}
+
+/// Returns the parent if it is closed and this was its last child.
+cancel_node* cancel_node::leave_parent() noexcept {
+  cancel_node& parent = *parent_;
+  const std::lock_guard hold(parent.lock_);
+  unlink();
+  const bool was_last = parent.closed_.load(std::memory_order_relaxed) && parent.children_.empty();
+  return was_last ? &parent : nullptr;
+}
+
+/// Removes a node that is closed and childless, and the ancestors that only it kept in the tree.
+void cancel_node::remove(cancel_node* node) noexcept {
+  while (node != nullptr) {
+    cancel_node* const next = node->leave_parent();
+    if (node->embedded_) {
+      node->fiber_->release();
+    } else {
+      delete node;
+    }
+    node = next;
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,61 @@
+#include <weft/core/detail/fiber_group.hpp>
+
+#include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/scheduler.hpp>
+#include <weft/core/detail/wait.hpp>
+
+namespace weft::detail {
+namespace {
+
+constexpr const char* operation = "waiting for a group of fibers";
+
+}  // namespace
+
+fiber_group::fiber_group(kind inheritance)
+    : node_(cancel_node::open(*running_fiber(operation).obeys, nullptr,
+                              inheritance == kind::shielded)),
+      deadline_(inheritance == kind::shielded ? never : running_fiber(operation).deadline) {}
+
+fiber_group::~fiber_group() {
+  if (pending_.load(std::memory_order_acquire) > 1) {
+    raise(stop_level::cancel);
+    wait_for_members();
+  }
+  if (failure_) report_unobserved("a group of fibers", failure_);
+  node_.close();
+}
+
+void fiber_group::launch(new_fiber fiber, const spawn_options& options) {
+  prepare(*fiber, options, scheduler::required("spawn()"));
+  fiber->deadline = deadline_;
+  fiber->group = this;
+  pending_.fetch_add(1, std::memory_order_relaxed);
+  start(std::move(fiber), node_);
+}
+
+void fiber_group::leave(fiber_record& member) noexcept {
+  if (member.exception && !failed_.exchange(true, std::memory_order_relaxed)) {
+    failure_ = std::exchange(member.exception, nullptr);
+    raise(stop_level::cancel);
+  }
+  if (pending_.fetch_sub(1, std::memory_order_acq_rel) == 1) owner_.wake();
+}
+
+void fiber_group::wait_for_members(time_point cancel_at) noexcept {
+  wait waiting(operation);
+  owner_ = waiting.ticket();
+  if (pending_.fetch_sub(1, std::memory_order_acq_rel) != 1 &&
+      waiting.block_until(cancel_at, stop_level::none) != wait_status::woken) {
+    raise(stop_level::cancel);
+    waiting.block_regardless();
+  }
+  pending_.store(1, std::memory_order_relaxed);
+}
+
+void fiber_group::join() {
+  wait_for_members();
+  failed_.store(false, std::memory_order_relaxed);
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+}  // namespace weft::detail

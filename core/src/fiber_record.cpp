@@ -1,0 +1,46 @@
+#include <weft/core/detail/fiber_record.hpp>
+
+#include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/scheduler.hpp>
+
+#include <fmt/core.h>
+
+namespace weft::detail {
+
+bool ticket::wake() const noexcept {
+  // The ticket may be on the waiter's stack, which is gone as soon as the claim is won.
+  fiber_record& waiter = *fiber;
+  const claim_result claim = waiter.state.claim(generation);
+  if (claim == claim_result::won_parked) scheduler::make_ready(waiter);
+  return claim != claim_result::lost;
+}
+
+bool ticket::wake_into(fiber_queue& woken) const noexcept {
+  fiber_record& waiter = *fiber;
+  const claim_result claim = waiter.state.claim(generation);
+  if (claim == claim_result::won_parked) woken.push_back(waiter);
+  return claim != claim_result::lost;
+}
+
+fiber_record::~fiber_record() {
+  if (exception) report_unobserved(label(), exception);
+}
+
+std::string fiber_record::label() const {
+  return name[0] == '\0' ? "an unnamed fiber" : fmt::format("fiber \"{}\"", name.data());
+}
+
+void fiber_record::run_to_end() noexcept {
+  invoke();
+  node.close();
+  if (group != nullptr) group->leave(*this);
+  const auto [joined, last_reference] = state.finish();
+  if (joined) {
+    joiner.wake();  // the joiner's reference keeps the record until this wake
+  } else if (last_reference) {
+    delete this;
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,46 @@
+#include <weft/core/detail/panic.hpp>
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+namespace weft::detail {
+
+void report(std::string_view message) noexcept {
+  static_cast<void>(
+      std::fprintf(stderr, "weft: %.*s\n", static_cast<int>(message.size()), message.data()));
+}
+
+void panic(std::string_view message) noexcept {
+  report(message);
+  std::abort();
+}
+
+std::string describe(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& thrown) {
+    return thrown.what();
+  } catch (...) {
+    return "an exception that is not a std::exception";
+  }
+}
+
+bool is_cancellation(const std::exception_ptr& error) noexcept {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::system_error& thrown) {
+    return thrown.code() == std::errc::operation_canceled;
+  } catch (...) {
+    return false;
+  }
+}
+
+void report_unobserved(std::string_view source, const std::exception_ptr& error) noexcept {
+  if (is_cancellation(error)) return;
+  report(fmt::format("unhandled exception in {}: {}", source, describe(error)));
+}
+
+}  // namespace weft::detail

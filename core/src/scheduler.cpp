@@ -1,0 +1,223 @@
+#include <weft/core/detail/scheduler.hpp>
+
+#include <weft/core/detail/panic.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace weft::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Initial-exec, so that reading it is one load and is safe in a signal handler.
+[[gnu::tls_model("initial-exec")]] thread_local scheduler* this_thread_scheduler = nullptr;
+
+/// The clock is read after 1, 2, 4, ... switches of a slice, and then after every this many.
+constexpr unsigned longest_clock_stride = 16;
+
+constexpr duration trim_period = 1s;
+constexpr duration pause_while_giving_back = 200us;
+
+[[noreturn, gnu::cold]] void refuse_on_plain_thread(const char* operation) noexcept {
+  panic(fmt::format(
+      "{} was used on a thread that is not one of weft's cores: move it into a fiber, such as the "
+      "function given to weft::run() or runtime::run()",
+      operation));
+}
+
+}  // namespace
+
+scheduler::scheduler(detail::host& host, const scheduler_settings& settings) noexcept
+    : context_switcher(fiber_main),
+      host_(host),
+      settings_(settings),
+      mobile_timeouts(settings.fibers_move) {
+  trim_timer_.expire = trim;
+  trim_timer_.target = this;
+}
+
+[[gnu::noinline]] scheduler* scheduler::current() noexcept {
+  asm volatile("");  // a side effect, so that no caller reuses an earlier answer
+  return this_thread_scheduler;
+}
+
+scheduler& scheduler::required(const char* operation) noexcept {
+  scheduler* here = current();
+  if (here == nullptr) refuse_on_plain_thread(operation);
+  return *here;
+}
+
+void scheduler::enter_thread() {
+  adopt_thread(loop_);
+  this_thread_scheduler = this;
+}
+
+void scheduler::leave_thread() noexcept {
+  this_thread_scheduler = nullptr;
+}
+
+void scheduler::make_ready(fiber_record& fiber) noexcept {
+  scheduler& home = *fiber.home;
+  if (&home != current()) {
+    home.host_.deliver(fiber);
+  } else if (home.running_ != nullptr && home.settings_.lifo_slot) {
+    home.ready.push_next(fiber);
+  } else {
+    home.ready.push_back(fiber);
+  }
+}
+
+void scheduler::make_ready(fiber_queue& fibers) noexcept {
+  while (fiber_record* fiber = fibers.pop_front()) make_ready(*fiber);
+}
+
+void scheduler::fire_timers(time_point now) noexcept {
+  fiber_queue woken;
+  mobile_timeouts.fire_due(now, woken);
+  make_ready(woken);
+  while (timer_node* due = local_timeouts.pop_due(now)) {
+    const auto& timer = *static_cast<local_timer*>(due);
+    timer.expire(timer.target);
+  }
+}
+
+time_point scheduler::next_timer() const noexcept {
+  return std::min(local_timeouts.next_due(), mobile_timeouts.next_due());
+}
+
+void scheduler::readmit_deferred() noexcept {
+  if (deferred_ != nullptr) requeue(*std::exchange(deferred_, nullptr));
+}
+
+void scheduler::run_slice(time_point now) noexcept {
+  fiber_record* first = ready.pop();
+  if (first == nullptr) return;
+  slice_end_ = now + slice;
+  switches_until_clock_ = clock_stride_ = 1;
+  jump(loop_, enter(first));
+  settle();
+}
+
+void scheduler::park(std::uint64_t generation) noexcept {
+  departed_generation_ = generation;
+  suspend(departure::park);
+}
+
+void scheduler::yield() noexcept {
+  suspend(departure::yield);
+}
+
+void scheduler::defer() noexcept {
+  counters.add(counter::budget_yields);
+  suspend(departure::defer);
+}
+
+void scheduler::move_to(scheduler& target) noexcept {
+  running_->home = &target;
+  switch_away(departure::yield);
+}
+
+void scheduler::budget_spent() noexcept {
+  budget_left_ = budget;
+  if (running_ != nullptr && !running_->unconstrained) defer();
+}
+
+inline void scheduler::suspend(departure how) noexcept {
+  if (settings_.chaos && running_->movable) [[unlikely]] {
+    running_->home = &host_.random_peer();
+  }
+  switch_away(how);
+}
+
+inline void scheduler::switch_away(departure how) noexcept {
+  context& own = *running_->memory;
+  departed_ = running_;
+  departure_ = how;
+  context& next = enter(how != departure::defer && may_run_another() ? ready.pop() : nullptr);
+  static_cast<scheduler&>(jump(own, next)).settle();
+}
+
+inline bool scheduler::may_run_another() noexcept {
+  if (--switches_until_clock_ != 0) return true;
+  clock_stride_ = std::min(clock_stride_ * 2, longest_clock_stride);
+  switches_until_clock_ = clock_stride_;
+  return !ready.empty() && !slice_is_over();
+}
+
+/// Makes `fiber` the running one and returns its context, or the loop's if it is null.
+inline context& scheduler::enter(fiber_record* fiber) noexcept {
+  running_ = fiber;
+  if (fiber == nullptr) return loop_;
+  fiber->home = this;
+  budget_left_ = budget;
+  counters.add(counter::switches);
+  if (!fiber->started) {
+    fiber->started = true;
+    fiber->memory = &stacks.bind(*fiber->memory);
+    context_switcher::prepare(*fiber->memory);
+  }
+  return *fiber->memory;
+}
+
+inline void scheduler::settle() noexcept {
+  switch (std::exchange(departure_, departure::none)) {
+    case departure::none:
+      break;
+    case departure::park:
+      if (!departed_->state.park(departed_generation_)) requeue(*departed_);
+      break;
+    case departure::yield:
+      requeue(*departed_);
+      break;
+    case departure::defer:
+      deferred_ = departed_;
+      break;
+    case departure::exit:
+      retire(*finished_stack_);
+      if (stacks.release(*finished_stack_)) trim_later();
+      counters.add(counter::fibers_finished);
+      break;
+  }
+}
+
+inline void scheduler::requeue(fiber_record& fiber) noexcept {
+  if (fiber.home == this) {
+    ready.push_back(fiber);
+  } else {
+    fiber.home->host_.deliver(fiber);
+  }
+}
+
+void scheduler::fiber_main(context_switcher& switcher) noexcept {
+  auto& first = static_cast<scheduler&>(switcher);
+  first.settle();
+  stack& own = *first.running_->memory;
+  first.running_->run_to_end();
+
+  scheduler& last = *current();
+  last.finished_stack_ = &own;
+  last.departure_ = departure::exit;
+  last.jump_for_good(own, last.enter(last.may_run_another() ? last.ready.pop() : nullptr));
+}
+
+void scheduler::trim_later() noexcept {
+  if (!trim_timer_.linked()) local_timeouts.arm(trim_timer_, host_.now() + trim_period);
+}
+
+void scheduler::trim(void* self) noexcept {
+  auto& here = *static_cast<scheduler*>(self);
+  if (!here.giving_back_) {
+    here.blocks.trim();
+    here.stacks.condemn_unused();
+  }
+  here.giving_back_ = here.stacks.give_back_some();
+  if (here.giving_back_) {
+    here.local_timeouts.arm(here.trim_timer_, here.host_.now() + pause_while_giving_back);
+  } else if (here.stacks.has_surplus() || here.blocks.has_surplus()) {
+    here.trim_later();
+  }
+}
+
+}  // namespace weft::detail

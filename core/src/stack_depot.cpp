@@ -1,0 +1,123 @@
+#include "stack_depot.hpp"
+
+#include <weft/core/detail/intrusive_list.hpp>
+#include <weft/core/result.hpp>
+
+#include <sys/mman.h>
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <system_error>
+#include <vector>
+
+namespace weft::detail {
+namespace {
+
+/// Below every stack. It is wide because libraries built without stack-clash protection can step
+/// over a single page.
+constexpr std::size_t guard_size = std::size_t{64} << 10;
+constexpr std::size_t slab_size = std::size_t{16} << 20;
+
+/// Linux 6.13: a guard that, unlike one made with mprotect, adds no mapping.
+constexpr int madv_guard_install = 102;
+
+[[noreturn]] void throw_out_of_stacks() {
+  throw std::system_error(last_os_error(),
+                          "cannot reserve a fiber stack (before Linux 6.13 each takes two of "
+                          "vm.max_map_count's mappings: raise it, or run fewer fibers)");
+}
+
+struct unmap {
+  std::size_t length;
+  void operator()(char* memory) const noexcept { ::munmap(memory, length); }
+};
+
+std::unique_ptr<char, unmap> map_lazily(std::size_t length) {
+  void* memory = ::mmap(nullptr, length, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (memory == MAP_FAILED) throw_out_of_stacks();
+  ::madvise(memory, length, MADV_NOHUGEPAGE);
+  return {static_cast<char*>(memory), unmap{length}};
+}
+
+void install_guard(char* start) {
+  if (::madvise(start, guard_size, madv_guard_install) != 0 &&
+      ::mprotect(start, guard_size, PROT_NONE) != 0) {
+    throw_out_of_stacks();
+  }
+}
+
+}  // namespace
+
+struct stack_slab : list_link {
+  explicit stack_slab(unsigned size_class)
+      : stride(guard_size + (smallest_stack << size_class)),
+        stacks(std::max<std::size_t>(1, slab_size / stride)),
+        memory(map_lazily(stride * stacks.size())) {}
+
+  std::size_t stride;
+  std::vector<stack> stacks;
+  std::unique_ptr<char, unmap> memory;
+  stack* returned = nullptr;
+  std::size_t guarded = 0;  // stacks get their guard when they are first handed out
+  std::size_t in_use = 0;
+};
+
+namespace {
+
+struct depot {
+  std::mutex mutex;
+  std::array<intrusive_list<stack_slab>, stack_classes> slabs_with_room;
+};
+
+depot& the_depot() {
+  static auto* const instance = new depot;  // never destroyed: a static runtime may outlive it
+  return *instance;
+}
+
+stack& take_from(stack_slab& slab, unsigned size_class) {
+  if (stack* item = slab.returned) {
+    slab.returned = item->next;
+    return *item;
+  }
+  char* const start = slab.memory.get() + slab.guarded * slab.stride;
+  install_guard(start);
+  stack& item = slab.stacks[slab.guarded++];
+  item.bottom = start + guard_size;
+  item.size = slab.stride - guard_size;
+  item.slab = &slab;
+  item.size_class = static_cast<std::uint8_t>(size_class);
+  return item;
+}
+
+}  // namespace
+
+stack& stack_depot::take(unsigned size_class) {
+  depot& all = the_depot();
+  const std::lock_guard hold(all.mutex);
+  auto& slabs = all.slabs_with_room[size_class];
+  if (slabs.empty()) slabs.push_back(*new stack_slab(size_class));
+  stack_slab& slab = *slabs.front();
+  stack& item = take_from(slab, size_class);
+  if (++slab.in_use == slab.stacks.size()) slab.unlink();
+  return item;
+}
+
+void stack_depot::give(stack& item) noexcept {
+  if (item.resident) ::madvise(item.bottom, item.size, MADV_DONTNEED);
+  item.resident = false;
+
+  std::unique_ptr<stack_slab> emptied;  // unmapped after the mutex is released
+  depot& all = the_depot();
+  const std::lock_guard hold(all.mutex);
+  stack_slab& slab = *item.slab;
+  item.next = slab.returned;
+  slab.returned = &item;
+  if (!slab.linked()) all.slabs_with_room[item.size_class].push_back(slab);
+  if (--slab.in_use == 0) {
+    slab.unlink();
+    emptied.reset(&slab);
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,15 @@
+// The process's supply of stacks: maps them a slab at a time, and unmaps a slab when all of its
+// stacks are back. Any thread; one mutex guards it.
+#pragma once
+
+#include <weft/core/detail/stack_pool.hpp>
+
+namespace weft::detail::stack_depot {
+
+/// An untouched stack. Throws `std::system_error` if the kernel refuses more.
+stack& take(unsigned size_class);
+
+/// Gives the stack's pages back to the kernel, and the stack to its slab.
+void give(stack& item) noexcept;
+
+}  // namespace weft::detail::stack_depot
