@@ -1,0 +1,73 @@
+// The options that every weft program has, and a program's own beside them.
+#pragma once
+
+#include <weft/reactor/config.hpp>
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace weft {
+
+/// Reads `--cores`, `--steal`, `--backend` and `--chaos`, the `WEFT_*` variables behind them,
+/// `--help` and `--version`. Variables that are given to an option must outlive `parse`.
+class command_line {
+ public:
+  /// Takes an option's text. Refuses it by throwing `std::invalid_argument` with what was expected.
+  using reader = std::function<void(std::string_view)>;
+
+  explicit command_line(const std::string& description = {});
+  command_line(const command_line&) = delete;
+  command_line& operator=(const command_line&) = delete;
+  ~command_line();
+
+  void flag(const std::string& name, bool& target, const std::string& help);
+  void option(const std::string& name, std::string& target, const std::string& help);
+  void option(const std::string& name, const std::string& value_name, reader read,
+              const std::string& help);
+
+  template <std::integral T>
+  void option(const std::string& name, T& target, const std::string& help,
+              std::type_identity_t<T> lowest = std::numeric_limits<T>::min(),
+              std::type_identity_t<T> highest = std::numeric_limits<T>::max()) {
+    constexpr auto largest = std::numeric_limits<std::int64_t>::max();
+    const auto low = static_cast<std::int64_t>(lowest);
+    const auto high = static_cast<std::uint64_t>(highest) > largest && highest > 0
+                          ? largest
+                          : static_cast<std::int64_t>(highest);
+    option(
+        name, "N",
+        [&target, low, high](std::string_view text) {
+          target = static_cast<T>(whole_number(text, low, high));
+        },
+        help);
+  }
+
+  /// Returns an exit status if the program should end now: 0 after `--help` or `--version`, and 2
+  /// after one line on standard error about a bad option.
+  [[nodiscard]] std::optional<int> parse(int argc, const char* const* argv);
+
+  /// Whether the option was on the command line or in the environment.
+  [[nodiscard]] bool given(std::string_view name) const;
+
+  /// Prints one line on standard error, after the program's name.
+  void complain(std::string_view message) const;
+
+  /// What is set before `parse` is the default.
+  config settings;
+
+ private:
+  struct parser;
+
+  static std::int64_t whole_number(std::string_view text, std::int64_t lowest,
+                                   std::int64_t highest);
+
+  std::unique_ptr<parser> parser_;
+};
+
+}  // namespace weft

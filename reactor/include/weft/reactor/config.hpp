@@ -1,0 +1,64 @@
+// A runtime's settings.
+#pragma once
+
+#include <weft/core/time.hpp>
+
+#include <csignal>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace weft {
+
+enum class steal_mode : std::uint8_t {
+  off,    ///< Mobile fibers stay where they are.
+  queue,  ///< Idle cores take ready fibers from other cores' queues.
+  on,     ///< They also take the completions and timers of a core that is stuck.
+};
+
+enum class backend : std::uint8_t {
+  automatic,  ///< io_uring, or epoll where that is not to be had.
+  uring,
+  epoll,
+};
+
+/// As spelled on the command line.
+std::string_view to_string(steal_mode mode) noexcept;
+std::string_view to_string(backend driver) noexcept;
+
+inline constexpr unsigned most_cores = 1024;
+
+struct config {
+  /// 0: `available_cores()`.
+  unsigned cores = 0;
+  steal_mode steal = steal_mode::off;
+  weft::backend backend = weft::backend::automatic;
+  /// For tests: moves mobile fibers at every suspension, sends every call by mailbox, and pokes
+  /// cores at random.
+  bool chaos = false;
+
+  std::size_t stack_size = std::size_t{256} << 10;
+  /// Whether a fiber that was just spawned or woken by another runs next.
+  bool lifo_slot = true;
+  /// Whether each core's thread is bound to one CPU. Not done where a CPU quota is tighter than the
+  /// CPU set, since every container on the host would pick the same CPUs.
+  bool pin_threads = true;
+  /// How long an idle core looks for work before it sleeps, while work tends to come that soon.
+  duration spin = std::chrono::microseconds(30);
+  /// With `steal_mode::on`: how long a core may go without polling before it counts as stuck.
+  duration rescue_after = std::chrono::microseconds(100);
+  /// The signal that makes a stuck core enter its ring.
+  int poke_signal = SIGURG;
+  /// The size of each core's submission queue. It does not limit the requests in flight.
+  unsigned ring_entries = 256;
+};
+
+/// How many cores the CPU affinity and the cgroup's CPU quota allow. At least 1.
+unsigned available_cores();
+
+/// Whether this build has the stealing layer.
+bool stealing_available() noexcept;
+
+std::string_view version() noexcept;
+
+}  // namespace weft

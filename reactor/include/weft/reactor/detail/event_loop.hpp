@@ -1,0 +1,79 @@
+// One core: a scheduler, a driver and a mailbox, and the loop that serves them in turn.
+#pragma once
+
+#include <weft/core/detail/host.hpp>
+#include <weft/core/detail/scheduler.hpp>
+#include <weft/reactor/detail/balancer.hpp>
+#include <weft/reactor/detail/driver.hpp>
+#include <weft/reactor/detail/mailbox.hpp>
+#include <weft/reactor/detail/random.hpp>
+
+#include <atomic>
+#include <memory>
+
+namespace weft::detail {
+
+class cluster;
+
+class event_loop final : public host {
+ public:
+  /// On the core's own thread, which it takes over until `leave_thread`.
+  event_loop(cluster& owner, unsigned core, std::unique_ptr<driver> io);
+
+  static event_loop& of(const scheduler& fibers) noexcept {
+    return static_cast<event_loop&>(fibers.host());
+  }
+
+  /// Before `run`.
+  void balance_with(std::unique_ptr<balancer> stealing) noexcept;
+
+  /// Turns until the cluster has finished.
+  void run() noexcept;
+
+  /// Any core.
+  void send(call_message& message) noexcept;
+
+  /// Any thread: wakes the core if it sleeps. True if this call was the one to wake it.
+  bool ring() noexcept;
+
+  /// Any core: signals this core's thread to call its driver's `poked`. False if a poke is on its
+  /// way already.
+  bool poke(time_point now) noexcept;
+
+  /// The signal handler.
+  static void answer_poke() noexcept;
+
+  time_point now() noexcept override { return io_->now(); }
+  void deliver(fiber_record& fiber) noexcept override;
+  scheduler& peer(unsigned core) noexcept override;
+  scheduler& random_peer() noexcept override;
+
+  [[nodiscard]] cluster& owner() const noexcept { return owner_; }
+  [[nodiscard]] driver& io() const noexcept { return *io_; }
+
+  mailbox mail;
+  scheduler fibers;
+
+ private:
+  void collect_fibers() noexcept;
+  void poll_driver() noexcept;
+  void work(time_point now) noexcept;
+  void answer_calls() noexcept;
+  void poke_at_random(time_point now) noexcept;
+  void rest(time_point now) noexcept;
+  void sleep(time_point now) noexcept;
+  void post(fiber_record& fiber) noexcept;
+
+  // Read by other cores, and constant while they run.
+  alignas(cache_line) cluster& owner_;
+  std::unique_ptr<driver> io_;
+  std::unique_ptr<balancer> balancer_;
+  int thread_id_;
+
+  alignas(cache_line) std::atomic<time_point> poked_at_{};  // only limits the rate of pokes
+  random_source random_;
+  time_point idle_since_ = never;
+  bool spinning_pays_ = false;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,45 @@
+// One operation for a driver. It lives on the stack of the fiber that waits for it.
+#pragma once
+
+#include <weft/core/detail/cancel_node.hpp>
+#include <weft/core/detail/fiber_record.hpp>
+#include <weft/core/detail/intrusive_list.hpp>
+#include <weft/core/result.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail {
+
+enum class io_kind : std::uint8_t {
+  poll,     ///< Waits for `events`.
+  receive,  ///< Into `data`.
+  send,     ///< From `data`.
+  accept,   ///< Gives a non-blocking, close-on-exec descriptor.
+};
+
+struct io_request : list_link {
+  io_request(io_kind what, int descriptor) noexcept : kind(what), fd(descriptor) {}
+
+  io_kind kind;
+  bool expect_wait = false;  ///< A hint: trying at once would most likely fail.
+  int fd;
+  unsigned events = 0;  ///< POLLIN or POLLOUT: what the operation needs in order to go on.
+  void* data = nullptr;
+  std::size_t size = 0;
+
+  // From here on, for `perform` and the drivers.
+  int outcome = 0;  ///< As from the system call, with an error as a negative errno.
+  bool movable = false;
+  std::atomic<std::uint8_t> holds{0};
+  ticket waiter;
+  io_request* next = nullptr;
+};
+
+/// Runs `request` on the driver of the caller's core, and returns its count or descriptor. It
+/// returns only when the kernel is done with the request. If it is cancelled or times out but had
+/// succeeded by then, it reports the success.
+result<std::size_t> perform(io_request& request, stop_level stops_at = stop_level::cancel) noexcept;
+
+}  // namespace weft::detail

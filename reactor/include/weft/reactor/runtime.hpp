@@ -1,0 +1,129 @@
+// The runtime as a plain object. It takes over neither `main` nor the command line nor the stop
+// signals: `weft::run` adds those.
+#pragma once
+
+#include <weft/core/counters.hpp>
+#include <weft/core/detail/launch.hpp>
+#include <weft/core/spawn_options.hpp>
+#include <weft/reactor/config.hpp>
+
+#include <concepts>
+#include <condition_variable>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+namespace weft {
+namespace detail {
+class cluster;
+}
+
+/// A set of cores that can be started and stopped any number of times. Every member may be called
+/// from any thread, except that the ones that block are not for the runtime's own cores.
+class runtime {
+ public:
+  /// Throws `std::invalid_argument` for a setting that is out of range.
+  explicit runtime(const config& settings = {});
+  runtime(const runtime&) = delete;
+  runtime& operator=(const runtime&) = delete;
+  ~runtime();
+
+  /// Starts the cores. False if they were running already. If it throws, nothing is left running.
+  bool start();
+
+  /// Cancels the submitted fibers and waits for them, then does the same for detached fibers, then
+  /// ends the threads. Does nothing if the runtime is not running.
+  void stop() noexcept;
+
+  /// Cancels the submitted fibers, present and future, until the next `stop`. Does not wait. If the
+  /// runtime is not running, the request holds for its next start.
+  void request_stop() noexcept;
+
+  /// Starts `body` in a fiber, by default pinned to core 0. Throws `std::logic_error` if the
+  /// runtime is not running or is stopping. Waiting for the future blocks the calling thread.
+  template <std::invocable F>
+  auto submit(const spawn_options& options, F&& body) {
+    using value = detail::value_of<std::decay_t<F>&>;
+    std::promise<value> promise;
+    auto future = promise.get_future();
+    launch(detail::make_fiber<void>([this, promise = std::move(promise),
+                                     work = std::optional(std::forward<F>(body))]() mutable {
+             fulfil(std::move(promise), work);
+             submitted_fiber_done();
+           }),
+           options);
+    return future;
+  }
+
+  template <std::invocable F>
+  auto submit(F&& body) {
+    return submit(spawn_options{}, std::forward<F>(body));
+  }
+
+  /// Runs `body` in a fiber pinned to core 0, and blocks until it returns or throws. If the runtime
+  /// is not running, it is started for this call and stopped afterwards.
+  template <std::invocable F>
+  auto run(F&& body) {
+    refuse_own_core("runtime::run()");
+    const std::unique_ptr<runtime, stopper> started_here(start() ? this : nullptr);
+    return submit([&body] { return body(); }).get();
+  }
+
+  /// One reading per core. After a stop, the last ones of that run.
+  [[nodiscard]] std::vector<counter_values> counters() const;
+
+  /// The settings, with `cores` filled in and, once started, `backend` too.
+  [[nodiscard]] config settings() const;
+
+ private:
+  struct stopper {
+    void operator()(runtime* running) const noexcept { running->stop(); }
+  };
+
+  /// The closure is gone before the future is ready, so it may borrow from the future's owner.
+  template <class T, class F>
+  static void fulfil(std::promise<T> promise, std::optional<F>& work) noexcept {
+    detail::outcome<T> outcome;
+    outcome.capture(*work);  // NOLINT(bugprone-unchecked-optional-access): runs once
+    work.reset();
+    std::exception_ptr error;
+    try {
+      if constexpr (std::is_void_v<T>) {
+        outcome.take();
+        promise.set_value();
+      } else {
+        promise.set_value(outcome.take());
+      }
+    } catch (...) {
+      error = std::current_exception();
+    }
+    if (error) promise.set_exception(std::move(error));
+  }
+
+  void launch(detail::new_fiber fiber, const spawn_options& options);
+  void submitted_fiber_done() noexcept;
+  void refuse_own_core(const char* operation) const noexcept;
+
+  std::mutex life_cycle_;     // held throughout `start` and `stop`
+  mutable std::mutex state_;  // guards everything below, and is never held for long
+  std::condition_variable all_done_;
+  config settings_;
+  std::unique_ptr<detail::cluster> cluster_;
+  std::vector<counter_values> last_counters_;
+  std::size_t submitted_ = 0;
+  bool accepting_ = false;
+  bool stop_requested_ = false;
+};
+
+/// `runtime::request_stop` for the caller's runtime: what SIGTERM does under `weft::run`.
+void request_stop() noexcept;
+
+/// The settings of the caller's runtime, with `cores` and `backend` filled in.
+const config& current_config() noexcept;
+
+/// One reading per core of the caller's runtime.
+std::vector<counter_values> read_counters();
+
+}  // namespace weft

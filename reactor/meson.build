@@ -1,0 +1,17 @@
+sources += files(
+  'src/cluster.cpp',
+  'src/command_line.cpp',
+  'src/config.cpp',
+  'src/cpus.cpp',
+  'src/descriptor.cpp',
+  'src/epoll_driver.cpp',
+  'src/event_loop.cpp',
+  'src/io_request.cpp',
+  'src/poke_handler.cpp',
+  'src/ring_setup.cpp',
+  'src/run.cpp',
+  'src/runtime.cpp',
+  'src/shard_call.cpp',
+  'src/uring_driver.cpp',
+  'src/wiring.cpp',
+)

@@ -1,0 +1,162 @@
+#include <weft/reactor/command_line.hpp>
+
+#include <fmt/core.h>
+#include <CLI/CLI.hpp>
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/trim.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <vector>
+
+namespace weft {
+namespace {
+
+std::string trimmed(std::string_view text) {
+  return boost::trim_copy(std::string(text));
+}
+
+template <class Enum>
+Enum one_of(std::string_view text, Enum first, Enum second, Enum third) {
+  for (const Enum choice : {first, second, third}) {
+    if (boost::iequals(trimmed(text), to_string(choice))) return choice;
+  }
+  throw std::invalid_argument(
+      fmt::format("{}, {} or {}", to_string(first), to_string(second), to_string(third)));
+}
+
+bool truth_of(std::string_view text) {
+  const auto is = [word = trimmed(text)](const char* other) { return boost::iequals(word, other); };
+  if (is("1") || is("true") || is("on") || is("yes")) return true;
+  if (is("0") || is("false") || is("off") || is("no")) return false;
+  throw std::invalid_argument("1, true, on or yes, or 0, false, off or no");
+}
+
+}  // namespace
+
+/// CLI11 splits the command line. Values are read here, so that a variable gets the same checks as
+/// its flag and the message names whichever of the two was wrong.
+struct command_line::parser {
+  struct entry {
+    std::string name;
+    CLI::Option* option;
+    reader read;
+    const char* variable = nullptr;
+    bool given = false;
+  };
+
+  explicit parser(const std::string& description) : app(description) {
+    app.option_defaults()->ignore_case()->take_last();
+  }
+
+  static void apply(entry& each) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing in weft changes the environment
+    const char* const variable = each.variable != nullptr ? std::getenv(each.variable) : nullptr;
+    const bool flagged = each.option->count() > 0;
+    each.given = flagged || (variable != nullptr && !trimmed(variable).empty());
+    if (!each.given) return;
+    const std::string text = flagged ? each.option->results().back() : variable;
+    try {
+      each.read(text);
+    } catch (const std::invalid_argument& expected) {
+      throw CLI::ValidationError(fmt::format(
+          "{} must be {}, not \"{}\"", flagged ? each.name : each.variable, expected.what(), text));
+    }
+  }
+
+  CLI::App app;
+  std::vector<entry> entries;
+};
+
+command_line::command_line(const std::string& description)
+    : parser_(std::make_unique<parser>(description)) {
+  const auto also_from = [this](const char* variable) {
+    parser::entry& added = parser_->entries.back();
+    added.variable = variable;
+    added.option->description(fmt::format("{} [{}]", added.option->get_description(), variable));
+  };
+  parser_->app.set_version_flag("--version", fmt::format("weft {}", version()));
+
+  option("--cores", settings.cores, "Cores to run on (default: all that are allowed)", 1,
+         most_cores);
+  also_from("WEFT_CORES");
+  option(
+      "--steal", "off|queue|on",
+      [this](std::string_view text) {
+        settings.steal = one_of(text, steal_mode::off, steal_mode::queue, steal_mode::on);
+      },
+      "Work stealing (default: off)");
+  also_from("WEFT_STEAL");
+  option(
+      "--backend", "auto|uring|epoll",
+      [this](std::string_view text) {
+        settings.backend = one_of(text, backend::automatic, backend::uring, backend::epoll);
+      },
+      "I/O driver (default: auto)");
+  also_from("WEFT_BACKEND");
+  flag("--chaos", settings.chaos, "For tests: move mobile fibers at every chance");
+  also_from("WEFT_CHAOS");
+}
+
+command_line::~command_line() = default;
+
+void command_line::flag(const std::string& name, bool& target, const std::string& help) {
+  parser_->entries.push_back({name, parser_->app.add_flag(name)->description(help),
+                              [&target](std::string_view text) { target = truth_of(text); }});
+}
+
+void command_line::option(const std::string& name, std::string& target, const std::string& help) {
+  option(name, "TEXT", [&target](std::string_view text) { target = text; }, help);
+}
+
+void command_line::option(const std::string& name, const std::string& value_name, reader read,
+                          const std::string& help) {
+  parser_->entries.push_back(
+      {name, parser_->app.add_option(name)->description(help)->type_name(value_name),
+       std::move(read)});
+}
+
+std::int64_t command_line::whole_number(std::string_view text, std::int64_t lowest,
+                                        std::int64_t highest) {
+  const std::string digits = trimmed(text);
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  if (error != std::errc() || *end != '\0' || number < lowest || number > highest) {
+    throw std::invalid_argument(fmt::format("a whole number from {} to {}", lowest, highest));
+  }
+  return number;
+}
+
+std::optional<int> command_line::parse(int argc, const char* const* argv) {
+  if (argc > 0) {
+    const std::string_view path = argv[0];
+    parser_->app.name(std::string(path.substr(path.rfind('/') + 1)));
+  }
+  try {
+    parser_->app.parse(argc, argv);
+    for (parser::entry& each : parser_->entries) parser::apply(each);
+  } catch (const CLI::Success& request) {
+    return parser_->app.exit(request);
+  } catch (const CLI::Error& error) {
+    complain(fmt::format("{} (see --help)", error.what()));
+    return 2;
+  }
+  return std::nullopt;
+}
+
+bool command_line::given(std::string_view name) const {
+  return std::ranges::any_of(parser_->entries,
+                             [&](const auto& each) { return each.given && each.name == name; });
+}
+
+void command_line::complain(std::string_view message) const {
+  std::string line(message);
+  std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' '; }, ' ');
+  static_cast<void>(
+      std::fputs(fmt::format("{}: {}\n", parser_->app.get_name(), line).c_str(), stderr));
+}
+
+}  // namespace weft

@@ -1,0 +1,194 @@
+// The epoll driver. Operations are plain non-blocking system calls; only `poll` requests wait.
+//
+// A descriptor is armed one-shot for each wait, in the set of the core where the wait begins. So a
+// descriptor belongs to no core, readiness cannot be missed, and an event that outlives its waiter
+// does no worse than make a later waiter try again.
+//
+// `waiters_lock_` guards the lists. A request is woken by whoever unlinks it.
+#include "drivers.hpp"
+
+#include <weft/core/detail/panic.hpp>
+#include <weft/reactor/descriptor.hpp>
+#include <weft/reactor/detail/cluster.hpp>
+
+#include <fmt/core.h>
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <array>
+#include <cerrno>
+#include <deque>
+#include <mutex>
+#include <span>
+
+namespace weft::detail {
+namespace {
+
+int outcome_of(long status) noexcept {
+  return status >= 0 ? static_cast<int>(status) : -last_os_error().value();
+}
+
+class epoll_driver final : public driver {
+ public:
+  explicit epoll_driver(const config& settings)
+      : driver(fibers_move(settings)),
+        set_(created(::epoll_create1(EPOLL_CLOEXEC), "cannot create an epoll set")),
+        doorbell_(created(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot create an eventfd")),
+        alarm_(created(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "cannot create a timerfd")),
+        waiters_lock_(fibers_move(settings)) {
+    // Edge-triggered, so neither ever has to be read.
+    if (control(EPOLL_CTL_ADD, doorbell_.get(), EPOLLIN | EPOLLET) != 0 ||
+        control(EPOLL_CTL_ADD, alarm_.get(), EPOLLIN | EPOLLET) != 0) {
+      throw std::system_error(last_os_error(), "cannot add to an epoll set");
+    }
+  }
+
+  bool start(io_request& request) noexcept override {
+    if (request.kind == io_kind::poll) return watch(request);
+    request.outcome = request.expect_wait ? -EAGAIN : attempt(request);
+    return true;
+  }
+
+  void cancel(io_request& request) noexcept override {
+    const std::lock_guard hold(waiters_lock_);
+    fiber_queue none;  // the fiber is the caller, so it is not parked
+    if (request.linked()) finish(request, -ECANCELED, none);
+  }
+
+  void poll(fiber_queue& woken) noexcept override {
+    if (std::exchange(just_slept_, false) || waiting_.load(std::memory_order_relaxed) == 0) return;
+    if (const std::unique_lock hold(completion_lock, std::try_to_lock); hold) reap(woken);
+  }
+
+  void sleep(time_point until, fiber_queue& woken) noexcept override {
+    set_alarm(until);
+    collect(-1, woken);
+    just_slept_ = true;
+  }
+
+  void ring() noexcept override { ::eventfd_write(doorbell_.get(), 1); }
+
+  void reap(fiber_queue& woken) noexcept override { collect(0, woken); }
+
+ private:
+  using waiter_list = intrusive_list<io_request>;
+
+  static int attempt(const io_request& request) noexcept {
+    switch (request.kind) {
+      case io_kind::receive:
+        return outcome_of(::recv(request.fd, request.data, request.size, MSG_DONTWAIT));
+      case io_kind::send:
+        return outcome_of(
+            ::send(request.fd, request.data, request.size, MSG_DONTWAIT | MSG_NOSIGNAL));
+      case io_kind::accept:
+        return outcome_of(::accept4(request.fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+      case io_kind::poll:
+        break;
+    }
+    return -EINVAL;
+  }
+
+  int control(int operation, int fd, unsigned events) noexcept {
+    epoll_event event{.events = events, .data = {.fd = fd}};
+    return outcome_of(::epoll_ctl(set_.get(), operation, fd, &event));
+  }
+
+  /// Arms `fd` for `events` and for whatever its waiters want.
+  int arm(int fd, unsigned events) noexcept {
+    if (const auto index = static_cast<std::size_t>(fd); index < waiters_.size()) {
+      const waiter_list& list = waiters_[index];
+      for (auto* each = list.front(); each != nullptr; each = list.after(*each)) {
+        events |= each->events;
+      }
+    }
+    const int status = control(EPOLL_CTL_MOD, fd, events | EPOLLONESHOT);
+    return status == -ENOENT ? control(EPOLL_CTL_ADD, fd, events | EPOLLONESHOT) : status;
+  }
+
+  bool watch(io_request& request) noexcept {
+    const std::lock_guard hold(waiters_lock_);
+    if (const int status = arm(request.fd, request.events); status != 0) {
+      // epoll refuses regular files, which are always ready.
+      request.outcome = status == -EPERM ? static_cast<int>(request.events) : status;
+      return true;
+    }
+    const auto index = static_cast<std::size_t>(request.fd);
+    while (waiters_.size() <= index) waiters_.emplace_back();
+    waiters_[index].push_back(request);
+    waiting_.store(waiting_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    count_started(request);
+    return false;
+  }
+
+  void finish(io_request& request, int outcome, fiber_queue& woken) noexcept {
+    request.unlink();
+    waiting_.store(waiting_.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
+    count_ended(request);
+    request.outcome = outcome;
+    request.waiter.wake_into(woken);
+  }
+
+  void collect(int timeout, fiber_queue& woken) noexcept {
+    const int count = outcome_of(
+        ::epoll_wait(set_.get(), events_.data(), static_cast<int>(events_.size()), timeout));
+    if (count == 0 || count == -EINTR) return;
+    if (count < 0) {
+      panic(fmt::format("epoll_wait failed: {}", std::system_category().message(-count)));
+    }
+    const std::lock_guard hold(waiters_lock_);
+    for (const epoll_event& event : std::span(events_).first(static_cast<std::size_t>(count))) {
+      if (event.data.fd == alarm_.get()) {
+        alarm_time_ = never;
+      } else if (event.data.fd != doorbell_.get()) {
+        dispatch(event.data.fd, event.events, woken);
+      }
+    }
+  }
+
+  void dispatch(int fd, unsigned events, fiber_queue& woken) noexcept {
+    waiter_list& list = waiters_[static_cast<std::size_t>(fd)];
+    for (io_request* each = list.front(); each != nullptr;) {
+      io_request& request = *std::exchange(each, list.after(*each));
+      if ((events & (request.events | EPOLLERR | EPOLLHUP)) != 0) {
+        finish(request, static_cast<int>(events), woken);
+      }
+    }
+    if (const int status = list.empty() ? 0 : arm(fd, 0); status != 0) {
+      while (io_request* request = list.front()) finish(*request, status, woken);
+    }
+  }
+
+  /// A timerfd, since epoll_wait counts in milliseconds and old sandboxes deny epoll_pwait2.
+  void set_alarm(time_point when) noexcept {
+    if (std::exchange(alarm_time_, when) == when) return;
+    itimerspec setting{};  // all zero: off
+    if (when != never) {
+      const duration since_boot = when.time_since_epoch();
+      setting.it_value = {.tv_sec = since_boot / std::chrono::seconds(1),
+                          .tv_nsec = (since_boot % std::chrono::seconds(1)).count()};
+    }
+    ::timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
+  }
+
+  descriptor set_;
+  descriptor doorbell_;
+  descriptor alarm_;
+  bool just_slept_ = false;
+
+  time_point alarm_time_ = never;  // these two are under `completion_lock`
+  std::array<epoll_event, 128> events_{};
+
+  optional_lock waiters_lock_;
+  std::deque<waiter_list> waiters_;  // by descriptor number
+  std::atomic<std::size_t> waiting_{0};
+};
+
+}  // namespace
+
+std::unique_ptr<driver> make_epoll_driver(const config& settings) {
+  return std::make_unique<epoll_driver>(settings);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,177 @@
+#include <weft/reactor/detail/event_loop.hpp>
+
+#include <weft/reactor/detail/cluster.hpp>
+
+#include <unistd.h>
+#include <algorithm>
+#include <csignal>
+#include <mutex>
+
+namespace weft::detail {
+namespace {
+
+/// After this long without an answer, a poke counts as lost.
+constexpr duration poke_patience = std::chrono::milliseconds(1);
+
+scheduler_settings settings_for(const config& settings, unsigned core) {
+  return {.core = core,
+          .core_count = settings.cores,
+          .stack_class = stack_class_for(settings.stack_size),
+          .lifo_slot = settings.lifo_slot,
+          .chaos = settings.chaos,
+          .fibers_move = fibers_move(settings)};
+}
+
+}  // namespace
+
+event_loop::event_loop(cluster& owner, unsigned core, std::unique_ptr<driver> io)
+    : fibers(*this, settings_for(owner.settings(), core)),
+      owner_(owner),
+      io_(std::move(io)),
+      thread_id_(::gettid()),
+      random_(core) {
+  fibers.enter_thread();
+}
+
+void event_loop::balance_with(std::unique_ptr<balancer> stealing) noexcept {
+  balancer_ = std::move(stealing);
+  fibers.ready.share_through(*balancer_);
+}
+
+void event_loop::run() noexcept {
+  while (!owner_.finished()) {
+    collect_fibers();
+    poll_driver();  // this is also the one batched submit of what the last turn started
+    const time_point now = io_->now();
+    fibers.fire_timers(now);
+    fibers.readmit_deferred();
+    if (fibers.ready.empty() && mail.calls.empty()) {
+      rest(now);
+    } else {
+      work(now);
+    }
+  }
+}
+
+void event_loop::collect_fibers() noexcept {
+  for (auto* source : {&mail.pinned_fibers, &mail.movable_fibers}) {
+    fiber_queue arrived = source->take_all();
+    while (fiber_record* fiber = arrived.pop_front()) fibers.ready.push_back(*fiber);
+  }
+  if (balancer_) balancer_->collect();
+}
+
+void event_loop::poll_driver() noexcept {
+  fiber_queue woken;
+  io_->poll(woken);
+  scheduler::make_ready(woken);
+}
+
+void event_loop::work(time_point now) noexcept {
+  if (idle_since_ != never) {
+    // Waking from a sleep takes about as long as a spin, so allow for that at both ends of a call.
+    spinning_pays_ = now - std::exchange(idle_since_, never) < 4 * owner_.settings().spin;
+  }
+  if (balancer_) balancer_->working(now);
+  if (fibers.settings().chaos) poke_at_random(now);
+  answer_calls();
+  fibers.run_slice(now);
+}
+
+void event_loop::answer_calls() noexcept {
+  auto calls = mail.calls.take_all();
+  while (call_message* call = calls.pop_front()) {
+    call->work();
+    fibers.counters.add(counter::calls_answered);
+    call->caller.wake();
+  }
+}
+
+void event_loop::poke_at_random(time_point now) noexcept {
+  constexpr unsigned turns_per_poke = 4;
+  if (owner_.settings().backend != backend::uring || random_.below(turns_per_poke) != 0) return;
+  event_loop& victim = owner_.loop(random_.below(owner_.size()));
+  if (victim.io().has_movable_waiters() && victim.poke(now)) fibers.counters.add(counter::pokes);
+}
+
+void event_loop::rest(time_point now) noexcept {
+  if (idle_since_ == never) idle_since_ = now;
+  if (balancer_ && balancer_->find_work(now)) return;
+  if (spinning_pays_ && now - idle_since_ < owner_.settings().spin) return;
+  sleep(now);
+}
+
+void event_loop::sleep(time_point now) noexcept {
+  fiber_queue woken;
+  {
+    const std::lock_guard hold(io_->completion_lock);
+    mail.asleep.store(true);
+    time_point until = fibers.next_timer();
+    if (balancer_) until = std::min(until, balancer_->going_to_sleep(now));
+    if (until > now && mail.empty() && !owner_.try_finish()) {
+      fibers.counters.add(counter::sleeps);
+      io_->sleep(until, woken);
+    }
+    mail.asleep.store(false);
+  }
+  if (balancer_) balancer_->woke_up();
+  scheduler::make_ready(woken);
+}
+
+void event_loop::send(call_message& message) noexcept {
+  mail.calls.push(message);
+  ring();
+}
+
+bool event_loop::ring() noexcept {
+  if (!mail.asleep.load() || !mail.asleep.exchange(false)) return false;
+  io_->ring();
+  return true;
+}
+
+void event_loop::post(fiber_record& fiber) noexcept {
+  (fiber.movable ? mail.movable_fibers : mail.pinned_fibers).push(fiber);
+  ring();
+}
+
+void event_loop::deliver(fiber_record& fiber) noexcept {
+  const scheduler* sender = scheduler::current();
+  if (sender != nullptr && &of(*sender).owner_ == &owner_) {
+    post(fiber);
+    return;
+  }
+  const cluster::visit visiting(owner_);
+  if (fiber.movable && balancer_) {
+    balancer_->inject(fiber);
+  } else {
+    post(fiber);
+  }
+}
+
+scheduler& event_loop::peer(unsigned core) noexcept {
+  return owner_.loop(core).fibers;
+}
+
+scheduler& event_loop::random_peer() noexcept {
+  const unsigned cores = owner_.size();
+  return peer((fibers.settings().core + 1 + random_.below(cores - 1)) % cores);
+}
+
+bool event_loop::poke(time_point now) noexcept {
+  time_point last = poked_at_.load(std::memory_order_relaxed);
+  if (now - last < poke_patience ||
+      !poked_at_.compare_exchange_strong(last, now, std::memory_order_relaxed)) {
+    return false;
+  }
+  return ::tgkill(::getpid(), thread_id_, owner_.settings().poke_signal) == 0;
+}
+
+void event_loop::answer_poke() noexcept {
+  const scheduler* here = scheduler::current();
+  if (here == nullptr) return;
+  event_loop& self = of(*here);
+  self.io_->poked();
+  self.poked_at_.store({}, std::memory_order_relaxed);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,71 @@
+#include <weft/reactor/detail/io_request.hpp>
+
+#include <weft/core/detail/wait.hpp>
+#include <weft/reactor/detail/event_loop.hpp>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace weft::detail {
+namespace {
+
+/// The kernel cannot find a request that is between two attempts, so cancelling is repeated.
+constexpr duration cancel_again_after = std::chrono::milliseconds(10);
+
+/// A ring takes a 32-bit length and gives a signed 32-bit count.
+constexpr std::size_t largest_transfer = std::size_t{1} << 30;
+
+int outcome_of(wait_status status) noexcept {
+  return status == wait_status::timed_out ? -ETIMEDOUT : -ECANCELED;
+}
+
+/// One trip through the driver of the fiber's present core.
+int attempt(io_request& request, fiber_record& self, stop_level stops_at) noexcept {
+  if (const wait_status status = interruption(self, stops_at); status != wait_status::woken) {
+    return outcome_of(status);
+  }
+  wait waiting(self);
+  event_loop& loop = event_loop::of(*self.home);
+  request.waiter = waiting.ticket();
+  request.movable = self.movable;
+  if (loop.io().start(request)) {
+    if (request.outcome != -EAGAIN) loop.fibers.spend_budget();
+    return request.outcome;
+  }
+  loop.fibers.counters.add(counter::io_started);
+  loop.fibers.watch_the_slice();
+
+  const wait_status status = waiting.block(stops_at);
+  if (status != wait_status::woken) {
+    do {
+      loop.io().cancel(request);
+      loop.ring();
+    } while (waiting.block_until(now() + cancel_again_after, stop_level::none) !=
+             wait_status::woken);
+    if (request.outcome == -ECANCELED || request.outcome == -EINTR) {
+      request.outcome = outcome_of(status);
+    }
+  }
+  self.home->counters.add(counter::io_finished);
+  return request.outcome;
+}
+
+}  // namespace
+
+result<std::size_t> perform(io_request& request, stop_level stops_at) noexcept {
+  fiber_record& self = running_fiber("I/O");
+  request.size = std::min(request.size, largest_transfer);
+  for (;;) {
+    int outcome = attempt(request, self, stops_at);
+    if (outcome >= 0) return static_cast<std::size_t>(outcome);
+    if (outcome == -EAGAIN) {
+      io_request readiness(io_kind::poll, request.fd);
+      readiness.events = request.events;
+      outcome = attempt(readiness, self, stops_at);
+      request.expect_wait = false;
+    }
+    if (outcome < 0 && outcome != -EINTR) return std::error_code(-outcome, std::system_category());
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,153 @@
+#include <weft/reactor/runtime.hpp>
+
+#include <weft/core/detail/panic.hpp>
+#include <weft/reactor/detail/cluster.hpp>
+#include "drivers.hpp"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+namespace weft {
+namespace {
+
+using detail::cluster;
+
+void require(bool condition, const std::string& message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+config checked(config settings) {
+  constexpr unsigned most_ring_entries = 32768;
+  constexpr duration longest_interval = std::chrono::hours(1);
+  require(settings.cores <= most_cores, fmt::format("cores must be at most {}", most_cores));
+  require(settings.steal == steal_mode::off || stealing_available(),
+          "this build of weft has no stealing (-Dsteal=disabled): use --steal off");
+  require(settings.ring_entries >= 1 && settings.ring_entries <= most_ring_entries,
+          fmt::format("ring_entries must be from 1 to {}", most_ring_entries));
+  require(settings.spin >= duration::zero() && settings.spin <= longest_interval,
+          "spin must be from zero to an hour");
+  require(settings.rescue_after > duration::zero() && settings.rescue_after <= longest_interval,
+          "rescue_after must be above zero and at most an hour");
+  require(settings.poke_signal > 0 && settings.poke_signal < NSIG, "poke_signal is not a signal");
+  detail::stack_class_for(settings.stack_size);
+
+  const unsigned available = available_cores();
+  if (settings.cores == 0) settings.cores = available;
+  // A core that spins would only keep the one that it waits for off the CPU.
+  if (settings.cores > available) settings.spin = duration::zero();
+  return settings;
+}
+
+std::unique_ptr<cluster> start_cluster(config settings) {
+  if (const backend wanted = settings.backend; wanted != backend::epoll) {
+    try {
+      settings.backend = backend::uring;
+      return std::make_unique<cluster>(
+          settings, [](const config& chosen) { return detail::make_uring_driver(chosen); });
+    } catch (const detail::uring_unavailable& cause) {
+      if (wanted == backend::uring) throw;
+      detail::report(fmt::format("using epoll, because {}", cause.what()));
+    }
+  }
+  settings.backend = backend::epoll;
+  return std::make_unique<cluster>(
+      settings, [](const config& chosen) { return detail::make_epoll_driver(chosen); });
+}
+
+cluster& current_cluster(const char* operation) noexcept {
+  return detail::event_loop::of(detail::scheduler::required(operation)).owner();
+}
+
+}  // namespace
+
+runtime::runtime(const config& settings) : settings_(checked(settings)) {}
+
+runtime::~runtime() {
+  stop();
+}
+
+bool runtime::start() {
+  refuse_own_core("runtime::start()");
+  const std::lock_guard starting(life_cycle_);
+  if (cluster_) return false;
+  auto started = start_cluster(settings_);
+
+  const std::lock_guard hold(state_);
+  cluster_ = std::move(started);
+  settings_.backend = cluster_->settings().backend;
+  accepting_ = true;
+  if (stop_requested_) cluster_->submitted.raise(detail::stop_level::cancel);
+  return true;
+}
+
+void runtime::stop() noexcept {
+  refuse_own_core("runtime::stop()");
+  const std::lock_guard stopping(life_cycle_);
+  if (!cluster_) return;
+
+  std::unique_lock hold(state_);
+  accepting_ = false;
+  cluster_->submitted.raise(detail::stop_level::cancel);
+  all_done_.wait(hold, [this] { return submitted_ == 0; });
+  hold.unlock();
+  cluster_->stop();
+
+  hold.lock();
+  last_counters_ = cluster_->counters();
+  cluster_.reset();
+  stop_requested_ = false;
+}
+
+void runtime::request_stop() noexcept {
+  const std::lock_guard hold(state_);
+  stop_requested_ = true;
+  if (accepting_) cluster_->submitted.raise(detail::stop_level::cancel);
+}
+
+void runtime::launch(detail::new_fiber fiber, const spawn_options& options) {
+  const std::lock_guard hold(state_);
+  if (!accepting_) throw std::logic_error("cannot submit to a runtime that is not running");
+  cluster_->submit(std::move(fiber), options);
+  ++submitted_;
+}
+
+void runtime::submitted_fiber_done() noexcept {
+  const std::lock_guard hold(state_);
+  if (--submitted_ == 0) all_done_.notify_all();
+}
+
+void runtime::refuse_own_core(const char* operation) const noexcept {
+  if (detail::scheduler::current() == nullptr) return;
+  const std::lock_guard hold(state_);
+  if (&current_cluster(operation) == cluster_.get()) {
+    detail::panic(fmt::format(
+        "{} would block one of the runtime's own cores for ever: from a fiber, use weft::spawn() "
+        "or weft::request_stop()",
+        operation));
+  }
+}
+
+std::vector<counter_values> runtime::counters() const {
+  const std::lock_guard hold(state_);
+  return cluster_ ? cluster_->counters() : last_counters_;
+}
+
+config runtime::settings() const {
+  const std::lock_guard hold(state_);
+  return settings_;
+}
+
+void request_stop() noexcept {
+  current_cluster("request_stop()").submitted.raise(detail::stop_level::cancel);
+}
+
+const config& current_config() noexcept {
+  return current_cluster("current_config()").settings();
+}
+
+std::vector<counter_values> read_counters() {
+  return current_cluster("read_counters()").counters();
+}
+
+}  // namespace weft

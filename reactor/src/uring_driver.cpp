@@ -1,0 +1,270 @@
+// The io_uring driver.
+//
+// Who touches what. Only the owner's thread enters the ring or fills the submission queue, and it
+// does so inside a `section`. The poke handler runs on that same thread: outside a section it acts
+// at once, and inside one it leaves a flag that the section honours when it ends. The completion
+// queue belongs to whoever holds `completion_lock`, and is read without liburing's peek helpers,
+// which may enter the ring.
+//
+// A request's life. Its `holds` has a bit for its own completion, and one for the completion of a
+// cancellation. Whoever clears the last bit wakes the fiber, so neither completion can refer to a
+// dead frame, and a cancellation cannot hit a later request at the same address. The store in
+// `start` releases the request to whichever core reaps it.
+#include "drivers.hpp"
+#include "ring_setup.hpp"
+
+#include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/scheduler.hpp>
+#include <weft/reactor/descriptor.hpp>
+#include <weft/reactor/detail/cluster.hpp>
+#include <weft/reactor/detail/inbox.hpp>
+
+#include <fmt/core.h>
+
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <algorithm>
+#include <cerrno>
+#include <mutex>
+
+namespace weft::detail {
+namespace {
+
+constexpr std::uint8_t held_by_kernel = 1;
+constexpr std::uint8_t held_by_cancellation = 2;
+
+// A completion's user data: the request's address, that plus one for its cancellation, or this.
+constexpr std::uint64_t doorbell_data = 0;
+constexpr std::uint64_t cancellation_tag = 1;
+
+/// Where the doorbells' counts go. Never read, and static because a ring is torn down
+/// asynchronously, with its doorbell's read still pending.
+eventfd_t doorbell_sink;
+
+std::uint64_t data_of(const io_request& request) noexcept {
+  return reinterpret_cast<std::uintptr_t>(&request);
+}
+
+void prepare(io_uring_sqe& entry, const io_request& request) noexcept {
+  switch (request.kind) {
+    case io_kind::poll:
+      io_uring_prep_poll_add(&entry, request.fd, request.events);
+      break;
+    case io_kind::receive:
+      io_uring_prep_recv(&entry, request.fd, request.data, request.size, 0);
+      break;
+    case io_kind::send:
+      io_uring_prep_send(&entry, request.fd, request.data, request.size, MSG_NOSIGNAL);
+      break;
+    case io_kind::accept:
+      io_uring_prep_accept(&entry, request.fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
+      break;
+  }
+  entry.user_data = data_of(request);
+}
+
+class uring_driver final : public driver {
+ public:
+  explicit uring_driver(const config& settings)
+      : driver(fibers_move(settings)),
+        doorbell_(created(::eventfd(0, EFD_CLOEXEC), "cannot create an eventfd")) {
+    set_up_ring(ring_, settings.ring_entries);
+  }
+
+  ~uring_driver() override { io_uring_queue_exit(&ring_); }
+
+  bool start(io_request& request) noexcept override {
+    const section inside(*this);
+    prepare(next_entry(), request);
+    count_started(request);
+    request.holds.store(held_by_kernel, std::memory_order_release);
+    return false;
+  }
+
+  void cancel(io_request& request) noexcept override {
+    std::uint8_t expected = held_by_kernel;
+    if (request.holds.compare_exchange_strong(expected, held_by_kernel | held_by_cancellation,
+                                              std::memory_order_relaxed)) {
+      cancellations_.push(request);
+    }
+  }
+
+  void poll(fiber_queue& woken) noexcept override {
+    if (needs_poke()) {
+      const section inside(*this);
+      check(enter());
+    }
+    if (!completions_waiting()) return;
+    if (const std::unique_lock hold(completion_lock, std::try_to_lock); hold) reap(woken);
+  }
+
+  void sleep(time_point until, fiber_queue& woken) noexcept override {
+    const section inside(*this);
+    arm_doorbell();
+    if (has_submissions()) check(enter());
+    if (doorbell_armed_ && !has_submissions()) check(wait_for_completion(until));
+    reap(woken);
+  }
+
+  void ring() noexcept override { ::eventfd_write(doorbell_.get(), 1); }
+
+  void reap(fiber_queue& woken) noexcept override {
+    const unsigned tail = __atomic_load_n(ring_.cq.ktail, __ATOMIC_ACQUIRE);
+    unsigned head = __atomic_load_n(ring_.cq.khead, __ATOMIC_RELAXED);
+    for (; head != tail; ++head) complete(ring_.cq.cqes[head & ring_.cq.ring_mask], woken);
+    __atomic_store_n(ring_.cq.khead, head, __ATOMIC_RELEASE);
+  }
+
+  [[nodiscard]] bool needs_poke() const noexcept override {
+    const unsigned flags = __atomic_load_n(ring_.sq.kflags, __ATOMIC_RELAXED);
+    return (flags & (IORING_SQ_TASKRUN | IORING_SQ_CQ_OVERFLOW)) != 0 || has_submissions();
+  }
+
+  void poked() noexcept override {
+    if (in_section_.load(std::memory_order_relaxed)) {
+      poke_deferred_.store(true, std::memory_order_relaxed);
+      return;
+    }
+    set_in_section(true);
+    poke_deferred_.store(false, std::memory_order_relaxed);
+    // The kernel runs a limited batch of deferred work on each entry. An error would come again in
+    // the loop, where it is safe to report.
+    constexpr int most_entries = 16;
+    for (int entries = 0; entries < most_entries && needs_poke() && enter() >= 0; ++entries) {
+    }
+    set_in_section(false);
+  }
+
+ private:
+  class section {
+   public:
+    explicit section(uring_driver& owner) noexcept : owner_(owner) { owner_.set_in_section(true); }
+    section(const section&) = delete;
+    section& operator=(const section&) = delete;
+    ~section() {
+      owner_.set_in_section(false);
+      if (owner_.poke_deferred_.load(std::memory_order_relaxed)) owner_.poked();
+    }
+
+   private:
+    uring_driver& owner_;
+  };
+
+  void set_in_section(bool inside) noexcept {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    in_section_.store(inside, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+
+  [[nodiscard]] bool has_submissions() const noexcept {
+    return unsubmitted_.load(std::memory_order_relaxed) || !cancellations_.empty();
+  }
+
+  [[nodiscard]] bool completions_waiting() const noexcept {
+    return __atomic_load_n(ring_.cq.ktail, __ATOMIC_RELAXED) !=
+           __atomic_load_n(ring_.cq.khead, __ATOMIC_RELAXED);
+  }
+
+  /// Null if the queue is full.
+  io_uring_sqe* try_entry() noexcept {
+    unsubmitted_.store(true, std::memory_order_relaxed);
+    return io_uring_get_sqe(&ring_);
+  }
+
+  io_uring_sqe& next_entry() noexcept {
+    for (;;) {
+      if (io_uring_sqe* entry = try_entry()) return *entry;
+      check(submit());
+      // The kernel may refuse more until its completions have been taken.
+      fiber_queue woken;
+      completion_lock.lock();
+      reap(woken);
+      completion_lock.unlock();
+      scheduler::make_ready(woken);
+    }
+  }
+
+  /// Submits, and makes deferred completions visible.
+  int submit() noexcept {
+    const int status = io_uring_submit_and_get_events(&ring_);
+    unsubmitted_.store(io_uring_sq_ready(&ring_) != 0, std::memory_order_relaxed);
+    return status;
+  }
+
+  /// `submit`, with the cancellations that have been asked for. Safe in a signal handler.
+  int enter() noexcept {
+    auto requests = cancellations_.take_all();
+    while (io_request* request = requests.pop_front()) {
+      io_uring_sqe* entry = try_entry();
+      if (entry == nullptr && submit() > 0) entry = try_entry();
+      if (entry == nullptr) {
+        cancellations_.push(*request);
+        continue;
+      }
+      io_uring_prep_cancel64(entry, data_of(*request), 0);
+      entry->user_data = data_of(*request) | cancellation_tag;
+    }
+    return submit();
+  }
+
+  static void check(int status) noexcept {
+    if (status >= 0 || status == -EINTR || status == -ETIME || status == -EAGAIN ||
+        status == -EBUSY) {
+      return;
+    }
+    panic(fmt::format("io_uring_enter failed: {}", std::system_category().message(-status)));
+  }
+
+  void arm_doorbell() noexcept {
+    io_uring_sqe* entry = doorbell_armed_ ? nullptr : try_entry();
+    if (entry == nullptr) return;
+    io_uring_prep_read(entry, doorbell_.get(), &doorbell_sink, sizeof doorbell_sink, 0);
+    entry->user_data = doorbell_data;
+    doorbell_armed_ = true;
+  }
+
+  int wait_for_completion(time_point until) noexcept {
+    io_uring_cqe* first = nullptr;
+    if (until == never) return io_uring_wait_cqe(&ring_, &first);
+    // Bounded, because the kernel adds it to the time without checking for overflow.
+    const duration left = std::clamp<duration>(until - now(), {}, std::chrono::days(1));
+    __kernel_timespec timeout{.tv_sec = left / std::chrono::seconds(1),
+                              .tv_nsec = (left % std::chrono::seconds(1)).count()};
+    return io_uring_wait_cqe_timeout(&ring_, &first, &timeout);
+  }
+
+  void complete(const io_uring_cqe& completion, fiber_queue& woken) noexcept {
+    if (completion.user_data == doorbell_data) {
+      doorbell_armed_ = false;
+      return;
+    }
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    auto& request = *reinterpret_cast<io_request*>(completion.user_data & ~cancellation_tag);
+    const bool own = (completion.user_data & cancellation_tag) == 0;
+    static_cast<void>(request.holds.load(std::memory_order_acquire));
+    if (own) {
+      request.outcome = completion.res;
+      count_ended(request);
+    }
+    const std::uint8_t hold = own ? held_by_kernel : held_by_cancellation;
+    if (request.holds.fetch_sub(hold, std::memory_order_acq_rel) == hold) {
+      request.waiter.wake_into(woken);
+    }
+  }
+
+  io_uring ring_{};
+  descriptor doorbell_;
+  bool doorbell_armed_ = false;  // under `completion_lock`
+  std::atomic<bool> in_section_{false};
+  std::atomic<bool> poke_deferred_{false};
+  std::atomic<bool> unsubmitted_{false};  // for thieves, a hint
+  inbox<io_request> cancellations_;
+};
+
+}  // namespace
+
+std::unique_ptr<driver> make_uring_driver(const config& settings) {
+  return std::make_unique<uring_driver>(settings);
+}
+
+}  // namespace weft::detail
