@@ -1,0 +1,11 @@
+// The stealing layer's one entry point.
+#pragma once
+
+namespace weft::detail {
+
+class cluster;
+
+/// Gives each of the cluster's loops a balancer. Before the loops run.
+void install_stealing(cluster& cores);
+
+}  // namespace weft::detail

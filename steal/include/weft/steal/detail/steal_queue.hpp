@@ -1,0 +1,81 @@
+// A core's ring of ready items. The owner adds at the tail; anybody takes from the head.
+//
+// A taker copies its items out and then advances `head_` by compare-and-swap, so an item goes to
+// exactly one taker, and a taker that loses discards what it copied. The indices are 64 bits wide
+// and never repeat. The owner's release of `tail_` hands the items to a taker's acquire. A taker's
+// release of `head_` hands the slots back to the owner's acquire.
+#pragma once
+
+#include <weft/core/detail/spin_lock.hpp>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace weft::detail {
+
+template <class T, std::size_t Capacity>
+class steal_queue {
+ public:
+  using batch = std::array<T*, Capacity / 2>;
+
+  /// Exact for the owner, but for takes that race with it. For others a hint, never too high by
+  /// more than has been added meanwhile. Sequentially consistent for idle_cores.hpp's protocol.
+  [[nodiscard]] std::size_t size() const noexcept {
+    const std::uint64_t head = head_.load();
+    return tail_.load() - head;
+  }
+
+  /// The owner. Returns the new size, or 0 if the queue is full.
+  std::size_t push(T& item) noexcept {
+    const std::uint64_t tail = tail_.load(std::memory_order_relaxed);
+    const std::uint64_t size = tail - head_.load(std::memory_order_acquire);
+    if (size == Capacity) return 0;
+    slots_[tail % Capacity].store(&item, std::memory_order_relaxed);
+    tail_.store(tail + 1, std::memory_order_release);
+    return size + 1;
+  }
+
+  /// The owner: orders its pushes before its later sequentially consistent reads.
+  void fence() noexcept { tail_.fetch_add(0); }
+
+  /// The owner. Null if the queue is empty.
+  T* pop() noexcept {
+    std::uint64_t head = head_.load(std::memory_order_relaxed);
+    while (head != tail_.load(std::memory_order_relaxed)) {
+      T* const item = slots_[head % Capacity].load(std::memory_order_relaxed);
+      if (head_.compare_exchange_weak(head, head + 1, std::memory_order_release,
+                                      std::memory_order_relaxed)) {
+        return item;
+      }
+    }
+    return nullptr;
+  }
+
+  /// Anybody: takes the older half, rounded up.
+  std::span<T*> take_half(batch& into) noexcept {
+    for (;;) {
+      std::uint64_t head = head_.load(std::memory_order_acquire);
+      const std::uint64_t size = tail_.load(std::memory_order_acquire) - head;
+      if (size == 0) return {};
+      if (size > Capacity) continue;  // `head` went stale between the two loads
+      const std::span<T*> taken = std::span(into).first(size - size / 2);
+      for (std::size_t i = 0; i < taken.size(); ++i) {
+        taken[i] = slots_[(head + i) % Capacity].load(std::memory_order_relaxed);
+      }
+      if (head_.compare_exchange_weak(head, head + taken.size(), std::memory_order_release,
+                                      std::memory_order_relaxed)) {
+        return taken;
+      }
+    }
+  }
+
+ private:
+  alignas(cache_line) std::atomic<std::uint64_t> head_{0};
+  std::atomic<std::uint64_t> tail_{0};
+  alignas(cache_line) std::array<std::atomic<T*>, Capacity> slots_{};
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,5 @@
+sources += files(
+  'src/rescue.cpp',
+  'src/thief.cpp',
+  'src/watch.cpp',
+)

@@ -1,0 +1,57 @@
+#include "rescue.hpp"
+
+#include <mutex>
+
+namespace weft::detail {
+namespace {
+
+/// True if any of `fibers` could be taken.
+bool adopt(scheduler& thief, fiber_queue fibers, counter kind) noexcept {
+  bool any = false;
+  while (fiber_record* fiber = fibers.pop_front()) {
+    if (fiber->movable) {
+      fiber->home = &thief;
+      thief.counters.add(kind);
+      any = true;
+    }
+    scheduler::make_ready(*fiber);
+  }
+  return any;
+}
+
+fiber_queue ready_fibers(event_loop& victim) noexcept {
+  fiber_queue fibers = victim.mail.movable_fibers.take_all();
+  if (fiber_record* next = victim.fibers.ready.steal_slot()) fibers.push_front(*next);
+  return fibers;
+}
+
+fiber_queue due_timers(event_loop& victim, time_point now) noexcept {
+  fiber_queue fibers;
+  victim.fibers.mobile_timeouts.fire_due(now, fibers);
+  return fibers;
+}
+
+fiber_queue completions(driver& io) noexcept {
+  fiber_queue fibers;
+  if (const std::unique_lock hold(io.completion_lock, std::try_to_lock); hold) io.reap(fibers);
+  return fibers;
+}
+
+}  // namespace
+
+rescue_outcome rescue(event_loop& thief, event_loop& victim, time_point now) noexcept {
+  scheduler& here = thief.fibers;
+  rescue_outcome outcome;
+  outcome.took_fibers |= adopt(here, ready_fibers(victim), counter::rescued_ready);
+  outcome.took_fibers |= adopt(here, due_timers(victim, now), counter::rescued_timers);
+
+  // A signal can fail a system call with EINTR, so a core with only pinned waiters never gets one.
+  driver& io = victim.io();
+  if (!io.has_movable_waiters()) return outcome;
+  outcome.took_fibers |= adopt(here, completions(io), counter::rescued_completions);
+  outcome.poked = io.has_movable_waiters() && io.needs_poke() && victim.poke(now);
+  if (outcome.poked) here.counters.add(counter::pokes);
+  return outcome;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,18 @@
+// Taking over what a stuck core cannot attend to.
+#pragma once
+
+#include <weft/core/time.hpp>
+#include <weft/reactor/detail/event_loop.hpp>
+
+namespace weft::detail {
+
+struct rescue_outcome {
+  bool took_fibers = false;
+  bool poked = false;  ///< Completions should come into view within microseconds.
+};
+
+/// On the thief's core. Movable fibers from the victim's LIFO slot, mailbox, timers and completions
+/// go to the thief's queue. Pinned fibers that completions wake go to the victim's mailbox.
+rescue_outcome rescue(event_loop& thief, event_loop& victim, time_point now) noexcept;
+
+}  // namespace weft::detail

@@ -1,0 +1,182 @@
+// One core's balancer: its stealable queue, and its search for work when it has none.
+#include <weft/steal/detail/install.hpp>
+
+#include <weft/reactor/detail/balancer.hpp>
+#include <weft/reactor/detail/cluster.hpp>
+#include <weft/reactor/detail/random.hpp>
+#include <weft/steal/detail/steal_queue.hpp>
+#include "idle_cores.hpp"
+#include "rescue.hpp"
+#include "shared_queue.hpp"
+#include "watch.hpp"
+
+#include <memory>
+#include <vector>
+
+namespace weft::detail {
+namespace {
+
+constexpr std::size_t queue_capacity = 256;
+using fiber_ring = steal_queue<fiber_record, queue_capacity>;
+
+/// One ready fiber is the normal state of a working core. This many are worth waking a thief for.
+constexpr std::size_t backlog = 2;
+
+/// How long a thief stays awake for the answer to a poke.
+constexpr duration poke_wait = std::chrono::microseconds(50);
+
+/// What the thieves of one cluster share.
+struct gang {
+  explicit gang(cluster& members)
+      : idle(members),
+        lookout(members.size(), members.settings().rescue_after),
+        cores(members),
+        queues(members.size()),
+        rescues(members.settings().steal == steal_mode::on) {}
+
+  [[nodiscard]] std::size_t slot_count(unsigned core) const noexcept {
+    return cores.loop(core).fibers.ready.slot_taken() ? 1 : 0;
+  }
+
+  [[nodiscard]] bool any_backlog() const noexcept {
+    for (unsigned core = 0; core < cores.size(); ++core) {
+      const std::size_t queued = queues[core].size();
+      if (queued > 0 && queued + slot_count(core) >= backlog) return true;
+    }
+    return false;
+  }
+
+  shared_queue homeless;
+  idle_cores idle;
+  watch lookout;
+  cluster& cores;
+  std::vector<fiber_ring> queues;
+  bool rescues;
+};
+
+class alignas(cache_line) thief final : public balancer {
+ public:
+  thief(std::shared_ptr<gang> members, unsigned core) noexcept
+      : gang_(std::move(members)),
+        loop_(gang_->cores.loop(core)),
+        queue_(gang_->queues[core]),
+        random_(~std::uint64_t{core}),
+        core_(core) {}
+
+  void push(fiber_record& fiber) noexcept override {
+    std::size_t queued = queue_.push(fiber);
+    while (queued == 0) {
+      gang_->homeless.push(queue_.take_half(batch_));
+      queued = queue_.push(fiber);
+    }
+    const std::size_t ready = queued + gang_->slot_count(core_);
+    if (ready < backlog) return;
+    if (ready == backlog) queue_.fence();  // a longer queue has been announced already
+    if (!gang_->idle.anyone_searching()) gang_->idle.summon();
+  }
+
+  fiber_record* pop() noexcept override { return queue_.pop(); }
+
+  [[nodiscard]] bool empty() const noexcept override { return queue_.size() == 0; }
+
+  void collect() noexcept override {
+    if (gang_->homeless.empty()) return;
+    // Only into the free half of the queue, but always one, or a full core would starve them.
+    const std::size_t room = queue_capacity / 2 - std::min(queue_.size(), queue_capacity / 2 - 1);
+    fiber_queue share = gang_->homeless.take_share(gang_->cores.size(), room);
+    while (fiber_record* fiber = share.pop_front()) push(*fiber);
+  }
+
+  void working(time_point now) noexcept override {
+    if (stop_searching() && gang_->idle.anyone_asleep() && gang_->any_backlog()) {
+      gang_->idle.summon();
+    }
+    if (!gang_->rescues) return;
+    if (std::exchange(busy_, true)) {
+      gang_->lookout.stays_busy(core_, now);
+    } else if (gang_->lookout.becomes_busy(core_, now)) {
+      gang_->idle.summon();
+    }
+  }
+
+  bool find_work(time_point now) noexcept override {
+    if (std::exchange(busy_, false)) gang_->lookout.becomes_idle(core_, now);
+    start_searching();
+    const unsigned cores = gang_->cores.size();
+    const unsigned first = random_.below(cores);
+    for (unsigned step = 0; step < cores; ++step) {
+      const unsigned victim = (first + step) % cores;
+      if (victim != core_ && (steal_from(victim) || rescue_from(victim, now))) return true;
+    }
+    return now < poke_answer_due_;
+  }
+
+  time_point going_to_sleep(time_point now) noexcept override {
+    stop_searching();
+    gang_->idle.falling_asleep();
+    if (!gang_->homeless.empty() || (!gang_->idle.anyone_searching() && gang_->any_backlog())) {
+      return now;
+    }
+    return gang_->rescues ? gang_->lookout.next_look(core_, now) : never;
+  }
+
+  void woke_up() noexcept override {
+    if (gang_->idle.woke_up()) start_searching();
+  }
+
+  void inject(fiber_record& fiber) noexcept override {
+    gang_->homeless.push(std::array{&fiber});
+    gang_->idle.ring_one();
+  }
+
+ private:
+  void start_searching() noexcept {
+    if (!searching_) searching_ = gang_->idle.start_searching();
+  }
+
+  /// True if this core was the last searcher.
+  bool stop_searching() noexcept {
+    return std::exchange(searching_, false) && gang_->idle.stop_searching();
+  }
+
+  bool steal_from(unsigned victim) noexcept {
+    if (!searching_) return false;
+    const auto loot = gang_->queues[victim].take_half(batch_);
+    if (loot.empty()) return false;
+    // This core is idle, so its own queue has room.
+    for (fiber_record* fiber : loot) queue_.push(*fiber);
+    loop_.fibers.counters.add(counter::steals, loot.size());
+    if (stop_searching() && loot.size() + gang_->queues[victim].size() >= backlog) {
+      gang_->idle.summon();
+    }
+    return true;
+  }
+
+  bool rescue_from(unsigned victim, time_point now) noexcept {
+    if (!gang_->rescues || !gang_->lookout.is_stuck(victim, now)) return false;
+    const rescue_outcome outcome = rescue(loop_, gang_->cores.loop(victim), now);
+    if (outcome.poked) poke_answer_due_ = now + poke_wait;
+    return outcome.took_fibers;
+  }
+
+  std::shared_ptr<gang> gang_;
+  event_loop& loop_;
+  fiber_ring& queue_;
+  random_source random_;
+  time_point poke_answer_due_;
+  unsigned core_;
+  bool searching_ = false;
+  bool busy_ = false;
+  fiber_ring::batch batch_{};
+};
+
+}  // namespace
+
+void install_stealing(cluster& cores) {
+  const auto members = std::make_shared<gang>(cores);
+  for (unsigned core = 0; core < cores.size(); ++core) {
+    cores.loop(core).balance_with(std::make_unique<thief>(members, core));
+  }
+}
+
+}  // namespace weft::detail
