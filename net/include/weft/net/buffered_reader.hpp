@@ -1,0 +1,70 @@
+// Reads a stream by lines, by counts, or straight from the buffer.
+#pragma once
+
+#include <weft/core/result.hpp>
+#include <weft/net/socket.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace weft::net {
+
+class buffered_writer;
+
+/// For one fiber at a time. A read that fails consumes nothing, so it can be tried again after a
+/// timeout. At the end of the stream, reads fail with `errc::end_of_stream`.
+class buffered_reader {
+ public:
+  explicit buffered_reader(socket& source) noexcept : source_(source) {}
+
+  /// The next line without its "\n" or "\r\n". The last line needs neither. Fails with
+  /// `errc::too_long` as soon as the line is known to be longer than `limit`.
+  result<std::string> read_line(std::size_t limit);
+
+  /// Memory grows with what arrives, not with `count`.
+  result<std::string> read_exactly(std::size_t count);
+
+  /// At least one byte, unless `into` is empty.
+  result<std::size_t> read_some(std::span<char> into);
+
+  /// What has arrived and is not consumed. Valid until the next read or `fill`.
+  [[nodiscard]] std::string_view buffered() const noexcept {
+    return {storage_.get() + begin_, end_ - begin_};
+  }
+
+  /// At most `buffered().size()`.
+  void consume(std::size_t count) noexcept;
+
+  /// Waits for more bytes, growing the buffer as needed: the caller bounds it.
+  result<void> fill() { return receive(begin_ == end_); }
+
+  /// The same in the middle of a request, where a server's drain must not end the wait.
+  result<void> fill_within_request() { return receive(false); }
+
+ protected:
+  /// Flushed before each wait, and its failure fails the read.
+  buffered_writer* tied_ = nullptr;
+  /// Whether a server's drain ends a wait that begins with an empty buffer.
+  bool ends_on_drain_ = false;
+  bool ended_ = false;
+
+ private:
+  result<void> receive(bool between_requests);
+  result<void> begin_read() noexcept;
+  std::string take(std::size_t count, std::size_t skipped);
+  void make_room();
+
+  socket& source_;
+  std::unique_ptr<char[]> storage_;  // NOLINT(modernize-avoid-c-arrays): not to be zeroed
+  std::size_t capacity_ = 0;
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  std::size_t last_received_ = 0;
+  bool last_filled_up_ = false;
+  std::error_code error_;
+};
+
+}  // namespace weft::net

@@ -1,0 +1,52 @@
+// Collects small writes into few sends.
+#pragma once
+
+#include <weft/core/result.hpp>
+#include <weft/net/socket.hpp>
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <string>
+#include <string_view>
+
+namespace weft::net {
+
+/// For one fiber at a time. A failure sticks: nothing is written after it, so the peer never sees a
+/// stream with a hole.
+class buffered_writer {
+ public:
+  /// A write that leaves this much in the buffer flushes, and so waits for a slow peer.
+  static constexpr std::size_t flush_threshold = std::size_t{64} << 10;
+
+  explicit buffered_writer(socket& target) noexcept : target_(target) {}
+
+  /// These return false once the writer has failed. They may suspend.
+  bool write(std::string_view bytes);
+
+  template <class... Args>
+  bool print(fmt::format_string<Args...> format, Args&&... args) {
+    return vprint(format, fmt::make_format_args(args...));
+  }
+
+  /// Sends what is buffered. After a timeout or a cancellation the rest stays buffered, and that
+  /// failure does not stick.
+  result<void> flush() noexcept;
+
+  [[nodiscard]] std::size_t unsent() const noexcept { return buffer_.size(); }
+
+  /// The failure that has stuck, if any.
+  [[nodiscard]] std::error_code write_error() const noexcept { return error_; }
+
+ private:
+  bool vprint(fmt::string_view format, fmt::format_args args);
+  void flush_if_full() noexcept;
+  bool usable() noexcept;
+
+  socket& target_;
+  std::string buffer_;
+  std::error_code error_;
+  std::atomic<bool> flushing_{false};  // only to catch a second fiber
+};
+
+}  // namespace weft::net

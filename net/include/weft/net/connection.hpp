@@ -1,0 +1,51 @@
+// A socket with a buffer each way.
+#pragma once
+
+#include <weft/net/buffered_reader.hpp>
+#include <weft/net/buffered_writer.hpp>
+#include <weft/net/socket.hpp>
+
+namespace weft::net {
+namespace detail {
+
+/// A base class, so that the socket is there before the buffers that refer to it.
+struct socket_holder {
+  socket held;
+};
+
+struct accepted_tag {};
+
+}  // namespace detail
+
+/// Output is flushed when a read would wait, and a failed write fails the next read. So a
+/// request-reply loop has only its reads to check.
+class connection : private detail::socket_holder, public buffered_reader, public buffered_writer {
+ public:
+  struct halves {
+    buffered_reader& in;
+    buffered_writer& out;
+  };
+
+  explicit connection(net::socket peer) noexcept;
+
+  /// For `serve`, whose drain ends this connection's idle reads.
+  connection(net::socket peer, detail::accepted_tag tag) noexcept;
+
+  /// Calls `close`, which may suspend.
+  ~connection();
+
+  /// For one fiber that reads and another that writes. From now on reads do not flush.
+  halves split() noexcept;
+
+  /// Flushes, and closes without resetting the connection over input that was never read: that
+  /// could destroy the reply on its way. Waits up to a second for the peer to finish.
+  result<void> close() noexcept;
+
+  [[nodiscard]] net::socket& socket() noexcept { return held; }
+};
+
+/// Whether the calling fiber should finish the request in hand and take no other: its server is
+/// draining, or it has been cancelled.
+bool draining() noexcept;
+
+}  // namespace weft::net

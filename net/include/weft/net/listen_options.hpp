@@ -1,0 +1,28 @@
+// The options that every weft server has.
+#pragma once
+
+#include <weft/net/socket.hpp>
+#include <weft/reactor/command_line.hpp>
+
+#include <cstdint>
+#include <string>
+
+namespace weft::net {
+
+/// Adds `--bind` and `--port` to a command line.
+class listen_options {
+ public:
+  listen_options(command_line& options, std::uint16_t default_port);
+  listen_options(const listen_options&) = delete;
+  listen_options& operator=(const listen_options&) = delete;
+  ~listen_options() = default;
+
+  /// Binds, and prints "listening on ADDRESS:PORT" on standard output. Throws if it cannot bind.
+  [[nodiscard]] listener listen() const;
+
+ private:
+  std::string host_ = "127.0.0.1";
+  std::uint16_t port_;
+};
+
+}  // namespace weft::net

@@ -1,0 +1,51 @@
+// Accepting connections, and giving each a fiber.
+#pragma once
+
+#include <weft/core/detail/function_ref.hpp>
+#include <weft/core/spawn_options.hpp>
+#include <weft/core/time.hpp>
+#include <weft/net/connection.hpp>
+#include <weft/net/socket.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+namespace weft::net {
+
+/// The core on which a connection's fiber starts.
+enum class placement : std::uint8_t {
+  round_robin,
+  least_loaded,  ///< The one that was given the fewest of the connections that are still open.
+};
+
+struct serve_options {
+  weft::mobility mobility = pinned;
+  net::placement placement = placement::round_robin;
+  /// If set, it picks the core instead. It runs in the accepting fiber.
+  std::function<unsigned(const socket&)> place{};
+  /// How long handlers may go on after the server is cancelled, before they are cancelled too.
+  duration drain_timeout = std::chrono::seconds(10);
+  /// For handlers. 0: the runtime's setting.
+  std::size_t stack_size = 0;
+};
+
+/// Called on many cores at once. An exception ends only its own connection, and is reported.
+using connection_handler = weft::detail::function_ref<void(connection&)>;
+
+/// Serves until the calling fiber is cancelled (as SIGTERM does under `weft::run`) or its deadline
+/// passes. Then it drains: it closes `source`, ends the reads that wait with an empty buffer, and
+/// returns when every handler has.
+void serve(listener source, const serve_options& options, connection_handler handler);
+
+/// Throws `std::system_error` if it cannot bind.
+inline void serve(std::string_view local, const serve_options& options,
+                  connection_handler handler) {
+  serve(listen(local), options, handler);
+}
+
+inline void serve(std::string_view local, mobility handlers, connection_handler handler) {
+  serve(local, {.mobility = handlers}, handler);
+}
+
+}  // namespace weft::net

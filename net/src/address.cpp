@@ -1,0 +1,95 @@
+#include <weft/net/address.hpp>
+
+#include <fmt/core.h>
+#include <boost/algorithm/string/trim.hpp>
+
+#include <arpa/inet.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstring>
+#include <optional>
+
+namespace weft::net {
+namespace {
+
+struct host_and_port {
+  std::string host;
+  std::uint16_t port = 0;
+};
+
+std::optional<host_and_port> split(std::string_view untrimmed) {
+  const std::string text = boost::trim_copy(std::string(untrimmed));
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string::npos || text.find('\0') != std::string::npos) return std::nullopt;
+
+  host_and_port parts{.host = text.substr(0, colon)};
+  const auto [end, error] = std::from_chars(&text[colon + 1], &text[text.size()], parts.port);
+  if (error != std::errc() || *end != '\0') return std::nullopt;
+  if (parts.host.starts_with('[') && parts.host.ends_with(']')) {
+    parts.host = parts.host.substr(1, parts.host.size() - 2);
+  } else if (parts.host.find(':') != std::string::npos) {
+    return std::nullopt;  // in "::1:80" there is no telling where the host ends
+  }
+  return parts;
+}
+
+template <class Native>
+address from_native(const Native& native) noexcept {
+  return {reinterpret_cast<const sockaddr*>(&native), sizeof native};
+}
+
+}  // namespace
+
+address::address(const sockaddr* native, socklen_t size) noexcept
+    : size_(std::min<socklen_t>(size, sizeof storage_)) {
+  std::memcpy(&storage_, native, size_);
+}
+
+result<address> address::parse(std::string_view text) {
+  const auto parts = split(text);
+  if (!parts) return std::errc::invalid_argument;
+
+  sockaddr_in v4{};
+  v4.sin_family = AF_INET;
+  v4.sin_port = htons(parts->port);
+  if (::inet_pton(AF_INET, parts->host.c_str(), &v4.sin_addr) == 1) return from_native(v4);
+
+  sockaddr_in6 v6{};
+  v6.sin6_family = AF_INET6;
+  v6.sin6_port = v4.sin_port;
+  if (::inet_pton(AF_INET6, parts->host.c_str(), &v6.sin6_addr) == 1) return from_native(v6);
+  return std::errc::invalid_argument;
+}
+
+std::uint16_t address::port() const noexcept {
+  if (family() != AF_INET && family() != AF_INET6) return 0;
+  static_assert(offsetof(sockaddr_in, sin_port) == offsetof(sockaddr_in6, sin6_port));
+  sockaddr_in start{};
+  std::memcpy(&start, &storage_, sizeof start);
+  return ntohs(start.sin_port);
+}
+
+std::string address::to_string() const {
+  std::array<char, NI_MAXHOST> host{};
+  if (::getnameinfo(native(), size_, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST) != 0) {
+    return {};
+  }
+  return join_host_port(host.data(), port());
+}
+
+bool operator==(const address& left, const address& right) noexcept {
+  return left.size_ == right.size_ && std::memcmp(left.native(), right.native(), left.size_) == 0;
+}
+
+std::string join_host_port(std::string_view host, std::uint16_t port) {
+  const std::string name = boost::trim_copy(std::string(host));
+  if (name.find(':') != std::string::npos && !name.starts_with('[')) {
+    return fmt::format("[{}]:{}", name, port);
+  }
+  return fmt::format("{}:{}", name, port);
+}
+
+}  // namespace weft::net

@@ -1,0 +1,118 @@
+#include <weft/net/buffered_reader.hpp>
+
+#include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/wait.hpp>
+#include <weft/net/buffered_writer.hpp>
+#include "interruption.hpp"
+
+#include <algorithm>
+
+namespace weft::net {
+namespace {
+
+constexpr std::size_t smallest_buffer = std::size_t{4} << 10;
+
+/// A fast sender alone makes the buffer grow to this. Beyond it, only a long message does.
+constexpr std::size_t streaming_buffer = std::size_t{64} << 10;
+
+}  // namespace
+
+result<void> buffered_reader::begin_read() noexcept {
+  weft::detail::running_fiber("reading from a connection");
+  weft::detail::spend_budget();
+  return tied_ != nullptr ? tied_->write_error() : result<void>();
+}
+
+std::string buffered_reader::take(std::size_t count, std::size_t skipped) {
+  std::string bytes(buffered().substr(0, count));
+  consume(count + skipped);
+  return bytes;
+}
+
+result<std::string> buffered_reader::read_line(std::size_t limit) {
+  if (const auto allowed = begin_read(); !allowed) return allowed.error();
+  for (std::size_t searched = 0;;) {
+    const std::size_t newline = buffered().find('\n', searched);
+    searched = std::min(newline, buffered().size());
+    const std::size_t length = searched - (buffered().substr(0, searched).ends_with('\r') ? 1 : 0);
+    if (length > limit) return errc::too_long;
+    if (newline != std::string_view::npos) return take(length, newline + 1 - length);
+
+    const auto more = fill();
+    if (more) continue;
+    if (more.error() != errc::end_of_stream || searched == 0) return more.error();
+    return take(length, searched - length);
+  }
+}
+
+result<std::string> buffered_reader::read_exactly(std::size_t count) {
+  if (const auto allowed = begin_read(); !allowed) return allowed.error();
+  while (buffered().size() < count) {
+    if (const auto more = fill(); !more) return more.error();
+  }
+  return take(count, 0);
+}
+
+result<std::size_t> buffered_reader::read_some(std::span<char> into) {
+  if (const auto allowed = begin_read(); !allowed) return allowed.error();
+  if (buffered().empty() && !into.empty()) {
+    if (const auto more = fill(); !more) return more.error();
+  }
+  const std::size_t count = buffered().copy(into.data(), into.size());
+  consume(count);
+  return count;
+}
+
+void buffered_reader::consume(std::size_t count) noexcept {
+  if (count > end_ - begin_) weft::detail::panic("consume() of more bytes than are buffered");
+  begin_ += count;
+}
+
+void buffered_reader::make_room() {
+  const std::string_view kept = buffered();
+  std::size_t wanted = std::max(capacity_, smallest_buffer);
+  if (kept.size() > wanted / 2 || (last_filled_up_ && wanted < streaming_buffer)) {
+    if (end_ < capacity_) return;
+    wanted *= 2;
+  } else if (kept.empty()) {
+    wanted =
+        last_received_ < smallest_buffer ? smallest_buffer : std::min(wanted, streaming_buffer);
+  }
+
+  if (wanted != capacity_) {
+    // NOLINTNEXTLINE(modernize-avoid-c-arrays)
+    auto resized = std::make_unique_for_overwrite<char[]>(wanted);
+    std::ranges::copy(kept, resized.get());
+    storage_ = std::move(resized);
+    capacity_ = wanted;
+  } else if (begin_ > 0) {
+    std::ranges::copy(kept, storage_.get());
+  }
+  begin_ = 0;
+  end_ = kept.size();
+}
+
+result<void> buffered_reader::receive(bool between_requests) {
+  if (tied_ != nullptr) {
+    if (const auto flushed = tied_->flush(); !flushed) return flushed;
+  }
+  if (error_) return error_;
+
+  make_room();
+  const std::span room(storage_.get() + end_, capacity_ - end_);
+  // A read that did not fill its room had emptied the socket.
+  const auto count = source_.receive(room, {.expect_wait = last_received_ > 0 && !last_filled_up_,
+                                            .ends_on_drain = ends_on_drain_ && between_requests});
+  if (!count) {
+    ended_ = count.error() == errc::end_of_stream;
+    // The kernel reports a reset once, and an orderly end after that.
+    if (!ended_ && !detail::is_interruption(count.error())) error_ = count.error();
+    return count.error();
+  }
+  end_ += *count;
+  last_received_ = *count;
+  last_filled_up_ = *count == room.size();
+  return {};
+}
+
+}  // namespace weft::net

@@ -1,0 +1,67 @@
+#include <weft/net/http/server.hpp>
+
+#include <weft/core/cancellation.hpp>
+#include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/wait.hpp>
+#include "request_parser.hpp"
+
+namespace weft::http {
+namespace detail {
+
+/// One connection's requests and responses.
+class session {
+ public:
+  session(net::connection& client, request_handler handler, const limits& bounds)
+      : client_(client), handler_(handler), bounds_(bounds), reply_(client, bounds.write_timeout) {}
+
+  void run() {
+    while (answer_one() && flush_unless_pipelined()) weft::detail::spend_budget();
+    static_cast<void>(with_timeout(bounds_.write_timeout, [this] { return client_.close(); }));
+  }
+
+ private:
+  /// False if the connection is to be closed.
+  bool answer_one() {
+    try {
+      const next_request next = read_request(client_, bounds_, request_);
+      if (next == next_request::none) return false;
+      reply_.begin(request_.is_http11(), is_head(), next == next_request::keep_alive);
+    } catch (const refusal& refused) {
+      reply_.begin(true, is_head(), false);
+      reply_.fail(refused.status, refused.cause);
+      return reply_.finish();
+    }
+
+    try {
+      handler_(request_, reply_);
+    } catch (...) {
+      weft::detail::report_unobserved("an HTTP handler", std::current_exception());
+      // Closing without the last chunk is the only way left to say that the body is incomplete.
+      if (reply_.streaming_) return false;
+      reply_.fail(500, "the server could not answer this request");
+    }
+    return reply_.finish();
+  }
+
+  /// The next read would flush too, but under the deadline for idleness.
+  bool flush_unless_pipelined() {
+    return !client_.buffered().empty() ||
+           with_timeout(bounds_.write_timeout, [this] { return client_.flush().has_value(); });
+  }
+
+  [[nodiscard]] bool is_head() const noexcept { return request_.method() == "HEAD"; }
+
+  net::connection& client_;
+  request_handler handler_;
+  const limits& bounds_;
+  request request_;
+  response reply_;
+};
+
+}  // namespace detail
+
+void serve_connection(net::connection& client, request_handler handler, const limits& bounds) {
+  detail::session(client, handler, bounds).run();
+}
+
+}  // namespace weft::http

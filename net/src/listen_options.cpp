@@ -1,0 +1,25 @@
+#include <weft/net/listen_options.hpp>
+
+#include <fmt/core.h>
+
+#include <cstdio>
+
+namespace weft::net {
+
+listen_options::listen_options(command_line& options, std::uint16_t default_port)
+    : port_(default_port) {
+  options.option(
+      "--bind", "ADDRESS", [this](std::string_view text) { host_ = text; },
+      fmt::format("Address to listen on (default: {})", host_));
+  options.option("--port", port_,
+                 fmt::format("Port to listen on; 0 picks a free one (default: {})", port_));
+}
+
+listener listen_options::listen() const {
+  listener bound = net::listen(join_host_port(host_, port_));
+  static_cast<void>(std::printf("listening on %s\n", bound.local_address().to_string().c_str()));
+  static_cast<void>(std::fflush(stdout));
+  return bound;
+}
+
+}  // namespace weft::net

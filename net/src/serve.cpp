@@ -1,0 +1,126 @@
+#include <weft/net/serve.hpp>
+
+#include <weft/core/cancellation.hpp>
+#include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/outcome.hpp>
+#include <weft/core/detail/panic.hpp>
+#include <weft/core/spawn.hpp>
+#include <weft/core/this_fiber.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <vector>
+
+namespace weft::net {
+namespace {
+
+using namespace std::chrono_literals;
+using weft::detail::fiber_group;
+
+/// Failures that pass when other connections close.
+bool is_shortage(std::error_code error) noexcept {
+  return error == std::errc::too_many_files_open ||
+         error == std::errc::too_many_files_open_in_system ||
+         error == std::errc::not_enough_memory || error == std::errc::no_buffer_space;
+}
+
+class server {
+ public:
+  server(const serve_options& options, connection_handler handler)
+      : options_(options), handler_(handler), open_on_(core_count()) {}
+
+  void accept_from(listener& source) {
+    while (check_cancelled()) {
+      try {
+        admit(source.accept().value());
+      } catch (const std::system_error& failure) {
+        if (!check_cancelled()) return;
+        if (!is_shortage(failure.code())) throw;
+        back_off(failure);
+      }
+    }
+  }
+
+  void drain() noexcept {
+    handlers_.raise(weft::detail::stop_level::drain);
+    handlers_.wait_for_members(deadline_after(options_.drain_timeout));
+  }
+
+ private:
+  struct count_down {
+    void operator()(std::atomic<std::size_t>* count) const noexcept { --*count; }
+  };
+
+  unsigned place(const socket& client) {
+    const auto cores = static_cast<unsigned>(open_on_.size());
+    if (options_.place) return options_.place(client) % cores;
+    unsigned best = next_core_;
+    if (options_.placement == placement::least_loaded) {
+      // Ties go round robin.
+      for (unsigned step = 1; step < cores; ++step) {
+        const unsigned core = (next_core_ + step) % cores;
+        if (open_on_[core] < open_on_[best]) best = core;
+      }
+    }
+    next_core_ = (best + 1) % cores;
+    return best;
+  }
+
+  void admit(socket client) {
+    const unsigned core = place(client);
+    ++open_on_[core];
+    std::unique_ptr<std::atomic<std::size_t>, count_down> counted(&open_on_[core]);
+    handlers_.spawn({.mobility = options_.mobility,
+                     .core = core,
+                     .stack_size = options_.stack_size,
+                     .name = "connection"},
+                    [this, counted = std::move(counted), client = std::move(client)]() mutable {
+                      handle(std::move(client));
+                    });
+  }
+
+  void handle(socket client) noexcept {
+    connection peer(std::move(client), detail::accepted_tag{});
+    try {
+      handler_(peer);
+    } catch (...) {
+      weft::detail::report_unobserved("a connection's handler", std::current_exception());
+    }
+  }
+
+  /// Accepting again at once would spin, since the connection stays in the backlog.
+  void back_off(const std::system_error& failure) {
+    if (now() >= next_complaint_) {
+      weft::detail::report(fmt::format("new connections must wait: {}", failure.what()));
+      next_complaint_ = now() + 10s;
+    }
+    static_cast<void>(sleep_for(20ms));
+  }
+
+  const serve_options& options_;
+  connection_handler handler_;
+  std::vector<std::atomic<std::size_t>> open_on_;
+  unsigned next_core_ = 0;
+  time_point next_complaint_;
+  fiber_group handlers_{fiber_group::kind::shielded};
+};
+
+}  // namespace
+
+void serve(listener source, const serve_options& options, connection_handler handler) {
+  server running(options, handler);
+  // The acceptor is as mobile as the handlers, so that a stuck core does not hold up new clients.
+  weft::detail::outcome<void> accepting;
+  accepting.capture([&] {
+    spawn({.mobility = options.mobility, .core = this_core(), .name = "acceptor"}, [&] {
+      running.accept_from(source);
+    }).join();
+  });
+  source.close();
+  running.drain();
+  accepting.take();
+}
+
+}  // namespace weft::net
