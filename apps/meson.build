@@ -1,0 +1,3 @@
+program_sources = {
+  'weft-httpd': {'sources': files('httpd/main.cpp')},
+}
