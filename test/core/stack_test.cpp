@@ -1,0 +1,91 @@
+#include <weft/reactor/runtime.hpp>
+#include "support/process.hpp"
+#include "support/variants.hpp"
+
+#include <sys/resource.h>
+#include <array>
+
+namespace weft::test {
+namespace {
+
+template <std::size_t Size>
+[[gnu::noinline]] int use_stack(int depth) {
+  std::array<char, Size> frame;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  frame[0] = 1;
+  asm volatile("" : : "r"(frame.data()) : "memory");
+  const int below = depth > 1 ? use_stack<Size>(depth - 1) : 0;
+  asm volatile("" : : "r"(frame.data()) : "memory");
+  return below + frame[0];
+}
+
+TEST_CASE("a fiber gets the stack size that it asks for", "[core]") {
+  on_plain_runtime([] {
+    EXPECT_EQ(spawn({.stack_size = 3 << 20}, [] { return use_stack<1 << 20>(2); }).join(), 2);
+    EXPECT_THROWS(std::invalid_argument, spawn({.stack_size = largest_stack + 1}, [] {}));
+  });
+}
+
+TEST_CASE("stack overflow: deep recursion and one huge frame both hit the guard", "[core]") {
+  for (int (*overflow)() :
+       {+[] { return use_stack<256>(1 << 20); }, +[] { return use_stack<600'000>(1); }}) {
+    const ending end = process([&] {
+                         runtime({.cores = 1}).run([&] {
+                           // Neighbours in the slab, which a frame that stepped over the guard
+                           // would land in.
+                           std::vector<task<>> neighbours(8);
+                           for (task<>& each : neighbours)
+                             each = spawn([] { static_cast<void>(sleep_until(never)); });
+                           yield();
+                           spawn(overflow).join();
+                         });
+                       }).wait();
+    INFO(end.err);
+    CHECK((end.status == 128 + SIGSEGV || (sanitized() && end.status != 0)));
+  }
+}
+
+TEST_CASE("fibers hold stack memory only while they run, and a burst's goes back", "[core]") {
+  if (sanitized()) return;  // a sanitizer's own memory would swamp the figures
+  run({{.cores = 1}}, [] {
+    constexpr std::size_t count = 10'000;
+    constexpr std::size_t page_kib = 4;
+    const std::size_t before = status_kib("RssAnon");
+    const auto grown = [&] { return std::max(status_kib("RssAnon"), before) - before; };
+
+    std::vector<task<>> fibers(count);
+    std::size_t asleep = 0;
+    for (task<>& each : fibers) {
+      each = spawn([&] {
+        ++asleep;
+        static_cast<void>(sleep_until(never));
+      });
+    }
+    EXPECT(grown() < count * page_kib / 4);
+    poll_until([&] { return asleep == count; });
+    EXPECT(grown() >= count * page_kib * 3 / 4);
+
+    for (task<>& each : fibers) each.cancel();
+    while (grown() > count * page_kib / 4) sleep_for(50ms).value();  // not joined yet
+  });
+}
+
+TEST_CASE("a spawn that cannot get a stack throws, and the runtime goes on", "[core]") {
+  if (sanitized()) return;  // sanitizers need terabytes of address space
+  const ending end = process([] {
+                       runtime({.cores = 1}).run([] {
+                         const rlim_t room = (status_kib("VmSize") << 10) + (rlim_t{256} << 20);
+                         const rlimit limit{room, room};
+                         EXPECT_EQ(::setrlimit(RLIMIT_AS, &limit), 0);
+                         std::vector<task<>> fibers(10'000);
+                         EXPECT_THROWS(std::system_error,
+                                       std::ranges::generate(fibers, [] { return spawn([] {}); }));
+                         fibers.clear();
+                         EXPECT_EQ(spawn([] { return 1; }).join(), 1);
+                       });
+                     }).wait();
+  INFO(end.err);
+  CHECK(end.status == 0);
+}
+
+}  // namespace
+}  // namespace weft::test

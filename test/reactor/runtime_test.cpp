@@ -1,0 +1,189 @@
+#include <weft/reactor/runtime.hpp>
+
+#include <weft/reactor/detail/cluster.hpp>
+#include <weft/reactor/detail/cpus.hpp>
+#include "support/process.hpp"
+#include "support/sockets.hpp"
+#include "support/variants.hpp"
+
+#include <stdexcept>
+#include <thread>
+
+namespace weft::test {
+namespace {
+
+bool cancelled_in_the_end() {
+  return sleep_until(never).error() == std::errc::operation_canceled;
+}
+
+TEST_CASE("life cycle: stop before start, twice, and after a failure", "[reactor]") {
+  for (const variant& each : main_variants()) {
+    runtime cores(each.settings);
+    cores.stop();
+    CHECK_THROWS_AS(cores.submit([] {}), std::logic_error);
+    CHECK(cores.run([] { return core_count(); }) == each.settings.cores);
+    CHECK_THROWS_AS(cores.run([] { net::listen("not an address"); }), std::system_error);
+
+    CHECK(cores.start());
+    CHECK_FALSE(cores.start());
+    CHECK(cores.submit(on_core(1), this_core).get() == 1);
+    auto waiting = cores.submit({.mobility = each.mobility}, cancelled_in_the_end);
+    cores.stop();
+    cores.stop();
+    CHECK(waiting.get());
+  }
+}
+
+TEST_CASE("life cycle: a stop request is never lost, before or during the start", "[reactor]") {
+  for (const variant& each : main_variants()) {
+    runtime cores(each.settings);
+    for (int round = 0; round < scaled(20); ++round) {
+      const std::jthread stopper([&] {
+        spin_for(round * 30us);
+        cores.request_stop();
+      });
+      CHECK(cores.run(cancelled_in_the_end));
+    }
+    CHECK(cores.run([] { return check_cancelled().has_value(); }));
+    CHECK(cores.run([] {
+      spawn(on_core(1), request_stop).join();
+      return cancelled_in_the_end();
+    }));
+  }
+}
+
+TEST_CASE("life cycle: threads start, submit and stop at once", "[reactor]") {
+  runtime cores({.cores = 2, .steal = steal_modes().back()});
+  std::atomic<int> answered{0};
+  std::atomic<int> refused{0};
+  const auto churn = [&] {
+    for (int round = 0; round < 30; ++round) {
+      cores.start();
+      try {
+        answered += cores.submit({.mobility = mobile}, [] { return 1; }).get();
+      } catch (const std::logic_error&) {
+        ++refused;
+      }
+      cores.stop();
+    }
+  };
+  {
+    const std::jthread first(churn);
+    const std::jthread second(churn);
+  }
+  CHECK(answered > 0);
+  CHECK(answered + refused == 60);
+}
+
+TEST_CASE("detached fibers live until the submitted ones have cleaned up", "[reactor]") {
+  runtime cores({.cores = 2});
+  cores.start();
+  std::atomic<bool> helper_ended{false};
+  auto helped = cores.submit([&] {
+    spawn_detached(on_core(1), [&] { helper_ended = cancelled_in_the_end(); });
+    cancelled_in_the_end();
+    const shield clean_up;
+    sleep_for(5ms).value();
+    return !helper_ended;
+  });
+  cores.stop();
+  CHECK(helped.get());
+  CHECK(helper_ended);
+}
+
+TEST_CASE("an idle runtime with waiting fibers makes no wake-ups", "[reactor]") {
+  for (const variant& each : main_variants()) {
+    runtime cores(each.settings);
+    cores.start();
+    auto reader = cores.submit({.mobility = each.mobility}, [] {
+      auto [near, far] = connected_pair();
+      std::array<char, 1> byte{};
+      return with_timeout(1h, [&, &far = far] { return far.read_some(byte).error(); });
+    });
+    const auto sleeps = [&] {
+      std::uint64_t total = 0;
+      for (const counter_values& core : cores.counters()) total += core[counter::sleeps];
+      return total;
+    };
+    bool quiet = false;
+    for (int attempt = 0; attempt < 100 && !quiet; ++attempt) {
+      const std::uint64_t before = sleeps();
+      std::this_thread::sleep_for(30ms);
+      quiet = sleeps() == before && before > 0;
+    }
+    CHECK(quiet);
+    cores.stop();
+    CHECK(reader.get() == std::errc::operation_canceled);
+  }
+}
+
+TEST_CASE("each core's thread is bound to its own CPU", "[reactor]") {
+  const std::vector<unsigned> cpus = detail::allowed_cpus();
+  const bool under_quota = available_cores() < cpus.size();
+  on_plain_runtime([&] {
+    for (unsigned core = 0; core < core_count(); ++core) {
+      const auto bound = spawn(on_core(core), detail::allowed_cpus).join();
+      EXPECT(bound == (under_quota ? cpus : std::vector{cpus[core % cpus.size()]}));
+    }
+  });
+}
+
+TEST_CASE("settings out of range are refused", "[reactor]") {
+  CHECK_THROWS_AS(runtime({.cores = most_cores + 1}), std::invalid_argument);
+  CHECK_THROWS_AS(runtime({.stack_size = largest_stack + 1}), std::invalid_argument);
+  CHECK_THROWS_AS(runtime({.ring_entries = 0}), std::invalid_argument);
+  if (!stealing_available()) {
+    CHECK_THROWS_AS(runtime({.steal = steal_mode::on}), std::invalid_argument);
+  }
+}
+
+TEST_CASE("a fiber that would block its own runtime stops with a message", "[reactor]") {
+  const ending end = process([] {
+                       runtime cores({.cores = 1});
+                       cores.run([&] { cores.stop(); });
+                     }).wait();
+  CHECK(end.status == 128 + SIGABRT);
+  CHECK(end.says("runtime::stop() would block one of the runtime's own cores"));
+}
+
+/// No I/O, and a clock that jumps to whatever the loop wants to sleep until.
+class time_skipping_driver final : public detail::driver {
+ public:
+  time_skipping_driver() : driver(false) {}
+
+  time_point now() noexcept override { return clock_; }
+  bool start(detail::io_request& request) noexcept override {
+    request.outcome = -ENOSYS;
+    return true;
+  }
+  void cancel(detail::io_request& /*request*/) noexcept override {}
+  void poll(detail::fiber_queue& /*woken*/) noexcept override {}
+  void reap(detail::fiber_queue& /*woken*/) noexcept override {}
+  void ring() noexcept override {}
+  void sleep(time_point until, detail::fiber_queue& /*woken*/) noexcept override {
+    if (until != never) clock_ = until;
+  }
+
+ private:
+  time_point clock_;
+};
+
+TEST_CASE("the loop takes its time from the driver, so a year can pass at once", "[reactor]") {
+  detail::cluster cores({.cores = 1, .backend = backend::epoll, .spin = {}}, [](const config&) {
+    return std::unique_ptr<detail::driver>(std::make_unique<time_skipping_driver>());
+  });
+  std::promise<duration> slept;
+  cores.submit(detail::make_fiber<void>([&] {
+                 const time_point start = now();
+                 sleep_for(std::chrono::years(1)).value();
+                 slept.set_value(now() - start);
+               }),
+               {});
+  const duration length = slept.get_future().get();
+  cores.stop();
+  CHECK(length >= std::chrono::years(1));
+  CHECK(length <= std::chrono::years(1) + detail::timer_wheel::resolution);
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,160 @@
+// In each test a core spins until a fiber that it holds up has finished. So the test ends only if
+// that fiber is rescued, and no time is measured.
+#include <weft/reactor/runtime.hpp>
+#include <weft/reactor/sharded.hpp>
+#include "support/sockets.hpp"
+#include "support/variants.hpp"
+
+namespace weft::test {
+namespace {
+
+/// Runs `scenario` with rescue, and checks that without chaos it moved `proof`.
+void check_rescue(counter proof, body_ref scenario, bool needs_poke = false) {
+  for (const variant& each : all_variants()) {
+    const config& settings = each.settings;
+    if (settings.steal != steal_mode::on || settings.cores == 1 || each.mobility == mobile)
+      continue;
+    INFO(each.name());
+    const auto totals = run(each, scenario);
+    if (settings.chaos) continue;
+    CHECK(totals[proof] > 0);
+    if (needs_poke) CHECK((totals[counter::pokes] > 0) == (settings.backend == backend::uring));
+  }
+}
+
+/// Runs `victim` in a mobile fiber. From its first suspension until it returns, its core is stuck.
+void behind_a_stall(body_ref victim) {
+  std::atomic<bool> done{false};
+  task<> staller;
+  spawn(mobile, [&] {
+    staller = spawn(on_core(this_core()), [&] { spin_until(done); });
+    victim();
+    done = true;
+  }).join();
+  staller.join();
+}
+
+TEST_CASE("rescue: a timer", "[steal]") {
+  check_rescue(counter::rescued_timers, [] {
+    behind_a_stall([] {
+      const time_point deadline = now() + 20ms;
+      sleep_until(deadline).value();
+      EXPECT(now() >= deadline);
+    });
+  });
+}
+
+TEST_CASE("rescue: the LIFO slot", "[steal]") {
+  check_rescue(counter::rescued_ready, [] {
+    sleep_for(5ms).value();  // every core is asleep, and none watches
+    std::atomic<bool> done{false};
+    auto next = spawn(mobile, [&] {
+      done = true;
+      return this_core();
+    });
+    spin_until(done);
+    EXPECT(next.join() != 0);
+  });
+}
+
+TEST_CASE("rescue: a call's reply, and a new fiber in the mailbox", "[steal]") {
+  check_rescue(counter::rescued_ready, [] {
+    sharded<int> shards(3);
+    behind_a_stall([&] {
+      const unsigned stuck = this_core();
+      EXPECT_EQ(shards.call((stuck + 1) % shards.size(), [](int own) { return own; }), 3);
+      EXPECT(spawn({.mobility = mobile, .core = stuck}, this_core).join() != stuck);
+    });
+  });
+}
+
+TEST_CASE("rescue: a read that was not even submitted", "[steal]") {
+  const auto scenario = [] {
+    socket_pair pair = connected_pair();
+    behind_a_stall([&] {
+      auto writer = spawn(on_core((this_core() + 1) % core_count()), [&] {
+        sleep_for(20ms).value();
+        pair.near.write_all("late").value();
+        pair.near.close();
+      });
+      EXPECT_EQ(read_to_end(pair.far), "late");
+    });
+  };
+  check_rescue(counter::rescued_completions, scenario, true);
+}
+
+TEST_CASE("rescue: a read that times out is cancelled on the stuck core's ring", "[steal]") {
+  const auto scenario = [] {
+    socket_pair pair = connected_pair();
+    behind_a_stall([&] {
+      std::array<char, 1> byte{};
+      EXPECT_EQ(with_timeout(20ms, [&] { return pair.far.read_some(byte).error(); }),
+                std::errc::timed_out);
+    });
+  };
+  check_rescue(counter::rescued_timers, scenario, true);
+}
+
+TEST_CASE("rescue: a core that is stuck in a call", "[steal]") {
+  check_rescue(counter::rescued_ready, [] {
+    sharded<int> shards;
+    std::atomic<bool> done{false};
+    std::atomic<bool> stuck{false};
+    auto caller = spawn([&] {
+      shards.call(1, [&](int& /*own*/) {
+        stuck = true;
+        spin_until(done);
+      });
+    });
+    poll_until([&] { return stuck.load(); });
+    EXPECT(spawn({.mobility = mobile, .core = 1}, this_core).join() != 1);
+    done = true;
+  });
+}
+
+TEST_CASE("rescue: a pinned fiber's completion waits for its own core", "[steal]") {
+  check_rescue(counter::rescued_completions, [] {
+    socket_pair for_pinned = connected_pair();
+    socket_pair for_mobile = connected_pair();
+    task<bool> pinned_reader;
+    behind_a_stall([&] {
+      auto writer = spawn(on_core((this_core() + 1) % core_count()), [&] {
+        sleep_for(20ms).value();
+        for_pinned.near.close();
+        for_mobile.near.close();
+      });
+      // It takes the LIFO slot, and so begins its read just before the stall.
+      pinned_reader = spawn(on_core(this_core()), [&, core = this_core()] {
+        return read_to_end(for_pinned.far).empty() && this_core() == core;
+      });
+      EXPECT_EQ(read_to_end(for_mobile.far), "");
+    });
+    EXPECT(pinned_reader.join());
+  });
+}
+
+TEST_CASE("a core without mobile waiters is never poked", "[steal]") {
+  const auto totals = run({{.cores = 2, .steal = steal_mode::on}}, [] {
+    socket_pair pair = connected_pair();
+    auto reader = spawn([&] { return read_to_end(pair.far); });
+    sleep_for(1ms).value();
+    pair.near.close();
+    spin_for(20ms);
+    EXPECT_EQ(reader.join(), "");
+  });
+  CHECK(totals[counter::pokes] == 0);
+}
+
+TEST_CASE("without rescue, a timer waits for its stuck core", "[steal]") {
+  for (const steal_mode mode : {steal_mode::off, steal_mode::queue}) {
+    run({{.cores = 2, .steal = mode}, mobile}, [] {
+      const time_point start = now();
+      auto staller = spawn(on_core(this_core()), [] { spin_for(30ms); });
+      sleep_for(10ms).value();
+      EXPECT(now() - start >= 30ms);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,115 @@
+#include <weft/reactor/runtime.hpp>
+#include "support/variants.hpp"
+
+#include <algorithm>
+
+namespace weft::test {
+namespace {
+
+std::vector<variant> stealing_variants() {
+  std::vector<variant> variants = all_variants();
+  std::erase_if(variants, [](const variant& each) {
+    return each.settings.steal == steal_mode::off || each.settings.cores == 1 ||
+           each.mobility == mobile;
+  });
+  return variants;
+}
+
+TEST_CASE("an idle core is woken to steal a backlog", "[steal]") {
+  for (const variant& each : stealing_variants()) {
+    const auto totals = run(each, [] {
+      sleep_for(1ms).value();  // the other cores fall asleep
+      std::atomic<bool> ran_elsewhere{false};
+      std::vector<task<>> backlog(4);
+      for (task<>& fiber : backlog) {
+        fiber = spawn(mobile, [&] {
+          if (this_core() != 0) ran_elsewhere = true;
+        });
+      }
+      spin_until(ran_elsewhere);
+      EXPECT_EQ(this_core(), 0);
+    });
+    CHECK(totals[counter::steals] > 0);
+  }
+}
+
+TEST_CASE("a queue that overflows loses nothing", "[steal]") {
+  for (const variant& each : stealing_variants()) {
+    run(each, [] {
+      std::vector<int> runs(sanitized() ? 600 : 3000);
+      std::vector<task<>> fibers;
+      fibers.reserve(runs.size());
+      for (int& count : runs) {
+        fibers.push_back(spawn(mobile, [&count] {
+          yield();
+          ++count;
+        }));
+      }
+      for (task<>& fiber : fibers) fiber.join();
+      EXPECT_EQ(std::ranges::count(runs, 1), runs.size());
+    });
+  }
+}
+
+TEST_CASE("eager thieves: handing over between two fibers wakes nobody", "[steal]") {
+  for (const backend driver : backends()) {
+    run({{.cores = 2, .steal = steal_mode::queue, .backend = driver}}, [] {
+      const auto sleeps_of_core_1 = [] { return read_counters()[1][counter::sleeps]; };
+      poll_until([&] { return sleeps_of_core_1() > 0; });
+      const auto before = sleeps_of_core_1();
+      for (int round = 0; round < scaled(10'000); ++round) spawn(mobile, [] {}).join();
+      EXPECT_EQ(sleeps_of_core_1(), before);
+    });
+  }
+}
+
+TEST_CASE("steal against the rest: sleepers are cancelled from afar while thieves run", "[steal]") {
+  counter_values totals;
+  for (const variant& each : stealing_variants()) {
+    totals += run(each, [] {
+      for (int round = 0; round < scaled(20); ++round) {
+        std::array<int, 32> resumed{};
+        std::vector<task<>> sleepers;
+        for (std::size_t index = 0; index < resumed.size(); ++index) {
+          sleepers.push_back(spawn(mobile, [&resumed, index] {
+            spin_for(5us);
+            static_cast<void>(sleep_for(index * 10us));
+            ++resumed.at(index);
+          }));
+        }
+        auto canceller = spawn(on_core(core_count() - 1), [&] {
+          for (task<>& sleeper : sleepers) {
+            sleeper.cancel();
+            spin_for(8us);
+          }
+        });
+        spin_for(round % 2 * 400us);
+        canceller.join();
+        for (task<>& sleeper : sleepers) sleeper.join();
+        EXPECT_EQ(std::ranges::count(resumed, 1), resumed.size());
+      }
+    });
+  }
+  CHECK(totals[counter::steals] > 0);
+}
+
+TEST_CASE("steal against the rest: the last fibers are stolen during the stop", "[steal]") {
+  for (const variant& each : stealing_variants()) {
+    for (int round = 0; round < scaled(10); ++round) {
+      std::atomic<int> ran{0};
+      run(each, [&] {
+        EXPECT(!is_mobile());
+        spawn_detached([&] {
+          static_cast<void>(sleep_until(never));
+          spawn_detached(mobile, [&] { ++ran; });
+          spawn_detached(mobile, [&] { ++ran; });
+          spin_for(round * 20us);
+        });
+      });
+      CHECK(ran == 2);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
