@@ -7,13 +7,19 @@
 namespace weft::detail {
 namespace {
 
-constexpr const char* operation = "waiting for a group of fibers";
+constexpr const char* operation = "starting or awaiting a group of fibers";
+
+cancel_node& open_node(fiber_group::kind inheritance) {
+  fiber_record& creator = running_fiber(operation);
+  return cancel_node::open(*creator.obeys,
+                           inheritance == fiber_group::kind::enclosing ? &creator : nullptr,
+                           inheritance == fiber_group::kind::shielded);
+}
 
 }  // namespace
 
 fiber_group::fiber_group(kind inheritance)
-    : node_(cancel_node::open(*running_fiber(operation).obeys, nullptr,
-                              inheritance == kind::shielded)),
+    : node_(open_node(inheritance)),
       deadline_(inheritance == kind::shielded ? never : running_fiber(operation).deadline) {}
 
 fiber_group::~fiber_group() {
@@ -33,10 +39,24 @@ void fiber_group::launch(new_fiber fiber, const spawn_options& options) {
   start(std::move(fiber), node_);
 }
 
+void fiber_group::dismiss() noexcept {
+  dismissed_.store(true, std::memory_order_relaxed);
+  raise(stop_level::cancel);
+}
+
+void fiber_group::fail(std::exception_ptr error, std::string_view source) noexcept {
+  if (failed_.exchange(true, std::memory_order_relaxed)) {
+    report_unobserved(source, error);
+    return;
+  }
+  failure_ = std::move(error);
+  raise(stop_level::cancel);
+}
+
 void fiber_group::leave(fiber_record& member) noexcept {
-  if (member.exception && !failed_.exchange(true, std::memory_order_relaxed)) {
-    failure_ = std::exchange(member.exception, nullptr);
-    raise(stop_level::cancel);
+  if (std::exception_ptr error = std::exchange(member.exception, nullptr);
+      error && !(dismissed_.load(std::memory_order_relaxed) && is_cancellation(error))) {
+    fail(std::move(error), member.label());
   }
   if (pending_.fetch_sub(1, std::memory_order_acq_rel) == 1) owner_.wake();
 }

@@ -33,6 +33,7 @@ std::string fiber_record::label() const {
 
 void fiber_record::run_to_end() noexcept {
   invoke();
+  while (locals != nullptr) delete std::exchange(locals, locals->next);
   node.close();
   if (group != nullptr) group->leave(*this);
   const auto [joined, last_reference] = state.finish();

@@ -7,8 +7,6 @@
 
 #include <fmt/core.h>
 
-#include <stdexcept>
-
 namespace weft::detail {
 namespace {
 
@@ -28,13 +26,9 @@ bool starts_mobile(const spawn_options& options, const fiber_record* parent) noe
 unsigned apply(const spawn_options& options, fiber_record& fiber, scheduler& base,
                const fiber_record* parent) {
   const scheduler_settings& settings = base.settings();
-  if (options.core && *options.core >= settings.core_count) {
-    throw std::out_of_range(fmt::format("cannot spawn on core {}: the cores are 0 to {}",
-                                        *options.core, settings.core_count - 1));
-  }
   fiber.declared_mobile = starts_mobile(options, parent);
   fiber.movable = fiber.declared_mobile;
-  fiber.home = options.core ? &base.host().peer(*options.core) : &base;
+  fiber.home = options.core ? &base.checked_peer(*options.core) : &base;
   options.name.copy(fiber.name.data(), fiber.name.size() - 1);
   return options.stack_size == 0 ? settings.stack_class : stack_class_for(options.stack_size);
 }

@@ -1,20 +1,20 @@
 #include <weft/core/detail/panic.hpp>
 
+#include "diagnostic_line.hpp"
+
 #include <fmt/core.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <system_error>
 
 namespace weft::detail {
 
 void report(std::string_view message) noexcept {
-  static_cast<void>(
-      std::fprintf(stderr, "weft: %.*s\n", static_cast<int>(message.size()), message.data()));
+  emit_line(fmt::format("weft: {}", message));
 }
 
 void panic(std::string_view message) noexcept {
-  report(message);
+  emit_last_line(fmt::format("weft: {}", message));
   std::abort();
 }
 

@@ -16,6 +16,14 @@ class weft_category final : public std::error_category {
         return "End of stream";
       case errc::too_long:
         return "Input is longer than its limit";
+      case errc::closed:
+        return "Closed";
+      case errc::lagged:
+        return "Items were missed";
+      case errc::damaged:
+        return "The data is damaged";
+      case errc::unknown_format:
+        return "The data's format is unknown";
     }
     return "Unknown error";
   }

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace weft::detail {
 namespace {
@@ -23,7 +24,7 @@ constexpr duration pause_while_giving_back = 200us;
 [[noreturn, gnu::cold]] void refuse_on_plain_thread(const char* operation) noexcept {
   panic(fmt::format(
       "{} was used on a thread that is not one of weft's cores: move it into a fiber, such as the "
-      "function given to weft::run() or runtime::run()",
+      "function given to weft::run() or runtime::submit()",
       operation));
 }
 
@@ -31,6 +32,7 @@ constexpr duration pause_while_giving_back = 200us;
 
 scheduler::scheduler(detail::host& host, const scheduler_settings& settings) noexcept
     : context_switcher(fiber_main),
+      random(settings.core),
       host_(host),
       settings_(settings),
       mobile_timeouts(settings.fibers_move) {
@@ -47,6 +49,25 @@ scheduler& scheduler::required(const char* operation) noexcept {
   scheduler* here = current();
   if (here == nullptr) refuse_on_plain_thread(operation);
   return *here;
+}
+
+scheduler& scheduler::pinned(const char* operation) noexcept {
+  scheduler& here = required(operation);
+  if (here.running_ != nullptr && here.running_->declared_mobile) {
+    panic(fmt::format(
+        "{} is for pinned fibers, but {} is mobile and may change cores at any suspension: use "
+        "sharded::call(), or spawn the fiber with weft::on_core()",
+        operation, here.running_->label()));
+  }
+  return here;
+}
+
+scheduler& scheduler::checked_peer(unsigned core) const {
+  if (core >= settings_.core_count) {
+    throw std::out_of_range(fmt::format("there is no core or shard {}: they are 0 to {}", core,
+                                        settings_.core_count - 1));
+  }
+  return host_.peer(core);
 }
 
 void scheduler::enter_thread() {
@@ -78,7 +99,7 @@ void scheduler::fire_timers(time_point now) noexcept {
   mobile_timeouts.fire_due(now, woken);
   make_ready(woken);
   while (timer_node* due = local_timeouts.pop_due(now)) {
-    const auto& timer = *static_cast<local_timer*>(due);
+    const auto& timer = *static_cast<callback_timer*>(due);
     timer.expire(timer.target);
   }
 }

@@ -106,6 +106,7 @@ stack& stack_depot::take(unsigned size_class) {
 void stack_depot::give(stack& item) noexcept {
   if (item.resident) ::madvise(item.bottom, item.size, MADV_DONTNEED);
   item.resident = false;
+  item.reserved_by = nullptr;
 
   std::unique_ptr<stack_slab> emptied;  // unmapped after the mutex is released
   depot& all = the_depot();
@@ -113,8 +114,10 @@ void stack_depot::give(stack& item) noexcept {
   stack_slab& slab = *item.slab;
   item.next = slab.returned;
   slab.returned = &item;
-  if (!slab.linked()) all.slabs_with_room[item.size_class].push_back(slab);
-  if (--slab.in_use == 0) {
+  auto& slabs = all.slabs_with_room[item.size_class];
+  if (!slab.linked()) slabs.push_back(slab);
+  // The last slab with room stays, or one stack going to and fro would map and unmap it each time.
+  if (--slab.in_use == 0 && slabs.front() != slabs.back()) {
     slab.unlink();
     emptied.reset(&slab);
   }

@@ -1,5 +1,5 @@
-// The process's supply of stacks: maps them a slab at a time, and unmaps a slab when all of its
-// stacks are back. Any thread; one mutex guards it.
+// The process's supply of stacks: maps them a slab at a time, and unmaps a spare slab when all of
+// its stacks are back. Any thread; one mutex guards it.
 #pragma once
 
 #include <weft/core/detail/stack_pool.hpp>

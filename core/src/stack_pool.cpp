@@ -11,10 +11,8 @@
 namespace weft::detail {
 namespace {
 
-constexpr std::size_t resident_kept = 16;
-
-/// Reservations pile up on a core that runs what other cores spawn.
-constexpr std::size_t untouched_kept = 16384;
+/// Of each kind and size.
+constexpr std::size_t always_kept = 16;
 
 /// Giving back a stack takes a few microseconds, during which the core serves nothing.
 constexpr std::size_t given_back_at_once = 32;
@@ -39,24 +37,8 @@ void stack_pool::pile::push(stack& item) noexcept {
 stack& stack_pool::pile::pop() noexcept {
   stack& item = *top;
   top = item.next;
-  --count;
+  unused = std::min(unused, --count);
   return item;
-}
-
-stack& stack_pool::shelf::pop_resident() noexcept {
-  stack& item = resident.pop();
-  unused = std::min(unused, resident.count);
-  return item;
-}
-
-void stack_pool::shelf::put(stack& item) noexcept {
-  if (item.resident) {
-    resident.push(item);
-  } else if (untouched.count < untouched_kept) {
-    untouched.push(item);
-  } else {
-    stack_depot::give(item);
-  }
 }
 
 stack_pool::~stack_pool() {
@@ -68,9 +50,11 @@ stack_pool::~stack_pool() {
 
 stack& stack_pool::reserve(unsigned size_class) {
   shelf& from = shelves_[size_class];
-  if (from.untouched.count > 0) return from.untouched.pop();
-  if (from.resident.count > resident_kept) return from.pop_resident();
-  return stack_depot::take(size_class);
+  stack& chosen = from.untouched.count > 0            ? from.untouched.pop()
+                  : from.resident.count > always_kept ? from.resident.pop()
+                                                      : stack_depot::take(size_class);
+  chosen.reserved_by = this;
+  return chosen;
 }
 
 stack& stack_pool::bind(stack& reserved) noexcept {
@@ -79,32 +63,45 @@ stack& stack_pool::bind(stack& reserved) noexcept {
     reserved.resident = true;
     return reserved;
   }
-  stack& latest = from.pop_resident();
-  from.put(reserved);
+  stack& latest = from.resident.pop();
+  if (reserved.resident) {
+    from.resident.push(reserved);
+  } else if (reserved.reserved_by == this || from.untouched.count < always_kept) {
+    from.untouched.push(reserved);
+  } else {
+    stack_depot::give(reserved);  // or a core that runs what others spawn would hoard these
+  }
   return latest;
 }
 
 bool stack_pool::release(stack& used) noexcept {
   shelf& onto = shelves_[used.size_class];
   onto.resident.push(used);
-  return onto.resident.count > resident_kept;
+  return std::max(onto.resident.count, onto.untouched.count) > always_kept;
 }
 
 bool stack_pool::has_surplus() const noexcept {
-  return std::ranges::any_of(shelves_,
-                             [](const shelf& each) { return each.resident.count > resident_kept; });
+  return std::ranges::any_of(shelves_, [](const shelf& each) {
+    return std::max(each.resident.count, each.untouched.count) > always_kept;
+  });
 }
 
 void stack_pool::condemn_unused() noexcept {
-  for (shelf& each : shelves_) each.condemned = std::exchange(each.unused, each.resident.count);
+  for (shelf& each : shelves_) {
+    for (pile* kind : {&each.resident, &each.untouched}) {
+      kind->condemned = std::exchange(kind->unused, kind->count);
+    }
+  }
 }
 
 bool stack_pool::give_back_some() noexcept {
   std::size_t allowance = given_back_at_once;
   for (shelf& each : shelves_) {
-    for (; each.condemned > 0 && each.resident.count > resident_kept; --each.condemned) {
-      if (allowance-- == 0) return true;
-      stack_depot::give(each.pop_resident());
+    for (pile* kind : {&each.resident, &each.untouched}) {
+      for (; kind->condemned > 0 && kind->count > always_kept; --kind->condemned) {
+        if (allowance-- == 0) return true;
+        stack_depot::give(kind->pop());
+      }
     }
   }
   return false;

@@ -1,5 +1,6 @@
 #include <weft/core/this_fiber.hpp>
 
+#include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/scheduler.hpp>
 #include <weft/core/detail/wait.hpp>
 
@@ -44,7 +45,32 @@ result<void> sleep_until(time_point when) noexcept {
   const wait_status status =
       waiting.block_until(std::min(when, deadline), detail::stop_level::cancel);
   if (status == wait_status::timed_out && when <= deadline) return {};
+  detail::spend_budget();  // a cancelled fiber's sleeps do not suspend
   return to_result(status);
+}
+
+std::string_view fiber_name() noexcept {
+  return detail::running_fiber("fiber_name()").name.data();
+}
+
+void move_to_core(unsigned core) {
+  const detail::fiber_record& self = detail::running_fiber("move_to_core()");
+  scheduler& here = *self.home;
+  if (self.held_in_place)
+    detail::panic("move_to_core() inside a stay_on_core: end the guard first");
+  scheduler& target = here.checked_peer(core);
+  if (&target != &here) here.move_to(target);
+}
+
+stay_on_core::stay_on_core() noexcept
+    : fiber_(detail::running_fiber("weft::stay_on_core")),
+      outer_(std::exchange(fiber_.held_in_place, true)) {
+  fiber_.movable = false;
+}
+
+stay_on_core::~stay_on_core() {
+  fiber_.held_in_place = outer_;
+  fiber_.movable = fiber_.declared_mobile && !outer_;
 }
 
 unconstrained::unconstrained() noexcept

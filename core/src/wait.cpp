@@ -11,13 +11,13 @@ namespace {
 [[noreturn, gnu::cold]] void refuse_in_shard_context(const char* operation) noexcept {
   panic(fmt::format(
       "{} needs a fiber, but this code runs in shard context, which cannot suspend: do it before "
-      "or after the call(), or spawn a fiber for it",
+      "or after the call(), or use call_in_fiber()",
       operation));
 }
 
 /// Each of these parks the fiber once, and returns whether its timer has fired.
 bool park_pinned_until(scheduler& here, ticket waiting, time_point deadline) noexcept {
-  local_timer timer;
+  callback_timer timer;
   timer.target = waiting.fiber;
   timer.expire = [](void* target) noexcept {
     auto& fiber = *static_cast<fiber_record*>(target);
@@ -49,13 +49,17 @@ void spend_budget() noexcept {
   scheduler::current()->spend_budget();
 }
 
+bool wait::stopped(stop_level stops_at) const noexcept {
+  if (stops_at == stop_level::none) return false;
+  return fiber().obeys->level() >= stops_at ||
+         (abandoned_ != nullptr && abandoned_->load(std::memory_order_relaxed));
+}
+
 wait_status wait::block_until(time_point deadline, stop_level stops_at) noexcept {
   fiber_record& self = fiber();
   bool expired = false;
   while (!self.state.claimed(ticket_.generation)) {
-    if (stops_at != stop_level::none && self.obeys->level() >= stops_at) {
-      return wait_status::cancelled;
-    }
+    if (stopped(stops_at)) return wait_status::cancelled;
     if (expired) return wait_status::timed_out;
 
     scheduler& here = *self.home;

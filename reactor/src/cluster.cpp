@@ -2,6 +2,8 @@
 
 #include <weft/core/detail/panic.hpp>
 #include <weft/reactor/detail/cpus.hpp>
+#include "blocking_pool.hpp"
+#include "log_writer.hpp"
 #include "poke_handler.hpp"
 #include "wiring.hpp"
 
@@ -9,6 +11,7 @@
 
 #include <pthread.h>
 #include <condition_variable>
+#include <map>
 #include <mutex>
 
 namespace weft::detail {
@@ -19,6 +22,19 @@ std::vector<unsigned> cpus_to_bind(const config& settings) {
   std::vector<unsigned> cpus = allowed_cpus();
   if (!settings.pin_threads || available_cores() < cpus.size()) cpus.clear();
   return cpus;
+}
+
+/// The clusters that have not finished. One finishes under the mutex, so no post can come between
+/// its last count and its end.
+struct directory {
+  std::mutex mutex;
+  std::map<std::uint64_t, cluster*> running;
+  std::atomic<std::uint64_t> ids{0};
+};
+
+directory& all_clusters() {
+  static auto* const instance = new directory;  // never destroyed: a static runtime may outlive it
+  return *instance;
 }
 
 }  // namespace
@@ -65,7 +81,11 @@ struct cluster::launch_pad {
 };
 
 cluster::cluster(const config& settings, driver_factory make_driver)
-    : settings_(settings), loops_(settings.cores) {
+    : settings_(settings),
+      id_(++all_clusters().ids),
+      log_(std::make_unique<log_writer>(allowed_cpus())),
+      blocking_threads_(std::make_unique<blocking_pool>(settings, allowed_cpus())),
+      loops_(settings.cores) {
   if (settings.backend == backend::uring && (settings.chaos || settings.steal == steal_mode::on)) {
     poke_handler_ = std::make_unique<poke_handler>(settings.poke_signal);
   }
@@ -74,7 +94,11 @@ cluster::cluster(const config& settings, driver_factory make_driver)
     for (unsigned core = 0; core < size(); ++core) {
       threads_.emplace_back([this, core, pad] { core_main(core, *pad); });
     }
-    if (pad->wait_for(threads_.size())) wire_stealing(*this);
+    if (pad->wait_for(threads_.size())) {
+      wire_stealing(*this);
+      const std::lock_guard hold(all_clusters().mutex);
+      all_clusters().running.emplace(id_, this);
+    }
   } catch (...) {
     pad->fail(std::current_exception());
   }
@@ -110,7 +134,7 @@ void cluster::core_main(unsigned core, launch_pad& pad) noexcept {
 void cluster::submit(new_fiber fiber, const spawn_options& options) {
   scheduler& base = loop(0).fibers;
   prepare_from_outside(*fiber, options, base);
-  ++spawned_outside_;
+  ++started_outside_;
   start(std::move(fiber), submitted);
 }
 
@@ -129,23 +153,38 @@ void cluster::join_threads() noexcept {
   threads_.clear();
 }
 
+bool cluster::post_from_outside(std::uint64_t id, unsigned core, call_message& message) noexcept {
+  const std::lock_guard hold(all_clusters().mutex);
+  const auto found = all_clusters().running.find(id);
+  if (found == all_clusters().running.end()) return false;
+  ++found->second->started_outside_;
+  found->second->loop(core).send(message);
+  return true;
+}
+
 bool cluster::try_finish() noexcept {
   if (!stopping_.load()) return false;
-  if (!finished() && no_fiber_left()) {
+  // The mutex also means that of two cores that count, the later sees all that the earlier did.
+  const std::lock_guard hold(all_clusters().mutex);
+  if (!finished() && nothing_left()) {
+    all_clusters().running.erase(id_);
     finished_.store(true);
     for (const auto& each : loops_) each->ring();
   }
   return finished();
 }
 
-bool cluster::no_fiber_left() noexcept {
-  // A write, so that of two cores that count at once, the later sees all that the earlier did.
-  std::uint64_t spawned = spawned_outside_.fetch_add(0);
-  // Ends are read before starts: a fiber's start is then never missed while its end is counted.
-  std::uint64_t finished = 0;
-  for (const auto& each : loops_) finished += each->fibers.counters.get(counter::fibers_finished);
-  for (const auto& each : loops_) spawned += each->fibers.counters.get(counter::fibers_spawned);
-  return spawned == finished;
+bool cluster::nothing_left() const noexcept {
+  const auto total = [this](counter one, counter other) {
+    std::uint64_t sum = 0;
+    for (const auto& each : loops_) {
+      sum += each->fibers.counters.get(one) + each->fibers.counters.get(other);
+    }
+    return sum;
+  };
+  // Ends are read before starts: a start is then never missed while its end is counted.
+  const std::uint64_t ended = total(counter::fibers_finished, counter::posts_run);
+  return total(counter::fibers_spawned, counter::posts_sent) + started_outside_.load() == ended;
 }
 
 std::vector<counter_values> cluster::counters() const {

@@ -1,6 +1,7 @@
 #include <weft/reactor/detail/cpus.hpp>
 
 #include <weft/core/result.hpp>
+#include "cpu_mask.hpp"
 
 #include <sched.h>
 #include <fstream>
@@ -8,12 +9,6 @@
 
 namespace weft::detail {
 namespace {
-
-/// Eight times `cpu_set_t`'s 1024 CPUs, which is the most that a kernel can be built for.
-struct cpu_mask {
-  std::vector<cpu_set_t> sets = std::vector<cpu_set_t>(8);
-  std::size_t bytes = sets.size() * sizeof(cpu_set_t);
-};
 
 /// The quota that one cgroup's own files set, in version 2 or 1.
 std::optional<double> quota_in(const std::string& folder) {
@@ -31,20 +26,19 @@ std::optional<double> quota_in(const std::string& folder) {
 
 std::vector<unsigned> allowed_cpus() {
   cpu_mask mask;
-  if (::sched_getaffinity(0, mask.bytes, mask.sets.data()) != 0) {
+  if (::sched_getaffinity(0, sizeof mask.sets, mask.sets.data()) != 0) {
     throw std::system_error(last_os_error(), "cannot read the CPU affinity");
   }
   std::vector<unsigned> cpus;
-  for (unsigned cpu = 0; cpu < mask.bytes * 8; ++cpu) {
-    if (CPU_ISSET_S(cpu, mask.bytes, mask.sets.data())) cpus.push_back(cpu);
+  for (unsigned cpu = 0; cpu < sizeof mask.sets * 8; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask.sets, mask.sets.data())) cpus.push_back(cpu);
   }
   return cpus;
 }
 
 bool bind_thread_to(std::span<const unsigned> cpus) {
-  cpu_mask mask;
-  for (const unsigned cpu : cpus) CPU_SET_S(cpu, mask.bytes, mask.sets.data());
-  return ::sched_setaffinity(0, mask.bytes, mask.sets.data()) == 0;
+  const cpu_mask mask(cpus);
+  return ::sched_setaffinity(0, sizeof mask.sets, mask.sets.data()) == 0;
 }
 
 std::optional<double> cpu_quota(const std::string& root) {

@@ -6,6 +6,7 @@
 //
 // `waiters_lock_` guards the lists. A request is woken by whoever unlinks it.
 #include "drivers.hpp"
+#include "system_call.hpp"
 
 #include <weft/core/detail/panic.hpp>
 #include <weft/reactor/descriptor.hpp>
@@ -15,7 +16,6 @@
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <array>
 #include <cerrno>
@@ -25,10 +25,6 @@
 
 namespace weft::detail {
 namespace {
-
-int outcome_of(long status) noexcept {
-  return status >= 0 ? static_cast<int>(status) : -last_os_error().value();
-}
 
 class epoll_driver final : public driver {
  public:
@@ -45,9 +41,11 @@ class epoll_driver final : public driver {
     }
   }
 
+  [[nodiscard]] bool takes_files() const noexcept override { return false; }
+
   bool start(io_request& request) noexcept override {
     if (request.kind == io_kind::poll) return watch(request);
-    request.outcome = request.expect_wait ? -EAGAIN : attempt(request);
+    request.outcome = request.expect_wait ? -EAGAIN : system_call(request);
     return true;
   }
 
@@ -74,21 +72,6 @@ class epoll_driver final : public driver {
 
  private:
   using waiter_list = intrusive_list<io_request>;
-
-  static int attempt(const io_request& request) noexcept {
-    switch (request.kind) {
-      case io_kind::receive:
-        return outcome_of(::recv(request.fd, request.data, request.size, MSG_DONTWAIT));
-      case io_kind::send:
-        return outcome_of(
-            ::send(request.fd, request.data, request.size, MSG_DONTWAIT | MSG_NOSIGNAL));
-      case io_kind::accept:
-        return outcome_of(::accept4(request.fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-      case io_kind::poll:
-        break;
-    }
-    return -EINVAL;
-  }
 
   int control(int operation, int fd, unsigned events) noexcept {
     epoll_event event{.events = events, .data = {.fd = fd}};

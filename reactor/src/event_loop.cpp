@@ -1,6 +1,7 @@
 #include <weft/reactor/detail/event_loop.hpp>
 
 #include <weft/reactor/detail/cluster.hpp>
+#include "log_writer.hpp"
 
 #include <unistd.h>
 #include <algorithm>
@@ -28,8 +29,7 @@ event_loop::event_loop(cluster& owner, unsigned core, std::unique_ptr<driver> io
     : fibers(*this, settings_for(owner.settings(), core)),
       owner_(owner),
       io_(std::move(io)),
-      thread_id_(::gettid()),
-      random_(core) {
+      thread_id_(::gettid()) {
   fibers.enter_thread();
 }
 
@@ -43,12 +43,10 @@ void event_loop::run() noexcept {
     collect_fibers();
     poll_driver();  // this is also the one batched submit of what the last turn started
     const time_point now = io_->now();
-    fibers.fire_timers(now);
-    fibers.readmit_deferred();
-    if (fibers.ready.empty() && mail.calls.empty()) {
-      rest(now);
-    } else {
+    if (fibers.has_work(now) || !mail.calls.empty()) {
       work(now);
+    } else {
+      rest(now);
     }
   }
 }
@@ -74,6 +72,8 @@ void event_loop::work(time_point now) noexcept {
   }
   if (balancer_) balancer_->working(now);
   if (fibers.settings().chaos) poke_at_random(now);
+  fibers.fire_timers(now);
+  fibers.readmit_deferred();
   answer_calls();
   fibers.run_slice(now);
 }
@@ -81,16 +81,21 @@ void event_loop::work(time_point now) noexcept {
 void event_loop::answer_calls() noexcept {
   auto calls = mail.calls.take_all();
   while (call_message* call = calls.pop_front()) {
-    call->work();
-    fibers.counters.add(counter::calls_answered);
-    call->caller.wake();
+    const auto [work, caller, unanswered, next] = *call;
+    work();
+    fibers.counters.add(caller.fiber != nullptr ? counter::calls_answered : counter::posts_run);
+    if (caller.fiber != nullptr &&
+        (unanswered == nullptr || unanswered->fetch_sub(1, std::memory_order_acq_rel) == 1)) {
+      caller.wake();
+    }
   }
 }
 
 void event_loop::poke_at_random(time_point now) noexcept {
   constexpr unsigned turns_per_poke = 4;
-  if (owner_.settings().backend != backend::uring || random_.below(turns_per_poke) != 0) return;
-  event_loop& victim = owner_.loop(random_.below(owner_.size()));
+  if (owner_.settings().backend != backend::uring || fibers.random.below(turns_per_poke) != 0)
+    return;
+  event_loop& victim = owner_.loop(fibers.random.below(owner_.size()));
   if (victim.io().has_movable_waiters() && victim.poke(now)) fibers.counters.add(counter::pokes);
 }
 
@@ -154,7 +159,15 @@ scheduler& event_loop::peer(unsigned core) noexcept {
 
 scheduler& event_loop::random_peer() noexcept {
   const unsigned cores = owner_.size();
-  return peer((fibers.settings().core + 1 + random_.below(cores - 1)) % cores);
+  return peer((fibers.settings().core + 1 + fibers.random.below(cores - 1)) % cores);
+}
+
+void event_loop::write_log(std::string_view line) noexcept {
+  owner_.log().append(line);
+}
+
+void event_loop::flush_log() noexcept {
+  owner_.log().flush();
 }
 
 bool event_loop::poke(time_point now) noexcept {

@@ -1,7 +1,9 @@
 #include <weft/reactor/detail/io_request.hpp>
 
 #include <weft/core/detail/wait.hpp>
+#include <weft/reactor/blocking.hpp>
 #include <weft/reactor/detail/event_loop.hpp>
+#include "system_call.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -20,12 +22,19 @@ int outcome_of(wait_status status) noexcept {
 }
 
 /// One trip through the driver of the fiber's present core.
-int attempt(io_request& request, fiber_record& self, stop_level stops_at) noexcept {
+int attempt(io_request& request, fiber_record& self, stop_level stops_at,
+            const std::atomic<bool>* abandoned) noexcept {
   if (const wait_status status = interruption(self, stops_at); status != wait_status::woken) {
+    spend_budget();
     return outcome_of(status);
   }
-  wait waiting(self);
   event_loop& loop = event_loop::of(*self.home);
+  if (request.kind >= io_kind::read && !loop.io().takes_files()) {
+    const auto ran = run_blocking([&] { request.outcome = system_call(request); }, nullptr);
+    return ran ? request.outcome : -ran.error().value();
+  }
+  wait waiting(self);
+  waiting.abandon_on(abandoned);
   request.waiter = waiting.ticket();
   request.movable = self.movable;
   if (loop.io().start(request)) {
@@ -52,16 +61,17 @@ int attempt(io_request& request, fiber_record& self, stop_level stops_at) noexce
 
 }  // namespace
 
-result<std::size_t> perform(io_request& request, stop_level stops_at) noexcept {
+result<std::size_t> perform(io_request& request, stop_level stops_at,
+                            const std::atomic<bool>* abandoned) noexcept {
   fiber_record& self = running_fiber("I/O");
   request.size = std::min(request.size, largest_transfer);
   for (;;) {
-    int outcome = attempt(request, self, stops_at);
+    int outcome = attempt(request, self, stops_at, abandoned);
     if (outcome >= 0) return static_cast<std::size_t>(outcome);
-    if (outcome == -EAGAIN) {
+    if (outcome == -EAGAIN && request.events != 0) {
       io_request readiness(io_kind::poll, request.fd);
       readiness.events = request.events;
-      outcome = attempt(readiness, self, stops_at);
+      outcome = attempt(readiness, self, stops_at, abandoned);
       request.expect_wait = false;
     }
     if (outcome < 0 && outcome != -EINTR) return std::error_code(-outcome, std::system_category());

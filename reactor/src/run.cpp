@@ -92,6 +92,8 @@ int run_program(command_line& options, int argc, const char* const* argv,
                                    options.settings.cores, available));
     }
     allow_all_descriptors();
+    // A write past `ulimit -f` should fail as one on a full disk does, and not end the process.
+    static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
     return run_until_stopped(options.settings, body);
   } catch (...) {
     if (is_cancellation(std::current_exception())) return 0;

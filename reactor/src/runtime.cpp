@@ -30,6 +30,10 @@ config checked(config settings) {
   require(settings.rescue_after > duration::zero() && settings.rescue_after <= longest_interval,
           "rescue_after must be above zero and at most an hour");
   require(settings.poke_signal > 0 && settings.poke_signal < NSIG, "poke_signal is not a signal");
+  require(settings.blocking_threads >= 1, "blocking_threads must be at least 1");
+  require(settings.blocking_keep_alive >= duration::zero() &&
+              settings.blocking_keep_alive <= longest_interval,
+          "blocking_keep_alive must be from zero to an hour");
   detail::stack_class_for(settings.stack_size);
 
   const unsigned available = available_cores();
@@ -53,10 +57,6 @@ std::unique_ptr<cluster> start_cluster(config settings) {
   settings.backend = backend::epoll;
   return std::make_unique<cluster>(
       settings, [](const config& chosen) { return detail::make_epoll_driver(chosen); });
-}
-
-cluster& current_cluster(const char* operation) noexcept {
-  return detail::event_loop::of(detail::scheduler::required(operation)).owner();
 }
 
 }  // namespace
@@ -95,8 +95,9 @@ void runtime::stop() noexcept {
 
   hold.lock();
   last_counters_ = cluster_->counters();
-  cluster_.reset();
   stop_requested_ = false;
+  const std::unique_ptr<cluster> stopped = std::move(cluster_);
+  hold.unlock();  // its end waits for the log to be written
 }
 
 void runtime::request_stop() noexcept {
@@ -120,7 +121,7 @@ void runtime::submitted_fiber_done() noexcept {
 void runtime::refuse_own_core(const char* operation) const noexcept {
   if (detail::scheduler::current() == nullptr) return;
   const std::lock_guard hold(state_);
-  if (&current_cluster(operation) == cluster_.get()) {
+  if (&cluster::current(operation) == cluster_.get()) {
     detail::panic(fmt::format(
         "{} would block one of the runtime's own cores for ever: from a fiber, use weft::spawn() "
         "or weft::request_stop()",
@@ -139,15 +140,15 @@ config runtime::settings() const {
 }
 
 void request_stop() noexcept {
-  current_cluster("request_stop()").submitted.raise(detail::stop_level::cancel);
+  cluster::current("request_stop()").submitted.raise(detail::stop_level::cancel);
 }
 
 const config& current_config() noexcept {
-  return current_cluster("current_config()").settings();
+  return cluster::current("current_config()").settings();
 }
 
 std::vector<counter_values> read_counters() {
-  return current_cluster("read_counters()").counters();
+  return cluster::current("read_counters()").counters();
 }
 
 }  // namespace weft

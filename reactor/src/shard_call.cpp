@@ -1,52 +1,147 @@
 #include <weft/reactor/detail/shard_call.hpp>
 
+#include <weft/core/cancellation.hpp>
+#include <weft/core/detail/fiber_group.hpp>
 #include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/pool_allocator.hpp>
 #include <weft/core/detail/wait.hpp>
+#include <weft/core/this_fiber.hpp>
 #include <weft/reactor/detail/cluster.hpp>
 
 #include <fmt/core.h>
 
-#include <stdexcept>
+#include <exception>
 
 namespace weft::detail {
+namespace {
 
-void call_on_core(unsigned core, function_ref<void()> work) {
+scheduler& calling_core() noexcept {
   scheduler& here = scheduler::required("sharded::call()");
   if (here.running() == nullptr) {
     panic(
         "a call() inside a call() is refused, since it might have to wait: return from the first "
-        "and then make the second");
+        "and then make the second, or use call_in_fiber() for the first");
   }
-  const scheduler_settings& settings = here.settings();
-  if (core >= settings.core_count) {
-    throw std::out_of_range(
-        fmt::format("there is no shard {}: the shards are 0 to {}", core, settings.core_count - 1));
+  return here;
+}
+
+bool is_inline(const scheduler& here, unsigned core) noexcept {
+  return core == here.settings().core && !here.settings().chaos;
+}
+
+void run_inline(scheduler& here, function_ref<void()> work) noexcept {
+  const scheduler::fiberless shard_context(here);
+  work();
+  here.counters.add(counter::calls_inline);
+}
+
+/// One core's part of `call_on_cores`.
+struct part {
+  void operator()() noexcept {
+    try {
+      (*work)(core);
+    } catch (...) {
+      error = std::current_exception();
+    }
   }
 
-  if (core == settings.core && !settings.chaos) {
-    {
-      const scheduler::fiberless shard_context(here);
-      work();
-    }
-    here.counters.add(counter::calls_inline);
+  call_message message{.work = *this, .caller = {}};
+  const function_ref<void(unsigned)>* work = nullptr;
+  unsigned core = 0;
+  std::exception_ptr error;
+};
+
+/// False, with nothing sent, if the only part is for this core and has no call ahead of it.
+bool send_in_order(scheduler& here, std::span<part> parts) noexcept {
+  const auto loop_of = [&](const part& each) -> event_loop& {
+    return event_loop::of(here.host().peer(each.core));
+  };
+  for (const part& each : parts) loop_of(each).mail.ordering.lock();
+  const bool by_mail = parts.size() > 1 || !is_inline(here, parts.front().core) ||
+                       !event_loop::of(here).mail.calls.empty();
+  if (by_mail) {
+    for (part& each : parts) loop_of(each).mail.calls.push(each.message);
+  }
+  for (const part& each : parts) loop_of(each).mail.ordering.unlock();
+  for (const part& each : parts) loop_of(each).ring();
+  return by_mail;
+}
+
+}  // namespace
+
+void call_on_core(unsigned core, function_ref<void()> work) {
+  scheduler& here = calling_core();
+  if (is_inline(here, core)) {
+    run_inline(here, work);
     here.spend_budget();
     return;
   }
   wait waiting(*here.running());
   call_message message{.work = work, .caller = waiting.ticket()};
-  event_loop::of(here).owner().loop(core).send(message);
+  event_loop::of(here.checked_peer(core)).send(message);
   waiting.block_regardless();
 }
 
-unsigned pinned_core(const char* operation) noexcept {
-  const scheduler& here = scheduler::required(operation);
-  if (const fiber_record* fiber = here.running(); fiber != nullptr && fiber->declared_mobile) {
-    panic(fmt::format(
-        "{} is for pinned fibers, but {} is mobile and may change cores at any suspension: reach "
-        "the shard with call(), or spawn the fiber with weft::on_core()",
-        operation, fiber->label()));
+void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)> work) {
+  scheduler& here = calling_core();
+  if (cores.empty()) return;
+  wait waiting(*here.running());
+  pooled_vector<part> parts(cores.size());
+  std::atomic<std::size_t> unanswered{cores.size()};
+  for (std::size_t index = 0; index < cores.size(); ++index) {
+    part& each = parts[index];
+    each.work = &work;
+    each.core = cores[index];
+    each.message.caller = waiting.ticket();
+    each.message.unanswered = &unanswered;
   }
-  return here.settings().core;
+  if (send_in_order(here, parts)) {
+    waiting.block_regardless();
+  } else {
+    run_inline(here, parts.front());
+    here.spend_budget();
+  }
+
+  std::exception_ptr first;
+  for (part& each : parts) {
+    if (each.error && first) report_unobserved("a call to several shards", each.error);
+    if (!first) first = each.error;
+  }
+  if (first) std::rethrow_exception(first);
+}
+
+void on_each_core_regardless(function_ref<bool(unsigned)> wanted,
+                             function_ref<void(unsigned)> work) noexcept {
+  const shield regardless;
+  fiber_group fibers(fiber_group::kind::inheriting);
+  for (unsigned core = 0; core < core_count();) {
+    try {
+      if (wanted(core)) fibers.spawn(on_core(core), [work, core] { work(core); });
+      ++core;
+    } catch (const std::system_error& shortage) {
+      report(fmt::format("waiting for a stack: {}", shortage.what()));
+      static_cast<void>(sleep_for(std::chrono::seconds(1)));
+    }
+  }
+  fibers.wait_for_members();
+}
+
+std::uint64_t current_cluster_id() noexcept {
+  return cluster::current("a runtime's shared object").id();
+}
+
+std::optional<unsigned> core_within(std::uint64_t cluster_id) noexcept {
+  const scheduler* here = scheduler::current();
+  if (here == nullptr || event_loop::of(*here).owner().id() != cluster_id) return std::nullopt;
+  return here->settings().core;
+}
+
+unsigned pinned_core(const char* operation) noexcept {
+  return scheduler::pinned(operation).settings().core;
+}
+
+void require_shard(unsigned shard) {
+  static_cast<void>(scheduler::required("sharded::call()").checked_peer(shard));
 }
 
 void refuse_missing_shard() noexcept {

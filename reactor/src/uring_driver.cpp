@@ -8,8 +8,8 @@
 //
 // A request's life. Its `holds` has a bit for its own completion, and one for the completion of a
 // cancellation. Whoever clears the last bit wakes the fiber, so neither completion can refer to a
-// dead frame, and a cancellation cannot hit a later request at the same address. The store in
-// `start` releases the request to whichever core reaps it.
+// dead frame, and a cancellation cannot hit a later request at the same address. The writes to
+// `holds` in `start` and `enter` release the request to whichever core reaps the completion.
 #include "drivers.hpp"
 #include "ring_setup.hpp"
 
@@ -46,6 +46,7 @@ std::uint64_t data_of(const io_request& request) noexcept {
 }
 
 void prepare(io_uring_sqe& entry, const io_request& request) noexcept {
+  const auto size = static_cast<unsigned>(request.size);
   switch (request.kind) {
     case io_kind::poll:
       io_uring_prep_poll_add(&entry, request.fd, request.events);
@@ -58,6 +59,24 @@ void prepare(io_uring_sqe& entry, const io_request& request) noexcept {
       break;
     case io_kind::accept:
       io_uring_prep_accept(&entry, request.fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
+      break;
+    case io_kind::receive_message:
+      io_uring_prep_recvmsg(&entry, request.fd, static_cast<msghdr*>(request.data), 0);
+      break;
+    case io_kind::send_message:
+      io_uring_prep_sendmsg(&entry, request.fd, static_cast<msghdr*>(request.data), MSG_NOSIGNAL);
+      break;
+    case io_kind::read:
+      io_uring_prep_read(&entry, request.fd, request.data, size, request.offset);
+      break;
+    case io_kind::write:
+      io_uring_prep_write(&entry, request.fd, request.data, size, request.offset);
+      break;
+    case io_kind::sync:
+      io_uring_prep_fsync(&entry, request.fd, 0);
+      break;
+    case io_kind::sync_data:
+      io_uring_prep_fsync(&entry, request.fd, IORING_FSYNC_DATASYNC);
       break;
   }
   entry.user_data = data_of(request);
@@ -84,7 +103,7 @@ class uring_driver final : public driver {
   void cancel(io_request& request) noexcept override {
     std::uint8_t expected = held_by_kernel;
     if (request.holds.compare_exchange_strong(expected, held_by_kernel | held_by_cancellation,
-                                              std::memory_order_relaxed)) {
+                                              std::memory_order_acquire)) {
       cancellations_.push(request);
     }
   }
@@ -203,6 +222,7 @@ class uring_driver final : public driver {
       }
       io_uring_prep_cancel64(entry, data_of(*request), 0);
       entry->user_data = data_of(*request) | cancellation_tag;
+      request->holds.fetch_add(0, std::memory_order_release);
     }
     return submit();
   }
@@ -242,12 +262,10 @@ class uring_driver final : public driver {
     auto& request = *reinterpret_cast<io_request*>(completion.user_data & ~cancellation_tag);
     const bool own = (completion.user_data & cancellation_tag) == 0;
     static_cast<void>(request.holds.load(std::memory_order_acquire));
-    if (own) {
-      request.outcome = completion.res;
-      count_ended(request);
-    }
+    if (own) request.outcome = completion.res;
     const std::uint8_t hold = own ? held_by_kernel : held_by_cancellation;
     if (request.holds.fetch_sub(hold, std::memory_order_acq_rel) == hold) {
+      count_ended(request);
       request.waiter.wake_into(woken);
     }
   }

@@ -3,7 +3,6 @@
 
 #include <weft/reactor/detail/balancer.hpp>
 #include <weft/reactor/detail/cluster.hpp>
-#include <weft/reactor/detail/random.hpp>
 #include <weft/steal/detail/steal_queue.hpp>
 #include "idle_cores.hpp"
 #include "rescue.hpp"
@@ -60,7 +59,6 @@ class alignas(cache_line) thief final : public balancer {
       : gang_(std::move(members)),
         loop_(gang_->cores.loop(core)),
         queue_(gang_->queues[core]),
-        random_(~std::uint64_t{core}),
         core_(core) {}
 
   void push(fiber_record& fiber) noexcept override {
@@ -69,11 +67,10 @@ class alignas(cache_line) thief final : public balancer {
       gang_->homeless.push(queue_.take_half(batch_));
       queued = queue_.push(fiber);
     }
-    const std::size_t ready = queued + gang_->slot_count(core_);
-    if (ready < backlog) return;
-    if (ready == backlog) queue_.fence();  // a longer queue has been announced already
-    if (!gang_->idle.anyone_searching()) gang_->idle.summon();
+    announce_backlog(queued + gang_->slot_count(core_));
   }
+
+  void slot_filled() noexcept override { announce_backlog(queue_.size() + 1); }
 
   fiber_record* pop() noexcept override { return queue_.pop(); }
 
@@ -103,7 +100,7 @@ class alignas(cache_line) thief final : public balancer {
     if (std::exchange(busy_, false)) gang_->lookout.becomes_idle(core_, now);
     start_searching();
     const unsigned cores = gang_->cores.size();
-    const unsigned first = random_.below(cores);
+    const unsigned first = loop_.fibers.random.below(cores);
     for (unsigned step = 0; step < cores; ++step) {
       const unsigned victim = (first + step) % cores;
       if (victim != core_ && (steal_from(victim) || rescue_from(victim, now))) return true;
@@ -130,6 +127,12 @@ class alignas(cache_line) thief final : public balancer {
   }
 
  private:
+  void announce_backlog(std::size_t ready) noexcept {
+    if (ready < backlog) return;
+    if (ready == backlog) queue_.fence();  // a longer queue has been announced already
+    if (!gang_->idle.anyone_searching()) gang_->idle.summon();
+  }
+
   void start_searching() noexcept {
     if (!searching_) searching_ = gang_->idle.start_searching();
   }
@@ -162,7 +165,6 @@ class alignas(cache_line) thief final : public balancer {
   std::shared_ptr<gang> gang_;
   event_loop& loop_;
   fiber_ring& queue_;
-  random_source random_;
   time_point poke_answer_due_;
   unsigned core_;
   bool searching_ = false;

@@ -15,6 +15,10 @@ namespace weft {
 enum class errc {
   end_of_stream = 1,  ///< The peer has finished sending, or the server is draining.
   too_long,           ///< The input is longer than the limit that the caller gave.
+  closed,             ///< The channel, gate, socket or file has been closed.
+  lagged,             ///< The receiver of a broadcast has missed some items.
+  damaged,            ///< Stored data is not what was written.
+  unknown_format,     ///< Stored data is of another kind, or from a later version.
 };
 
 std::error_code make_error_code(errc code) noexcept;
@@ -23,8 +27,14 @@ std::error_code make_error_code(errc code) noexcept;
 std::error_code last_os_error() noexcept;
 
 namespace detail {
+
 [[noreturn]] void throw_error(std::error_code error);
+
+[[noreturn]] void throw_error(const auto& error) {
+  error.raise();
 }
+
+}  // namespace detail
 
 }  // namespace weft
 
@@ -34,8 +44,8 @@ struct std::is_error_code_enum<weft::errc> : std::true_type {};
 namespace weft {
 
 /// A value, or the reason why there is none. Asking a failure for its value throws
-/// `std::system_error`.
-template <class T>
+/// `std::system_error`, or for another `Error` what its `raise()` throws.
+template <class T, class Error = std::error_code>
 class [[nodiscard]] result {
  public:
   using value_type = T;
@@ -43,17 +53,23 @@ class [[nodiscard]] result {
   template <class U = T>
     requires(!std::same_as<std::remove_cvref_t<U>, result> && std::convertible_to<U, T>)
   result(U&& value) : state_(std::in_place_index<0>, std::forward<U>(value)) {}
-  result(std::error_code error) noexcept : state_(std::in_place_index<1>, error) {}
-  result(std::errc error) noexcept : result(std::make_error_code(error)) {}
-  result(errc error) noexcept : result(make_error_code(error)) {}
+
+  /// For a value that could be taken for a failure, such as an error code.
+  template <class U>
+  result(std::in_place_t /*tag*/, U&& value)
+      : state_(std::in_place_index<0>, std::forward<U>(value)) {}
+
+  result(Error error) noexcept : state_(std::in_place_index<1>, std::move(error)) {}
+  result(std::errc error) noexcept : result(Error(std::make_error_code(error))) {}
+  result(errc error) noexcept : result(Error(make_error_code(error))) {}
 
   [[nodiscard]] bool has_value() const noexcept { return state_.index() == 0; }
   explicit operator bool() const noexcept { return has_value(); }
 
-  /// An empty code if there is a value.
-  [[nodiscard]] std::error_code error() const noexcept {
-    const auto* code = std::get_if<1>(&state_);
-    return code != nullptr ? *code : std::error_code();
+  /// An empty one if there is a value.
+  [[nodiscard]] Error error() const {
+    const auto* failure = std::get_if<1>(&state_);
+    return failure != nullptr ? *failure : Error();
   }
 
   T& value() & { return checked(*this); }
@@ -73,33 +89,32 @@ class [[nodiscard]] result {
     return *value;
   }
 
-  std::variant<T, std::error_code> state_;
+  std::variant<T, Error> state_;
 };
 
-template <>
-class [[nodiscard]] result<void> {
+template <class Error>
+class [[nodiscard]] result<void, Error> {
  public:
   using value_type = void;
 
   result() noexcept = default;
-  result(std::error_code error) noexcept {
-    if (error) error_ = error;
+  /// An empty error is a success.
+  result(Error error) noexcept {
+    if (error) error_ = std::move(error);
   }
-  result(std::errc error) noexcept : result(std::make_error_code(error)) {}
-  result(errc error) noexcept : result(make_error_code(error)) {}
+  result(std::errc error) noexcept : result(Error(std::make_error_code(error))) {}
+  result(errc error) noexcept : result(Error(make_error_code(error))) {}
 
   [[nodiscard]] bool has_value() const noexcept { return !error_; }
   explicit operator bool() const noexcept { return has_value(); }
-  [[nodiscard]] std::error_code error() const noexcept {
-    return error_ ? *error_ : std::error_code();
-  }
+  [[nodiscard]] Error error() const { return error_ ? *error_ : Error(); }
 
   void value() const {
     if (error_) detail::throw_error(*error_);
   }
 
  private:
-  std::optional<std::error_code> error_;
+  std::optional<Error> error_;
 };
 
 }  // namespace weft

@@ -83,7 +83,8 @@ auto spawn(F&& body) {
 }
 
 /// Starts `body` in a fiber that belongs to the runtime: it has no deadline, and is cancelled and
-/// awaited when the runtime stops. It must own what it uses. An exception from it is reported.
+/// awaited when the runtime stops. It must own what it uses. An exception from it, or a `result`
+/// that is an error, is reported.
 template <std::invocable F>
 void spawn_detached(const spawn_options& options, F&& body) {
   detail::launch_detached(detail::make_fiber<void>(std::forward<F>(body)), options);

@@ -4,6 +4,8 @@
 #include <weft/core/result.hpp>
 #include <weft/core/time.hpp>
 
+#include <string_view>
+
 namespace weft {
 
 /// The core that the caller is on, from 0. For a mobile fiber it holds until the next suspension.
@@ -14,6 +16,13 @@ unsigned core_count() noexcept;
 
 /// Whether the calling fiber was declared mobile. False outside a fiber.
 bool is_mobile() noexcept;
+
+/// The name that the calling fiber was spawned with, or an empty one.
+std::string_view fiber_name() noexcept;
+
+/// Goes on at `core`. A pinned fiber is then pinned there; a mobile one may be stolen again at
+/// once. Ignores cancellation. Throws `std::out_of_range` if there is no such core.
+void move_to_core(unsigned core);
 
 /// Lets the other ready fibers of this core run first. Ignores cancellation.
 void yield() noexcept;
@@ -33,6 +42,20 @@ inline result<void> sleep_for(time_span span) noexcept {
 namespace detail {
 class fiber_record;
 }
+
+/// While one lives, a mobile fiber stays on its thread, as a library that keeps thread-local state
+/// across a callback needs. It is still mobile in every other way: `local()` remains refused.
+class [[nodiscard]] stay_on_core {
+ public:
+  stay_on_core() noexcept;
+  stay_on_core(const stay_on_core&) = delete;
+  stay_on_core& operator=(const stay_on_core&) = delete;
+  ~stay_on_core();
+
+ private:
+  detail::fiber_record& fiber_;
+  bool outer_;
+};
 
 /// While one lives, operations that complete at once never make the fiber yield. Such a fiber can
 /// starve its core.

@@ -51,6 +51,9 @@ struct config {
   int poke_signal = SIGURG;
   /// The size of each core's submission queue. It does not limit the requests in flight.
   unsigned ring_entries = 256;
+  /// The most threads that `blocking` uses at once, and how long one lives without work.
+  unsigned blocking_threads = 64;
+  duration blocking_keep_alive = std::chrono::seconds(10);
 };
 
 /// How many cores the CPU affinity and the cgroup's CPU quota allow. At least 1.

@@ -3,18 +3,28 @@
 
 #include <weft/core/detail/fiber_group.hpp>
 #include <weft/core/detail/outcome.hpp>
+#include <weft/core/detail/pool_allocator.hpp>
 #include <weft/core/detail/spin_lock.hpp>
+#include <weft/core/spawn.hpp>
 #include <weft/core/this_fiber.hpp>
 #include <weft/reactor/detail/shard_call.hpp>
 
 #include <concepts>
 #include <memory>
+#include <numeric>
+#include <optional>
+#include <ranges>
 #include <vector>
 
 namespace weft {
 
 /// One `T` for each core. Any fiber of the runtime may use it, but only while it is neither being
 /// built nor destroyed.
+///
+/// A fiber's calls take effect in the order in which it makes them, since each is over when it
+/// returns. `call_all`, `map_reduce` and `call_batch` reach all shards in one and the same order,
+/// so each of them sees every other as wholly done or not begun. A plain `call` stands outside that
+/// order: it may find one shard changed and the next not yet.
 template <class T>
 class sharded {
  public:
@@ -22,7 +32,8 @@ class sharded {
   /// shielded from the caller's cancellation. If one throws, the others are cancelled, those that
   /// were built are destroyed, and the exception comes out here.
   template <class... Args>
-  explicit sharded(Args&&... args) : shards_(core_count()) {
+  explicit sharded(Args&&... args) : shards_(core_count()), all_shards_(size()) {
+    std::iota(all_shards_.begin(), all_shards_.end(), 0U);
     try {
       for (unsigned shard = 0; shard < size(); ++shard) {
         keepers_.spawn(on_core(shard),
@@ -58,6 +69,70 @@ class sharded {
     return outcome.take();
   }
 
+  /// The same in a fiber that is pinned to the shard's core, so `work` may suspend. It has the
+  /// shard to itself only from one suspension to the next. The caller's cancellation and deadline
+  /// make `work`'s waits fail, and the caller waits for it to return: what it did by then stays
+  /// done.
+  template <std::invocable<T&> F>
+  auto call_in_fiber(unsigned shard, F&& work) {
+    return spawn(on_core(shard), [&] { return work(at(shard)); }).join();
+  }
+
+  /// `call` on every shard at once. Returns the values in a vector, by shard, unless they are void.
+  /// If some throw, the others still run, and the lowest shard's exception comes out.
+  template <std::invocable<T&> F>
+  auto call_all(const F& work) {
+    using value = detail::value_of<const F&, T&>;
+    if constexpr (std::is_void_v<value>) {
+      detail::call_on_cores(all_shards_, [&](unsigned shard) { work(at(shard)); });
+    } else {
+      return map_reduce(work, std::vector<value>(), [](std::vector<value> all, value next) {
+        all.push_back(std::move(next));
+        return all;
+      });
+    }
+  }
+
+  /// `call_all(map)`, then `total = reduce(total, value)` in the caller, in the order of the
+  /// shards.
+  template <std::invocable<T&> Map, class Total, class Reduce>
+  Total map_reduce(const Map& map, Total total, Reduce reduce) {
+    detail::pooled_vector<detail::value_slot<detail::value_of<const Map&, T&>>> values(size());
+    detail::call_on_cores(all_shards_, [&](unsigned shard) {
+      auto run = [&] { return map(at(shard)); };
+      values[shard].fill(run);
+    });
+    for (auto& each : values) total = reduce(std::move(total), each.take());
+    return total;
+  }
+
+  /// Runs `work(T&, item)` for each item on the shard `shard_for(item)`, with one message for each
+  /// shard that has any. A shard does its items in their order, with nothing in between, and stops
+  /// at an exception. Put results in the items.
+  template <std::ranges::random_access_range Items, class ShardFor, class F>
+  void call_batch(Items&& items, ShardFor shard_for, const F& work) {
+    // Each shard's items form a chain of indices.
+    using index = std::ranges::range_difference_t<Items>;
+    const auto item = std::ranges::begin(items);
+    const index end = std::ranges::ssize(items);
+    detail::pooled_vector<index> first(size(), end);
+    detail::pooled_vector<index> next(static_cast<std::size_t>(end));
+    const auto after = next.begin();
+    for (index each = end; each-- > 0;) {
+      const unsigned shard = shard_for(item[each]);
+      if (shard >= size()) detail::require_shard(shard);
+      after[each] = std::exchange(first[shard], each);
+    }
+    detail::pooled_vector<unsigned> involved;
+    involved.reserve(size());
+    for (const unsigned shard : all_shards_) {
+      if (first[shard] != end) involved.push_back(shard);
+    }
+    detail::call_on_cores(involved, [&](unsigned shard) {
+      for (index each = first[shard]; each != end; each = after[each]) work(at(shard), item[each]);
+    });
+  }
+
  private:
   struct alignas(detail::cache_line) alignas(T) instance {
     template <class... Args>
@@ -71,21 +146,20 @@ class sharded {
   }
 
   void destroy_shards() noexcept {
-    detail::fiber_group destroyers(detail::fiber_group::kind::shielded);
-    for (unsigned shard = 0; shard < size(); ++shard) {
-      destroyers.spawn(on_core(shard), [this, shard] {
-        // The shard's own fibers may use local() until its destructor has joined them.
-        std::default_delete<instance>()(shards_[shard].get());
-        static_cast<void>(shards_[shard].release());
-      });
-    }
-    destroyers.wait_for_members();
+    detail::on_each_core_regardless([this](unsigned shard) { return shards_[shard] != nullptr; },
+                                    [this](unsigned shard) {
+                                      // The shard's own fibers may use local() until its destructor
+                                      // has joined them.
+                                      std::default_delete<instance>()(shards_[shard].get());
+                                      static_cast<void>(shards_[shard].release());
+                                    });
   }
 
   /// Stays open, so that fibers which a `T` spawned when it was built stay shielded: they must go
   /// on working while a cancelled server drains.
   detail::fiber_group keepers_{detail::fiber_group::kind::shielded};
   std::vector<std::unique_ptr<instance>> shards_;
+  std::vector<unsigned> all_shards_;
 };
 
 }  // namespace weft

@@ -1,8 +1,11 @@
 // A core's cache of small heap blocks, so that steady-state spawning does not call the allocator.
-// A block goes back to the cache of whichever core frees it.
+// A block goes back to the cache of whichever core frees it. So that a core which only spawns need
+// not allocate for ever, a core with plenty leaves one bundle in `spare_bundles` for a core with
+// none. The store of a bundle releases it to the exchange that takes it.
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <new>
 
@@ -27,6 +30,7 @@ class block_pool {
  private:
   static constexpr std::size_t granule = 32;
   static constexpr std::size_t classes = 32;
+  static constexpr std::size_t bundle_size = 16;
   static constexpr std::size_t always_kept = 256;
   static constexpr std::size_t most_kept = 16384;
 
@@ -41,6 +45,10 @@ class block_pool {
   };
 
   void* pop(std::size_t size_class) noexcept;
+  void offer_bundle(std::size_t size_class) noexcept;
+  void take_bundle(std::size_t size_class) noexcept;
+
+  static inline std::array<std::atomic<free_block*>, classes> spare_bundles{};
 
   std::array<shelf, classes> shelves_{};
 };

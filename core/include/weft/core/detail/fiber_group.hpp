@@ -12,6 +12,7 @@
 #include <atomic>
 #include <cstddef>
 #include <exception>
+#include <string_view>
 #include <utility>
 
 namespace weft::detail {
@@ -20,7 +21,8 @@ class fiber_group {
  public:
   enum class kind : std::uint8_t {
     inheriting,  ///< Members get the creator's cancellation and deadline.
-    shielded,    ///< They get neither.
+    enclosing,   ///< The same, and the creator will obey the group's node.
+    shielded,    ///< Members get neither.
   };
 
   explicit fiber_group(kind inheritance);
@@ -38,11 +40,18 @@ class fiber_group {
 
   void raise(stop_level level) noexcept { node_.raise(level); }
 
+  /// Cancels the members, and takes no offence if they end with that cancellation.
+  void dismiss() noexcept;
+
+  /// The first failure cancels the members and is kept for `join`. A later one is reported.
+  void fail(std::exception_ptr error, std::string_view source) noexcept;
+
+  [[nodiscard]] cancel_node& node() const noexcept { return node_; }
+
   /// Waits until there is no member, cancelling those that remain at `cancel_at`.
   void wait_for_members(time_point cancel_at = never) noexcept;
 
-  /// Waits likewise, then throws the first exception that ended a member. That exception has
-  /// cancelled the other members.
+  /// Waits likewise, then throws the first failure.
   void join();
 
   /// A member's last act.
@@ -55,7 +64,8 @@ class fiber_group {
   time_point deadline_;
   ticket owner_;
   std::atomic<std::size_t> pending_{1};
-  std::atomic<bool> failed_{false};  // whoever sets it writes `failure_`
+  std::atomic<bool> failed_{false};     // whoever sets it writes `failure_`
+  std::atomic<bool> dismissed_{false};  // `raise` releases it to the members that it cancels
   std::exception_ptr failure_;
 };
 

@@ -40,6 +40,14 @@ struct ticket {
   bool wake_into(fiber_queue& woken) const noexcept;  // NOLINT(modernize-use-nodiscard)
 };
 
+/// One `fiber_local`'s value for one fiber.
+struct local_value : pooled {
+  virtual ~local_value() = default;
+
+  std::uint64_t key = 0;
+  local_value* next = nullptr;
+};
+
 class fiber_record : public pooled {
  public:
   fiber_record() noexcept = default;
@@ -67,12 +75,14 @@ class fiber_record : public pooled {
   bool started = false;
   bool declared_mobile = false;  ///< Decides what the fiber may do.
   bool movable = false;          ///< Decides where it may run.
+  bool held_in_place = false;
   bool unconstrained = false;
   time_point deadline = never;
   cancel_node* obeys = &node;  ///< The innermost node: its own, a shield's or a scope's.
   cancel_node node{*this};
   ticket joiner;
   fiber_group* group = nullptr;
+  local_value* locals = nullptr;
   std::exception_ptr exception;
   std::array<char, 24> name{};
 

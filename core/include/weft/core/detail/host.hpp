@@ -3,13 +3,15 @@
 
 #include <weft/core/time.hpp>
 
+#include <string_view>
+
 namespace weft::detail {
 
 class fiber_record;
 class scheduler;
 
 /// The loop that runs a scheduler. It owns the clock, the parking of the core between slices, and
-/// the way to the other cores.
+/// the way to the other cores and to the log.
 class host {
  public:
   host() noexcept = default;
@@ -27,6 +29,12 @@ class host {
 
   /// For chaos: a random core other than this one, if there is another.
   [[nodiscard]] virtual scheduler& random_peer() noexcept = 0;
+
+  /// Takes a line for standard error, without waiting for it to be written.
+  virtual void write_log(std::string_view line) noexcept = 0;
+
+  /// Before an abort: waits a little for those lines.
+  virtual void flush_log() noexcept = 0;
 };
 
 /// Takes the place of a scheduler's private queue of movable fibers when they can be stolen. The
@@ -39,6 +47,10 @@ class shared_run_queue {
   virtual ~shared_run_queue() = default;
 
   virtual void push(fiber_record& fiber) noexcept = 0;
+
+  /// The LIFO slot has been filled, so what is queued has to wait for one fiber more.
+  virtual void slot_filled() noexcept = 0;
+
   virtual fiber_record* pop() noexcept = 0;
   [[nodiscard]] virtual bool empty() const noexcept = 0;
 };

@@ -38,6 +38,10 @@ class intrusive_list {
   /// Null if the list is empty.
   [[nodiscard]] T* front() const noexcept { return after(ends_); }
 
+  [[nodiscard]] T* back() const noexcept {
+    return empty() ? nullptr : static_cast<T*>(ends_.previous_);
+  }
+
   /// Null after the last item.
   [[nodiscard]] T* after(const list_link& item) const noexcept {
     return item.next_ == &ends_ ? nullptr : static_cast<T*>(item.next_);

@@ -1,6 +1,9 @@
 // Carries what a function returned or threw to the code that waits for it.
 #pragma once
 
+#include <weft/core/detail/panic.hpp>
+#include <weft/core/result.hpp>
+
 #include <exception>
 #include <optional>
 #include <type_traits>
@@ -11,6 +14,11 @@ namespace weft::detail {
 /// Results cross between fibers and cores by value.
 template <class F, class... Args>
 using value_of = std::remove_cvref_t<std::invoke_result_t<F, Args...>>;
+
+template <class T>
+inline constexpr bool is_result = false;
+template <class T, class Error>
+inline constexpr bool is_result<result<T, Error>> = true;
 
 /// `std::optional` that also takes `void`.
 template <class T>
@@ -34,9 +42,14 @@ class value_slot {
 template <>
 class value_slot<void> {
  public:
+  /// Drops the function's value, but not its failure: a `result` that is an error is thrown.
   template <class F>
   void fill(F& function) {
-    static_cast<void>(function());
+    if constexpr (is_result<value_of<F&>>) {
+      static_cast<void>(function().value());
+    } else {
+      static_cast<void>(function());
+    }
   }
   void take() noexcept {}
   void reset() noexcept {}
@@ -45,6 +58,13 @@ class value_slot<void> {
 template <class T>
 class outcome {
  public:
+  outcome() noexcept = default;
+  outcome(const outcome&) = delete;
+  outcome& operator=(const outcome&) = delete;
+  ~outcome() {
+    if (error_) report_unobserved("work whose result nobody took", error_);
+  }
+
   template <class F>
   void capture(F&& function) noexcept {
     try {
@@ -63,5 +83,15 @@ class outcome {
   [[no_unique_address]] value_slot<T> value_;
   std::exception_ptr error_;
 };
+
+/// Takes the value out of a `value_slot` or an `outcome`.
+auto as_result(auto& holder) -> result<decltype(holder.take())> {
+  if constexpr (std::is_void_v<decltype(holder.take())>) {
+    holder.take();
+    return {};
+  } else {
+    return {std::in_place, holder.take()};
+  }
+}
 
 }  // namespace weft::detail

@@ -10,7 +10,7 @@ namespace weft::detail {
 /// Prints one line and aborts. For misuse and broken invariants, in release builds too.
 [[noreturn]] void panic(std::string_view message) noexcept;
 
-/// Prints one line.
+/// Prints one line. A core does not wait for that.
 void report(std::string_view message) noexcept;
 
 /// Reports an exception that nobody will see, unless it only says that `source` was cancelled.

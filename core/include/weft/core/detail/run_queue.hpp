@@ -44,7 +44,11 @@ class run_queue {
     const bool stealable = fiber.movable && shared_ != nullptr;
     slot_.store(reinterpret_cast<std::uintptr_t>(&fiber) | (stealable ? stealable_tag : 0),
                 std::memory_order_release);
-    if (displaced != nullptr) push_back(*displaced);
+    if (displaced != nullptr) {
+      push_back(*displaced);
+    } else if (shared_ != nullptr) {
+      shared_->slot_filled();
+    }
   }
 
   fiber_record* pop() noexcept {

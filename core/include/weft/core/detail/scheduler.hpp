@@ -13,6 +13,7 @@
 #include <weft/core/detail/context.hpp>
 #include <weft/core/detail/fiber_record.hpp>
 #include <weft/core/detail/host.hpp>
+#include <weft/core/detail/random.hpp>
 #include <weft/core/detail/run_queue.hpp>
 #include <weft/core/detail/stack_pool.hpp>
 #include <weft/core/detail/timers.hpp>
@@ -45,6 +46,9 @@ class scheduler : private context_switcher {
   /// The same, but on a plain thread it stops with a message that names `operation`.
   static scheduler& required(const char* operation) noexcept;
 
+  /// The same, and also stops if the running fiber is declared mobile.
+  static scheduler& pinned(const char* operation) noexcept;
+
   /// Any thread: schedules a fiber that the caller holds, on that fiber's home core.
   static void make_ready(fiber_record& fiber) noexcept;
   static void make_ready(fiber_queue& fibers) noexcept;
@@ -54,6 +58,11 @@ class scheduler : private context_switcher {
   /// Makes this the calling thread's scheduler, until `leave_thread`.
   void enter_thread();
   static void leave_thread() noexcept;
+
+  /// Whether a fiber is ready or deferred, or a timer is due.
+  [[nodiscard]] bool has_work(time_point now) const noexcept {
+    return !ready.empty() || deferred_ != nullptr || next_timer() <= now;
+  }
 
   void fire_timers(time_point now) noexcept;
   [[nodiscard]] time_point next_timer() const noexcept;
@@ -105,6 +114,9 @@ class scheduler : private context_switcher {
   /// Arranges for cached stacks and blocks to be given back once they have gone unused for a while.
   void trim_later() noexcept;
 
+  /// Any thread. Throws `std::out_of_range` if there is no such core.
+  [[nodiscard]] scheduler& checked_peer(unsigned core) const;
+
   [[nodiscard]] fiber_record* running() const noexcept { return running_; }
   [[nodiscard]] detail::host& host() const noexcept { return host_; }
   [[nodiscard]] const scheduler_settings& settings() const noexcept { return settings_; }
@@ -113,6 +125,7 @@ class scheduler : private context_switcher {
   live_counters counters;
   stack_pool stacks;
   block_pool blocks;
+  random_source random;
   cancel_node detached;  ///< The parent of fibers that have no other.
 
  private:
@@ -144,11 +157,11 @@ class scheduler : private context_switcher {
   fiber_record* deferred_ = nullptr;
 
   context loop_;
-  local_timer trim_timer_;
+  callback_timer trim_timer_;
   bool giving_back_ = false;
 
  public:
-  timer_wheel local_timeouts;  ///< Of `local_timer`s.
+  timer_wheel local_timeouts;  ///< Of `callback_timer`s.
   alignas(cache_line) mobile_timers mobile_timeouts;
 };
 

@@ -21,6 +21,7 @@ struct stack_slab;
 struct stack : context {
   stack* next = nullptr;
   stack_slab* slab = nullptr;
+  const void* reserved_by = nullptr;  ///< A pool, or null. Only ever compared.
   std::uint8_t size_class = 0;
   bool resident = false;  ///< Whether it has been run on since its pages were last given back.
 };
@@ -43,7 +44,7 @@ class stack_pool {
   /// The stack to run on, in exchange for a reservation from any core.
   stack& bind(stack& reserved) noexcept;
 
-  /// True if the pool now holds more resident stacks than it keeps for good.
+  /// True if the pool now holds more stacks than it keeps for good.
   bool release(stack& used) noexcept;
 
   [[nodiscard]] bool has_surplus() const noexcept;
@@ -58,6 +59,8 @@ class stack_pool {
   struct pile {
     stack* top = nullptr;
     std::size_t count = 0;
+    std::size_t unused = 0;  // the lowest `count` since `condemn_unused`
+    std::size_t condemned = 0;
 
     void push(stack& item) noexcept;
     stack& pop() noexcept;
@@ -66,11 +69,6 @@ class stack_pool {
   struct shelf {
     pile resident;
     pile untouched;
-    std::size_t unused = 0;  // the lowest `resident.count` since `condemn_unused`
-    std::size_t condemned = 0;
-
-    stack& pop_resident() noexcept;
-    void put(stack& item) noexcept;
   };
 
   std::array<shelf, stack_classes> shelves_{};

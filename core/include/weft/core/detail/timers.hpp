@@ -10,7 +10,7 @@
 namespace weft::detail {
 
 /// A timer that calls a function in its core's loop. No other core touches it.
-struct local_timer : timer_node {
+struct callback_timer : timer_node {
   void (*expire)(void* target) noexcept = nullptr;
   void* target = nullptr;
 };

@@ -16,6 +16,7 @@
 #include <weft/core/result.hpp>
 #include <weft/core/time.hpp>
 
+#include <atomic>
 #include <cstdint>
 
 namespace weft::detail {
@@ -59,6 +60,9 @@ class wait {
   /// The same with `deadline` in place of the fiber's. `stop_level::none` ignores every stop.
   [[nodiscard]] wait_status block_until(time_point deadline, stop_level stops_at) noexcept;
 
+  /// From now on, `flag` counts as a cancellation. Whoever sets it must interrupt the fiber.
+  void abandon_on(const std::atomic<bool>* flag) noexcept { abandoned_ = flag; }
+
   /// Suspends until the wake, whatever else happens.
   void block_regardless() noexcept { static_cast<void>(block_until(never, stop_level::none)); }
 
@@ -68,7 +72,10 @@ class wait {
   }
 
  private:
+  [[nodiscard]] bool stopped(stop_level stops_at) const noexcept;
+
   detail::ticket ticket_;
+  const std::atomic<bool>* abandoned_ = nullptr;
 };
 
 }  // namespace weft::detail

@@ -1,9 +1,9 @@
 // One run of a runtime: its threads and their loops, from start to stop.
 //
 // Stopping: `stop` cancels the detached fibers, sets `stopping_` and rings every core. From then on
-// each core that is about to sleep counts the fibers, and the one that finds none left sets
-// `finished_` and rings the rest. Both flags are sequentially consistent, and take the place of an
-// inbox in mailbox.hpp's protocol.
+// each core that is about to sleep counts the fibers and posts, and the one that finds none left
+// sets `finished_` and rings the rest. Both flags are sequentially consistent, and take the place
+// of an inbox in mailbox.hpp's protocol.
 #pragma once
 
 #include <weft/core/counters.hpp>
@@ -19,6 +19,8 @@
 
 namespace weft::detail {
 
+class blocking_pool;
+class log_writer;
 class poke_handler;
 
 class cluster {
@@ -32,6 +34,15 @@ class cluster {
   cluster(const cluster&) = delete;
   cluster& operator=(const cluster&) = delete;
   ~cluster();
+
+  /// The caller's. On a plain thread, stops with a message that names `operation`.
+  static cluster& current(const char* operation) noexcept {
+    return event_loop::of(scheduler::required(operation)).owner();
+  }
+
+  /// From any thread, at any time: sends a message that has no caller. False if that cluster has
+  /// finished, so that none of its cores will run anything again.
+  static bool post_from_outside(std::uint64_t id, unsigned core, call_message& message) noexcept;
 
   /// Any thread, before `stop`: starts a fiber under `submitted`.
   void submit(new_fiber fiber, const spawn_options& options);
@@ -57,6 +68,9 @@ class cluster {
   };
 
   [[nodiscard]] const config& settings() const noexcept { return settings_; }
+  [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
+  [[nodiscard]] blocking_pool& blocking_threads() const noexcept { return *blocking_threads_; }
+  [[nodiscard]] log_writer& log() const noexcept { return *log_; }
   [[nodiscard]] unsigned size() const noexcept { return settings_.cores; }
   [[nodiscard]] event_loop& loop(unsigned core) const noexcept { return *loops_[core]; }
   [[nodiscard]] std::vector<counter_values> counters() const;
@@ -69,9 +83,12 @@ class cluster {
 
   void core_main(unsigned core, launch_pad& pad) noexcept;
   void join_threads() noexcept;
-  [[nodiscard]] bool no_fiber_left() noexcept;
+  [[nodiscard]] bool nothing_left() const noexcept;
 
   alignas(cache_line) config settings_;
+  std::uint64_t id_;  // never reused, unlike an address
+  std::unique_ptr<log_writer> log_;
+  std::unique_ptr<blocking_pool> blocking_threads_;
   std::unique_ptr<poke_handler> poke_handler_;
   std::vector<std::unique_ptr<event_loop>> loops_;
   std::vector<std::thread> threads_;
@@ -79,7 +96,7 @@ class cluster {
   std::atomic<bool> finished_{false};
 
   alignas(cache_line) std::atomic<unsigned> visitors_{0};
-  std::atomic<std::uint64_t> spawned_outside_{0};
+  std::atomic<std::uint64_t> started_outside_{0};
 };
 
 /// Whether a fiber can leave a wait on another core than it began on.

@@ -24,6 +24,9 @@ class driver {
 
   [[nodiscard]] virtual time_point now() noexcept { return std::chrono::steady_clock::now(); }
 
+  /// If not, requests on files go to the blocking pool, and never to `start`.
+  [[nodiscard]] virtual bool takes_files() const noexcept { return true; }
+
   /// True if the outcome is there already. Otherwise the request's waiter will be woken once.
   virtual bool start(io_request& request) noexcept = 0;
 

@@ -6,7 +6,6 @@
 #include <weft/reactor/detail/balancer.hpp>
 #include <weft/reactor/detail/driver.hpp>
 #include <weft/reactor/detail/mailbox.hpp>
-#include <weft/reactor/detail/random.hpp>
 
 #include <atomic>
 #include <memory>
@@ -47,6 +46,8 @@ class event_loop final : public host {
   void deliver(fiber_record& fiber) noexcept override;
   scheduler& peer(unsigned core) noexcept override;
   scheduler& random_peer() noexcept override;
+  void write_log(std::string_view line) noexcept override;
+  void flush_log() noexcept override;
 
   [[nodiscard]] cluster& owner() const noexcept { return owner_; }
   [[nodiscard]] driver& io() const noexcept { return *io_; }
@@ -71,7 +72,6 @@ class event_loop final : public host {
   int thread_id_;
 
   alignas(cache_line) std::atomic<time_point> poked_at_{};  // only limits the rate of pokes
-  random_source random_;
   time_point idle_since_ = never;
   bool spinning_pays_ = false;
 };

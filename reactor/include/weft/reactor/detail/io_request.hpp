@@ -13,14 +13,21 @@
 namespace weft::detail {
 
 enum class io_kind : std::uint8_t {
-  poll,     ///< Waits for `events`.
-  receive,  ///< Into `data`.
-  send,     ///< From `data`.
-  accept,   ///< Gives a non-blocking, close-on-exec descriptor.
+  poll,             ///< Waits for `events`.
+  receive,          ///< Into `data`.
+  send,             ///< From `data`.
+  accept,           ///< Gives a non-blocking, close-on-exec descriptor.
+  receive_message,  ///< `data` is a `msghdr`.
+  send_message,
+  // Those from here on are for files.
+  read,  ///< Into `data`, from `offset`.
+  write,
+  sync,
+  sync_data,
 };
 
 struct io_request : list_link {
-  io_request(io_kind what, int descriptor) noexcept : kind(what), fd(descriptor) {}
+  explicit io_request(io_kind what, int descriptor = -1) noexcept : kind(what), fd(descriptor) {}
 
   io_kind kind;
   bool expect_wait = false;  ///< A hint: trying at once would most likely fail.
@@ -28,6 +35,7 @@ struct io_request : list_link {
   unsigned events = 0;  ///< POLLIN or POLLOUT: what the operation needs in order to go on.
   void* data = nullptr;
   std::size_t size = 0;
+  std::uint64_t offset = 0;
 
   // From here on, for `perform` and the drivers.
   int outcome = 0;  ///< As from the system call, with an error as a negative errno.
@@ -40,6 +48,8 @@ struct io_request : list_link {
 /// Runs `request` on the driver of the caller's core, and returns its count or descriptor. It
 /// returns only when the kernel is done with the request. If it is cancelled or times out but had
 /// succeeded by then, it reports the success.
-result<std::size_t> perform(io_request& request, stop_level stops_at = stop_level::cancel) noexcept;
+/// `abandoned`, if not null, counts as a cancellation.
+result<std::size_t> perform(io_request& request, stop_level stops_at = stop_level::cancel,
+                            const std::atomic<bool>* abandoned = nullptr) noexcept;
 
 }  // namespace weft::detail

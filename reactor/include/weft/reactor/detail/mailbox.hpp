@@ -19,10 +19,14 @@
 
 namespace weft::detail {
 
-/// Work for shard context. It lives on the stack of a caller that stays until it is woken.
+/// Work for shard context. It lives on the stack of a caller that stays until it is woken, or, if
+/// there is no caller, in something that the work itself frees.
 struct call_message {
   function_ref<void()> work;
   ticket caller;
+  /// If the caller has sent several: the answer that takes this to zero wakes it. The decrements
+  /// are acquire-release, so that wake carries the writes of them all.
+  std::atomic<std::size_t>* unanswered = nullptr;
   call_message* next = nullptr;
 };
 
@@ -35,6 +39,11 @@ struct alignas(cache_line) mailbox {
   inbox<fiber_record> pinned_fibers;
   inbox<fiber_record> movable_fibers;  ///< A thief may empty this one.
   std::atomic<bool> asleep{false};
+
+  /// A call to several shards takes this on each of them, in ascending order, and sends all its
+  /// messages before it releases any. So all shards get such calls in one order, and one that
+  /// starts after another has had any effect comes after it everywhere.
+  spin_lock ordering;
 };
 
 }  // namespace weft::detail

@@ -3,14 +3,37 @@
 
 #include <weft/core/detail/function_ref.hpp>
 
+#include <cstdint>
+#include <optional>
+#include <span>
+
 namespace weft::detail {
 
 /// Runs `work`, which must not throw, in shard context on `core`, and returns when it has run.
 /// Throws `std::out_of_range` if there is no such core.
 void call_on_core(unsigned core, function_ref<void()> work);
 
+/// Runs `work(core)` on each of `cores` at once, with one message each, and returns when all have
+/// run. They must exist, and be in ascending order. If any throw, the exception of the first in
+/// `cores` comes out.
+void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)> work);
+
+/// Runs `work(core)` in a shielded, pinned fiber on each core that is `wanted`, and waits for them.
+/// It cannot fail: if there is no stack to be had, it waits for one.
+void on_each_core_regardless(function_ref<bool(unsigned)> wanted,
+                             function_ref<void(unsigned)> work) noexcept;
+
+/// Names one run of the caller's runtime.
+std::uint64_t current_cluster_id() noexcept;
+
+/// The caller's core, if it is one of that run's.
+std::optional<unsigned> core_within(std::uint64_t cluster_id) noexcept;
+
 /// The caller's core. From a mobile fiber, stops with a message that names `operation`.
 unsigned pinned_core(const char* operation) noexcept;
+
+/// Throws `std::out_of_range` if there is no such shard.
+void require_shard(unsigned shard);
 
 [[noreturn]] void refuse_missing_shard() noexcept;
 

@@ -1,0 +1,108 @@
+// Running several functions at once. Each gets a fiber, may borrow the caller's locals, and has
+// ended when the call returns.
+#pragma once
+
+#include <weft/core/detail/function_ref.hpp>
+#include <weft/core/detail/outcome.hpp>
+#include <weft/core/result.hpp>
+#include <weft/core/scope.hpp>
+
+#include <atomic>
+#include <concepts>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <variant>
+
+namespace weft {
+namespace detail {
+
+/// Calls `function`, with `std::monostate` for no value.
+template <class F>
+auto value_or_nothing(F& function) {
+  if constexpr (std::is_void_v<std::invoke_result_t<F&>>) {
+    function();
+    return std::monostate();
+  } else {
+    return function();
+  }
+}
+
+template <class F>
+using storable = decltype(value_or_nothing(std::declval<F&>()));
+
+template <std::size_t... Index, class... F>
+auto wait_all(std::index_sequence<Index...> /*indices*/, F&... functions) {
+  std::tuple<value_slot<storable<F>>...> values;
+  with_scope([&](scope& fibers) {
+    const auto start = [&fibers](auto& slot, auto& function) {
+      fibers.spawn([&] {
+        auto run = [&] { return value_or_nothing(function); };
+        slot.fill(run);
+      });
+    };
+    (start(std::get<Index>(values), functions), ...);
+  });
+  return std::tuple<storable<F>...>(std::get<Index>(values).take()...);
+}
+
+template <std::size_t... Index, class... F>
+auto wait_first(std::index_sequence<Index...> /*indices*/, F&... functions) {
+  using winner = std::variant<storable<F>...>;
+  outcome<winner> first;
+  std::atomic<bool> decided{false};  // whoever sets it writes `first`, which the join hands back
+  with_scope([&](scope& fibers) {
+    const auto start = [&](auto index, auto& function) {
+      fibers.spawn([&, index] {
+        outcome<winner> own;
+        own.capture([&] { return winner(index, value_or_nothing(function)); });
+        if (decided.exchange(true, std::memory_order_relaxed)) return;
+        first.capture([&] { return own.take(); });
+        fibers.cancel();
+      });
+    };
+    (start(std::in_place_index<Index>, functions), ...);
+  });
+  return first.take();
+}
+
+result<void> parallel_for(std::size_t count, std::size_t limit,
+                          function_ref<void(std::size_t)> piece);
+
+}  // namespace detail
+
+/// Returns a tuple of all the values. The first exception cancels the rest, and is thrown.
+template <std::invocable... F>
+auto wait_all(F&&... functions) {
+  return detail::wait_all(std::index_sequence_for<F...>(), functions...);
+}
+
+/// Returns the value of the first to end, in a variant whose index says which, or throws its
+/// exception. The others are cancelled and awaited. One of them may have succeeded too, and its
+/// value is dropped: where nothing may be lost, use `select`.
+template <std::invocable... F>
+  requires(sizeof...(F) > 0)
+auto wait_first(F&&... functions) {
+  return detail::wait_first(std::index_sequence_for<F...>(), functions...);
+}
+
+/// Calls `piece(0)` to `piece(count - 1)` from at most `limit` mobile fibers, which start spread
+/// over the cores and take the next index when they are free. A `limit` of 0 is one for each core.
+///
+/// A piece fails by throwing, or by returning a `result` that is an error: the first failure stops
+/// the rest and is thrown. If cancellation or the deadline kept a piece from starting, that is
+/// returned.
+template <std::invocable<std::size_t> F>
+result<void> parallel_for(std::size_t count, std::size_t limit, F&& piece) {
+  return detail::parallel_for(count, limit, [&piece](std::size_t index) {
+    auto run = [&] { return piece(index); };
+    detail::value_slot<void>().fill(run);
+  });
+}
+
+template <std::invocable<std::size_t> F>
+result<void> parallel_for(std::size_t count, F&& piece) {
+  return parallel_for(count, 0, piece);
+}
+
+}  // namespace weft

@@ -1,0 +1,124 @@
+// The one list of waiting fibers behind every lock, event and channel. Its owner guards it, and its
+// own state, with a spin lock.
+//
+// The lock decides a wait. A waker grants it under the lock: it unlinks the waiter and hands over
+// whatever was waited for. It wakes the fiber after unlocking. A fiber that is interrupted takes
+// the lock too: if it is still linked it leaves, and nobody has its ticket; if not, it was granted,
+// and stays for the wake that is on its way. So nothing that was handed over is ever dropped. A
+// waker never touches the owner after unlocking, and a woken fiber not at all, so either may
+// destroy it.
+//
+// A `select` waits on several lists with one ticket, so no one lock can decide. Its waiters are
+// `contested`: granting one means winning the fiber's claim under the lock, and a waiter whose
+// claim is gone is dropped. The fiber takes each of those locks again before it reads what it got.
+#pragma once
+
+#include <weft/core/detail/intrusive_list.hpp>
+#include <weft/core/detail/intrusive_queue.hpp>
+#include <weft/core/detail/spin_lock.hpp>
+#include <weft/core/detail/wait.hpp>
+#include <weft/core/result.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail {
+
+struct waiter : list_link {
+  detail::ticket ticket;
+  waiter* next = nullptr;
+  void* item = nullptr;    ///< What it offers, or where it takes delivery.
+  std::size_t amount = 0;  ///< How much it wants.
+  bool contested = false;
+  bool granted = false;
+  bool served = false;  ///< Set by a waker that handed something over, and did not only wake it.
+};
+
+/// Holds a spin lock, and wakes the waiters that were granted under it once it is released.
+class wake_guard {
+ public:
+  explicit wake_guard(spin_lock& lock) noexcept : lock_(&lock) { lock.lock(); }
+  wake_guard(const wake_guard&) = delete;
+  wake_guard& operator=(const wake_guard&) = delete;
+  ~wake_guard() { unlock(); }
+
+  /// Returns the lock, which was held.
+  spin_lock* unlock() noexcept {
+    spin_lock* const lock = std::exchange(lock_, nullptr);
+    if (lock != nullptr) lock->unlock();
+    if (!to_wake_.empty()) wake();
+    return lock;
+  }
+
+ private:
+  friend class waiter_list;
+
+  void wake() noexcept;
+
+  spin_lock* lock_;
+  intrusive_queue<waiter> to_wake_;
+};
+
+/// The start of every operation that may wait: spends budget, and says whether the fiber may go on.
+result<void> begin_operation(const char* operation) noexcept;
+
+/// First in, first out. Every member needs the owner's lock.
+class waiter_list {
+ public:
+  waiter_list() noexcept = default;
+  waiter_list(const waiter_list&) = delete;
+  waiter_list& operator=(const waiter_list&) = delete;
+  ~waiter_list();
+
+  [[nodiscard]] waiter* front() const noexcept { return waiters_.front(); }
+
+  /// Whether a fiber other than `self` is waiting.
+  [[nodiscard]] bool has_other_than(const fiber_record* self) const noexcept;
+
+  /// Grants the first waiter that can still be had, and returns it. It is valid while `held` is.
+  waiter* grant_first(wake_guard& held) noexcept;
+
+  void grant_all(wake_guard& held) noexcept {
+    while (grant_first(held) != nullptr) {
+    }
+  }
+
+  /// Queues the running fiber, releases the lock, and waits to be granted. If the wait fails,
+  /// `after_leaving` runs under the lock: the waiters behind may now be able to go on.
+  template <class F>
+  result<void> wait(waiter& self, wake_guard& held, F after_leaving) noexcept {
+    detail::wait waiting("waiting");
+    self.ticket = waiting.ticket();
+    waiters_.push_back(self);
+    spin_lock& lock = *held.unlock();
+    const wait_status status = waiting.block();
+    if (status == wait_status::woken) return {};
+
+    wake_guard again(lock);
+    if (self.granted) {
+      again.unlock();
+      waiting.block_regardless();
+      return {};
+    }
+    self.unlink();
+    after_leaving(again);
+    return to_result(status);
+  }
+
+  result<void> wait(waiter& self, wake_guard& held) noexcept {
+    return wait(self, held, [](wake_guard& /*held*/) {});
+  }
+
+  /// For `select`.
+  void enlist(waiter& self, ticket contested) noexcept {
+    self.ticket = contested;
+    self.contested = true;
+    self.granted = self.served = false;
+    waiters_.push_back(self);
+  }
+
+ private:
+  intrusive_list<waiter> waiters_;
+};
+
+}  // namespace weft::detail

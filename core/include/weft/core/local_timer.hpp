@@ -1,0 +1,40 @@
+// A timer that needs no fiber.
+#pragma once
+
+#include <weft/core/detail/timers.hpp>
+#include <weft/core/time.hpp>
+
+#include <functional>
+
+namespace weft {
+
+/// Core-local: only pinned fibers and shard context on the core that made it may use it. It runs
+/// its callback in shard context, so the callback must not suspend. It may arm the timer again. An
+/// exception from it is reported.
+class local_timer {
+ public:
+  explicit local_timer(std::function<void()> callback);
+  local_timer(const local_timer&) = delete;
+  local_timer& operator=(const local_timer&) = delete;
+
+  /// Cancels it.
+  ~local_timer();
+
+  /// These replace an earlier time, and never allocate.
+  void arm_at(time_point when) noexcept;
+  void arm_after(time_span delay) noexcept { arm_at(deadline_after(delay)); }
+
+  /// False if it was not armed.
+  bool cancel() noexcept;
+
+  [[nodiscard]] bool armed() const noexcept;
+
+ private:
+  [[nodiscard]] detail::timer_wheel& wheel() const noexcept;
+
+  detail::scheduler& owner_;
+  detail::callback_timer timer_;
+  std::function<void()> callback_;
+};
+
+}  // namespace weft

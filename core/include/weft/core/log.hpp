@@ -1,0 +1,43 @@
+// Logging to standard error that never makes a core wait for the reader.
+//
+// On a core, a line goes to a buffer that a thread of the runtime writes out, in order. If 4 MiB
+// are waiting, further lines are dropped and counted. On a plain thread, a line is written at once.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+
+namespace weft::log {
+
+enum class level : std::uint8_t { debug, info, warning, error, off };
+
+/// For the whole process. The default is `info`.
+void set_level(level lowest) noexcept;
+bool enabled(level severity) noexcept;
+
+/// One line: the time in UTC, the level, the core and the fiber's name, and the text. Control
+/// characters in the text are escaped, so it cannot pass for another line.
+void vwrite(level severity, fmt::string_view format, fmt::format_args args);
+
+template <class... Args>
+void debug(fmt::format_string<Args...> format, Args&&... args) {
+  vwrite(level::debug, format, fmt::make_format_args(args...));
+}
+
+template <class... Args>
+void info(fmt::format_string<Args...> format, Args&&... args) {
+  vwrite(level::info, format, fmt::make_format_args(args...));
+}
+
+template <class... Args>
+void warning(fmt::format_string<Args...> format, Args&&... args) {
+  vwrite(level::warning, format, fmt::make_format_args(args...));
+}
+
+template <class... Args>
+void error(fmt::format_string<Args...> format, Args&&... args) {
+  vwrite(level::error, format, fmt::make_format_args(args...));
+}
+
+}  // namespace weft::log

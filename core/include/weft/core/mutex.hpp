@@ -1,0 +1,73 @@
+// Locks that suspend the fiber and not the core. They may be held across suspensions and moves, are
+// granted first come, first served, and work with std::lock_guard, std::unique_lock and
+// std::shared_lock. They are not recursive.
+//
+// `lock` throws `std::system_error` if the fiber is cancelled or its deadline passes, since a guard
+// that might hold nothing is too easy to overlook. `acquire` returns that failure instead.
+#pragma once
+
+#include <weft/core/result.hpp>
+#include <weft/core/semaphore.hpp>
+
+#include <cstddef>
+
+namespace weft {
+namespace detail {
+
+/// A lock is a semaphore's units, held without a permit.
+class lock_units {
+ public:
+  explicit lock_units(std::size_t total) noexcept : units_(total) {}
+
+  result<void> take(std::size_t count) noexcept {
+    auto permit = units_.acquire(count);
+    if (!permit) return permit.error();
+    permit->consume();
+    return {};
+  }
+
+  bool try_take(std::size_t count) noexcept {
+    auto permit = units_.try_acquire(count);
+    if (permit) permit->consume();
+    return permit.has_value();
+  }
+
+  void give(std::size_t count) noexcept { units_.release(count); }
+
+ private:
+  semaphore units_;
+};
+
+}  // namespace detail
+
+class mutex {
+ public:
+  void lock() { acquire().value(); }
+  result<void> acquire() noexcept { return units_.take(1); }
+  [[nodiscard]] bool try_lock() noexcept { return units_.try_take(1); }
+  void unlock() noexcept { units_.give(1); }
+
+ private:
+  detail::lock_units units_{1};
+};
+
+/// A waiting writer holds up the readers that come after it, so neither side starves.
+class shared_mutex {
+ public:
+  void lock() { acquire().value(); }
+  result<void> acquire() noexcept { return units_.take(all); }
+  [[nodiscard]] bool try_lock() noexcept { return units_.try_take(all); }
+  void unlock() noexcept { units_.give(all); }
+
+  void lock_shared() { acquire_shared().value(); }
+  result<void> acquire_shared() noexcept { return units_.take(1); }
+  [[nodiscard]] bool try_lock_shared() noexcept { return units_.try_take(1); }
+  void unlock_shared() noexcept { units_.give(1); }
+
+ private:
+  static constexpr std::size_t all = std::size_t{1} << 30;
+
+  detail::lock_units units_{all};
+};
+
+}  // namespace weft

@@ -1,0 +1,67 @@
+// Structured concurrency: fibers that cannot outlive a block.
+#pragma once
+
+#include <weft/core/cancellation.hpp>
+#include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/outcome.hpp>
+#include <weft/core/spawn_options.hpp>
+
+#include <concepts>
+#include <utility>
+
+namespace weft {
+
+/// What `with_scope` gives its body. The body and the scope's fibers may use it.
+class scope {
+ public:
+  /// The fiber gets the scope's deadline and cancellation. It fails by throwing, or by returning a
+  /// `result` that is an error. Never suspends.
+  template <std::invocable F>
+  void spawn(const spawn_options& options, F&& body) {
+    members_.spawn(options, std::forward<F>(body));
+  }
+
+  template <std::invocable F>
+  void spawn(mobility kind, F&& body) {
+    spawn(spawn_options{.mobility = kind}, std::forward<F>(body));
+  }
+
+  template <std::invocable F>
+  void spawn(F&& body) {
+    spawn(spawn_options{}, std::forward<F>(body));
+  }
+
+  /// Cancels the scope's fibers and its body. A fiber that then ends with `operation_canceled` has
+  /// not failed.
+  void cancel() noexcept { members_.dismiss(); }
+
+ private:
+  template <std::invocable<scope&> F>
+  friend auto with_scope(F&& body);
+
+  scope() : members_(detail::fiber_group::kind::enclosing) {}
+
+  detail::fiber_group members_;
+};
+
+/// Runs `body(scope&)` on this fiber, waits for every fiber of the scope, and returns the body's
+/// value. The first failure, of a fiber or the body, cancels the rest and is thrown here once they
+/// have ended. Cancellation of the caller is passed on, and the wait goes on.
+///
+/// The fibers may borrow what outlives this call. The body's own locals do not.
+template <std::invocable<scope&> F>
+auto with_scope(F&& body) {
+  scope fibers;
+  detail::value_slot<detail::value_of<F&, scope&>> returned;
+  try {
+    const detail::cancel_override inside(fibers.members_.node());
+    auto run = [&] { return body(fibers); };
+    returned.fill(run);
+  } catch (...) {
+    fibers.members_.fail(std::current_exception(), "a scope");
+  }
+  fibers.members_.join();
+  return returned.take();
+}
+
+}  // namespace weft

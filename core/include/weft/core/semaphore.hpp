@@ -1,0 +1,67 @@
+// A counting semaphore with permits that give themselves back.
+#pragma once
+
+#include <weft/core/detail/waiter_list.hpp>
+#include <weft/core/result.hpp>
+
+#include <cstddef>
+#include <optional>
+#include <utility>
+
+namespace weft {
+
+/// Strictly first come, first served: a request for many units holds up smaller ones behind it.
+/// Members that do not wait may be called from any thread.
+class semaphore {
+ public:
+  class [[nodiscard]] permit {
+   public:
+    permit() noexcept = default;
+    permit(permit&& other) noexcept
+        : source_(std::exchange(other.source_, nullptr)), units_(other.units_) {}
+    permit& operator=(permit&& other) noexcept {
+      permit taken(std::move(other));
+      std::swap(source_, taken.source_);
+      std::swap(units_, taken.units_);
+      return *this;
+    }
+    ~permit() { release(); }
+
+    void release() noexcept {
+      if (source_ != nullptr) std::exchange(source_, nullptr)->release(units_);
+    }
+
+    /// Uses the units up: they do not go back.
+    void consume() noexcept { source_ = nullptr; }
+
+   private:
+    friend class semaphore;
+    permit(semaphore& source, std::size_t units) noexcept : source_(&source), units_(units) {}
+
+    semaphore* source_ = nullptr;
+    std::size_t units_ = 0;
+  };
+
+  explicit semaphore(std::size_t units) noexcept : available_(units) {}
+
+  /// If it fails, it has taken nothing.
+  result<permit> acquire(std::size_t units = 1) noexcept;
+
+  /// Empty if it would have to wait.
+  std::optional<permit> try_acquire(std::size_t units = 1) noexcept;
+
+  /// Adds units.
+  void release(std::size_t units = 1) noexcept;
+
+  [[nodiscard]] std::size_t available() const noexcept;
+
+ private:
+  bool take(std::size_t units) noexcept;
+  void serve_waiters(detail::wake_guard& held) noexcept;
+
+  mutable detail::spin_lock lock_;
+  std::size_t available_;
+  detail::waiter_list waiters_;
+};
+
+}  // namespace weft

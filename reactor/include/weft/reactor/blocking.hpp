@@ -1,0 +1,52 @@
+// Work that would block a core: a library with no fiber support, a slow system call.
+#pragma once
+
+#include <weft/core/detail/function_ref.hpp>
+#include <weft/core/detail/outcome.hpp>
+#include <weft/core/result.hpp>
+
+#include <concepts>
+#include <stop_token>
+
+namespace weft {
+namespace detail {
+
+/// Fails only if `work`, which must not throw, has not run. `stop` may be null.
+result<void> run_blocking(function_ref<void()> work, std::stop_source* stop) noexcept;
+
+template <class F>
+auto blocking(F& work, std::stop_source* stop) {
+  using value = value_of<F&>;
+  outcome<value> returned;
+  const auto ran = run_blocking([&] { returned.capture(work); }, stop);
+  if constexpr (is_result<value>) {
+    return ran ? returned.take() : value(ran.error());
+  } else {
+    return ran ? as_result(returned) : result<value>(ran.error());
+  }
+}
+
+}  // namespace detail
+
+/// Suspends the fiber while `work` runs on a thread of the runtime's pool, and returns its value as
+/// a `result` (the same one, if it returns one) or throws its exception. `work` may borrow the
+/// fiber's locals, and is on a plain thread.
+///
+/// If the fiber is cancelled or its deadline passes while `work` is still queued, `work` never runs
+/// and that is the failure. Once `work` has started, the fiber waits for it.
+template <std::invocable F>
+auto blocking(F&& work) {
+  return detail::blocking(work, nullptr);
+}
+
+/// The same for work that can stop early: the token tells it of a cancellation or a missed
+/// deadline.
+template <std::invocable<std::stop_token> F>
+  requires(!std::invocable<F>)
+auto blocking(F&& work) {
+  std::stop_source stop;
+  auto with_token = [&] { return work(stop.get_token()); };
+  return detail::blocking(with_token, &stop);
+}
+
+}  // namespace weft

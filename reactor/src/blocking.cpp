@@ -1,0 +1,28 @@
+#include <weft/reactor/blocking.hpp>
+
+#include <weft/core/detail/waiter_list.hpp>
+#include <weft/reactor/detail/cluster.hpp>
+#include "blocking_pool.hpp"
+
+namespace weft::detail {
+
+result<void> run_blocking(function_ref<void()> work, std::stop_source* stop) noexcept {
+  if (const auto allowed = begin_operation("blocking()"); !allowed) return allowed;
+  wait waiting("blocking()");
+  blocking_pool& pool = cluster::current("blocking()").blocking_threads();
+  blocking_pool::job job(work, waiting.ticket());
+  if (const auto queued = pool.submit(job); !queued) return queued;
+
+  if (const wait_status status = waiting.block(); status != wait_status::woken) {
+    if (pool.withdraw(job)) return to_result(status);
+    if (stop != nullptr) {
+      // Its callbacks are the user's, and must not begin another wait inside this one.
+      const scheduler::fiberless shard_context(*waiting.fiber().home);
+      stop->request_stop();
+    }
+    waiting.block_regardless();
+  }
+  return {};
+}
+
+}  // namespace weft::detail

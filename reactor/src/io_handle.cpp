@@ -1,0 +1,77 @@
+#include <weft/reactor/detail/io_handle.hpp>
+
+#include <weft/core/cancellation.hpp>
+#include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/scheduler.hpp>
+
+#include <mutex>
+
+namespace weft::detail {
+
+io_handle::use::use(const io_handle& handle, fiber_record* waiter) noexcept
+    : handle_(handle), waiter_(waiter) {
+  const std::lock_guard held(handle.lock_);
+  if (handle.closing_.load(std::memory_order_relaxed) || !handle.fd_) return;
+  fd_ = handle.fd_.get();
+  handle.uses_.push_back(*this);
+}
+
+io_handle::use::~use() {
+  if (fd_ < 0) return;
+  wake_guard held(handle_.lock_);
+  unlink();
+  if (handle_.uses_.empty()) handle_.closers_.grant_all(held);
+}
+
+io_handle& io_handle::operator=(io_handle&& other) noexcept {
+  descriptor taken = other.release();
+  close();
+  fd_ = std::move(taken);
+  closing_.store(false, std::memory_order_relaxed);
+  return *this;
+}
+
+result<std::size_t> io_handle::perform(io_request& request, stop_level stops_at) const noexcept {
+  const use held(*this, &running_fiber("I/O"));
+  if (held.fd() < 0) {
+    spend_budget();
+    return errc::closed;
+  }
+  request.fd = held.fd();
+  auto outcome = detail::perform(request, stops_at, &closing_);
+  if (!outcome && closing_.load(std::memory_order_relaxed)) return errc::closed;
+  return outcome;
+}
+
+descriptor io_handle::retire() noexcept {
+  fiber_queue interrupted;
+  {
+    const std::lock_guard held(lock_);
+    closing_.store(true, std::memory_order_relaxed);
+    if (uses_.empty()) return std::move(fd_);
+    for (const use* each = uses_.front(); each != nullptr; each = uses_.after(*each)) {
+      if (each->waiter_ != nullptr && each->waiter_->state.interrupt()) {
+        interrupted.push_back(*each->waiter_);
+      }
+    }
+  }
+  scheduler::make_ready(interrupted);
+
+  running_fiber("closing a socket or file that another fiber is using");
+  const shield regardless;
+  if (wake_guard held(lock_); !uses_.empty()) {
+    waiter self;
+    static_cast<void>(closers_.wait(self, held));
+  }
+  return release();
+}
+
+descriptor io_handle::release() noexcept {
+  const std::lock_guard held(lock_);
+  if (!uses_.empty()) {
+    panic("a socket or file was moved or released while another fiber was using it");
+  }
+  return std::move(fd_);
+}
+
+}  // namespace weft::detail
