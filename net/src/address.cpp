@@ -1,11 +1,15 @@
 #include <weft/net/address.hpp>
 
+#include "host_and_port.hpp"
+
 #include <fmt/core.h>
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
 #include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <sys/un.h>
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -13,14 +17,7 @@
 #include <optional>
 
 namespace weft::net {
-namespace {
-
-struct host_and_port {
-  std::string host;
-  std::uint16_t port = 0;
-};
-
-std::optional<host_and_port> split(std::string_view untrimmed) {
+std::optional<detail::host_and_port> detail::split_host_port(std::string_view untrimmed) {
   const std::string text = boost::trim_copy(std::string(untrimmed));
   const std::size_t colon = text.rfind(':');
   if (colon == std::string::npos || text.find('\0') != std::string::npos) return std::nullopt;
@@ -36,9 +33,27 @@ std::optional<host_and_port> split(std::string_view untrimmed) {
   return parts;
 }
 
+namespace {
+
+constexpr std::string_view unix_prefix = "unix:";
+constexpr std::size_t unix_name_offset = offsetof(sockaddr_un, sun_path);
+
 template <class Native>
 address from_native(const Native& native) noexcept {
   return {reinterpret_cast<const sockaddr*>(&native), sizeof native};
+}
+
+result<address> parse_unix(std::string_view name) {
+  sockaddr_un native{};
+  native.sun_family = AF_UNIX;
+  if (name.empty() || name.find('\0') != std::string_view::npos) return std::errc::invalid_argument;
+  if (name.size() >= sizeof native.sun_path) return std::errc::filename_too_long;
+  name.copy(native.sun_path, name.size());
+  // An abstract name begins with a zero byte, and a path ends with one.
+  const bool abstract = name.starts_with('@');
+  if (abstract) native.sun_path[0] = '\0';
+  return address(reinterpret_cast<const sockaddr*>(&native),
+                 static_cast<socklen_t>(unix_name_offset + name.size() + (abstract ? 0 : 1)));
 }
 
 }  // namespace
@@ -49,7 +64,11 @@ address::address(const sockaddr* native, socklen_t size) noexcept
 }
 
 result<address> address::parse(std::string_view text) {
-  const auto parts = split(text);
+  if (const std::string trimmed = boost::trim_copy(std::string(text));
+      boost::istarts_with(trimmed, unix_prefix)) {
+    return parse_unix(std::string_view(trimmed).substr(unix_prefix.size()));
+  }
+  const auto parts = detail::split_host_port(text);
   if (!parts) return std::errc::invalid_argument;
 
   sockaddr_in v4{};
@@ -72,7 +91,19 @@ std::uint16_t address::port() const noexcept {
   return ntohs(start.sin_port);
 }
 
+std::string_view address::unix_name() const noexcept {
+  if (family() != AF_UNIX || size_ <= unix_name_offset) return {};
+  return {reinterpret_cast<const char*>(&storage_) + unix_name_offset, size_ - unix_name_offset};
+}
+
+std::string address::unix_path() const {
+  return std::string(unix_name().substr(0, unix_name().find('\0')));
+}
+
 std::string address::to_string() const {
+  if (unix_name().starts_with('\0'))
+    return fmt::format("{}@{}", unix_prefix, unix_name().substr(1));
+  if (family() == AF_UNIX) return fmt::format("{}{}", unix_prefix, unix_path());
   std::array<char, NI_MAXHOST> host{};
   if (::getnameinfo(native(), size_, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST) != 0) {
     return {};
@@ -85,7 +116,8 @@ bool operator==(const address& left, const address& right) noexcept {
 }
 
 std::string join_host_port(std::string_view host, std::uint16_t port) {
-  const std::string name = boost::trim_copy(std::string(host));
+  std::string name = boost::trim_copy(std::string(host));
+  if (boost::istarts_with(name, unix_prefix)) return name;
   if (name.find(':') != std::string::npos && !name.starts_with('[')) {
     return fmt::format("[{}]:{}", name, port);
   }

@@ -54,7 +54,8 @@ result<void> buffered_writer::flush() noexcept {
   flushing_.store(false, std::memory_order_relaxed);
   buffer_.erase(0, sent);
 
-  if (!outcome && !detail::is_interruption(outcome.error())) error_ = outcome.error();
+  gave_up_ = !outcome && detail::is_interruption(outcome.error());
+  if (!gave_up_) error_ = outcome.error();
   // A connection that is back to short replies does not keep the memory of a long one.
   constexpr std::size_t small = 4096;
   if (buffer_.empty() && sent <= small / 2 && buffer_.capacity() > small) buffer_.shrink_to_fit();

@@ -10,6 +10,7 @@
 namespace weft::net {
 namespace {
 
+constexpr duration longest_last_flush = std::chrono::seconds(30);
 constexpr duration longest_linger = std::chrono::seconds(1);
 
 /// Whether a reset could still cost the peer something: it has sent bytes that were never read, so
@@ -22,7 +23,7 @@ bool reset_would_hurt(const socket& peer) noexcept {
   return queued(SIOCINQ) || queued(SIOCOUTQ);
 }
 
-void linger(socket& peer) noexcept {
+void wait_for_peer_to_finish(socket& peer) noexcept {
   if (!peer.shutdown_write()) return;
   with_timeout(longest_linger, [&] {
     std::array<char, 2048> discarded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
@@ -54,11 +55,17 @@ connection::halves connection::split() noexcept {
 
 result<void> connection::close() noexcept {
   if (!held.is_open()) return {};
-  const result<void> flushed = flush();
+  const result<void> flushed =
+      with_timeout(gave_up_ ? longest_linger : longest_last_flush, [this] { return flush(); });
+  if (!flushed) {
+    held.reset();
+    return flushed;
+  }
   const bool peer_may_send = !ended_ || draining();
-  if (flushed && peer_may_send && (!buffered().empty() || reset_would_hurt(held))) linger(held);
+  if (peer_may_send && (!buffered().empty() || reset_would_hurt(held)))
+    wait_for_peer_to_finish(held);
   held.close();
-  return flushed;
+  return {};
 }
 
 bool draining() noexcept {

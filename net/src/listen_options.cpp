@@ -10,7 +10,7 @@ listen_options::listen_options(command_line& options, std::uint16_t default_port
     : port_(default_port) {
   options.option(
       "--bind", "ADDRESS", [this](std::string_view text) { host_ = text; },
-      fmt::format("Address to listen on (default: {})", host_));
+      fmt::format("Address, host name or unix:PATH to listen on (default: {})", host_));
   options.option("--port", port_,
                  fmt::format("Port to listen on; 0 picks a free one (default: {})", port_));
 }

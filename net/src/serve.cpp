@@ -4,6 +4,7 @@
 #include <weft/core/detail/fiber_group.hpp>
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/detail/panic.hpp>
+#include <weft/core/semaphore.hpp>
 #include <weft/core/spawn.hpp>
 #include <weft/core/this_fiber.hpp>
 
@@ -11,6 +12,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <memory>
+#include <stdexcept>
 #include <vector>
 
 namespace weft::net {
@@ -29,15 +32,23 @@ bool is_shortage(std::error_code error) noexcept {
 class server {
  public:
   server(const serve_options& options, connection_handler handler)
-      : options_(options), handler_(handler), open_on_(core_count()) {}
+      : options_(options),
+        handler_(handler),
+        open_on_(core_count()),
+        places_(options.most_connections) {}
 
   void accept_from(listener& source) {
+    std::unique_ptr<visitor> next;  // kept through a shortage, so that no client is dropped
     while (check_cancelled()) {
       try {
-        admit(source.accept().value());
+        if (!next) next = std::make_unique<visitor>();
+        if (!next->client.is_open()) accept(source, *next);
+        admit(next);
       } catch (const std::system_error& failure) {
         if (!check_cancelled()) return;
         if (!is_shortage(failure.code())) throw;
+        back_off(failure);
+      } catch (const std::bad_alloc& failure) {
         back_off(failure);
       }
     }
@@ -51,6 +62,14 @@ class server {
  private:
   struct count_down {
     void operator()(std::atomic<std::size_t>* count) const noexcept { --*count; }
+  };
+
+  /// What a connection holds from its accept to its end.
+  struct visitor : weft::detail::pooled {
+    semaphore::permit place;
+    unsigned core = 0;
+    std::unique_ptr<std::atomic<std::size_t>, count_down> counted;
+    socket client;
   };
 
   unsigned place(const socket& client) {
@@ -68,17 +87,26 @@ class server {
     return best;
   }
 
-  void admit(socket client) {
-    const unsigned core = place(client);
-    ++open_on_[core];
-    std::unique_ptr<std::atomic<std::size_t>, count_down> counted(&open_on_[core]);
-    handlers_.spawn({.mobility = options_.mobility,
-                     .core = core,
-                     .stack_size = options_.stack_size,
-                     .name = "connection"},
-                    [this, counted = std::move(counted), client = std::move(client)]() mutable {
-                      handle(std::move(client));
-                    });
+  void accept(listener& source, visitor& next) {
+    next.place.release();
+    next.place = places_.acquire().value();
+    next.client = source.accept().value();
+    next.core = place(next.client);
+    ++open_on_[next.core];
+    next.counted.reset(&open_on_[next.core]);
+  }
+
+  /// Empties `next` only if its fiber starts.
+  void admit(std::unique_ptr<visitor>& next) {
+    const spawn_options where{.mobility = options_.mobility,
+                              .core = next->core,
+                              .stack_size = options_.stack_size,
+                              .name = "connection"};
+    handlers_.spawn(where, [this, admitted = next.get()] {
+      const std::unique_ptr<visitor> own(admitted);
+      handle(std::move(own->client));
+    });
+    static_cast<void>(next.release());
   }
 
   void handle(socket client) noexcept {
@@ -91,7 +119,7 @@ class server {
   }
 
   /// Accepting again at once would spin, since the connection stays in the backlog.
-  void back_off(const std::system_error& failure) {
+  void back_off(const std::exception& failure) {
     if (now() >= next_complaint_) {
       weft::detail::report(fmt::format("new connections must wait: {}", failure.what()));
       next_complaint_ = now() + 10s;
@@ -102,6 +130,7 @@ class server {
   const serve_options& options_;
   connection_handler handler_;
   std::vector<std::atomic<std::size_t>> open_on_;
+  semaphore places_;
   unsigned next_core_ = 0;
   time_point next_complaint_;
   fiber_group handlers_{fiber_group::kind::shielded};
@@ -110,6 +139,8 @@ class server {
 }  // namespace
 
 void serve(listener source, const serve_options& options, connection_handler handler) {
+  if (options.most_connections == 0)
+    throw std::invalid_argument("most_connections must be at least 1");
   server running(options, handler);
   // The acceptor is as mobile as the handlers, so that a stuck core does not hold up new clients.
   weft::detail::outcome<void> accepting;

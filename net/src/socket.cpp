@@ -1,61 +1,36 @@
 #include <weft/net/socket.hpp>
 
 #include <weft/core/cancellation.hpp>
-#include <weft/reactor/detail/io_request.hpp>
-
-#include <fmt/core.h>
+#include <weft/core/this_fiber.hpp>
+#include <weft/net/resolve.hpp>
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <limits>
-#include <system_error>
+#include <algorithm>
+#include <array>
 
 namespace weft::net {
-namespace {
 
+using namespace std::chrono_literals;
 using weft::detail::io_kind;
 using weft::detail::io_request;
 using weft::detail::stop_level;
 
-bool enable(const descriptor& fd, int level, int option) noexcept {
-  const int on = 1;
-  return ::setsockopt(fd.get(), level, option, &on, sizeof on) == 0;
+result<socket> socket::adopt(descriptor&& fd) noexcept {
+  if (const auto prepared = prepare_adoption(fd, SOCK_STREAM); !prepared) return prepared.error();
+  return socket(std::move(fd));
 }
 
-/// Accepted sockets inherit TCP_NODELAY from their listener.
-result<descriptor> open_stream(const address& kind) noexcept {
-  descriptor fd(::socket(kind.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!fd || !enable(fd, IPPROTO_TCP, TCP_NODELAY)) return last_os_error();
-  return fd;
-}
-
-result<address> ask_address(const descriptor& fd, decltype(::getsockname)& ask) noexcept {
-  sockaddr_storage storage{};
-  socklen_t size = sizeof storage;
-  auto* native = reinterpret_cast<sockaddr*>(&storage);
-  if (ask(fd.get(), native, &size) != 0) return last_os_error();
-  return address(native, size);
-}
-
-/// Failures of the connection that was to be accepted, not of the listener.
-bool concerns_one_connection(std::error_code error) noexcept {
-  switch (error.value()) {
-    case ECONNABORTED:
-    case EHOSTDOWN:
-    case EHOSTUNREACH:
-    case ENETDOWN:
-    case ENETUNREACH:
-    case ENONET:
-    case ENOPROTOOPT:
-    case EPROTO:
-      return true;
-    default:
-      return false;
+result<socket> socket::open_stream(const address& kind) noexcept {
+  auto fd = open(kind, SOCK_STREAM);
+  if (!fd) return fd.error();
+  socket opened(std::move(*fd));
+  if (kind.family() != AF_UNIX) {
+    if (const auto set = opened.set_option(IPPROTO_TCP, TCP_NODELAY, 1); !set) return set.error();
   }
+  return opened;
 }
-
-}  // namespace
 
 result<std::size_t> socket::read_some(std::span<char> buffer) noexcept {
   return receive(buffer, {});
@@ -63,17 +38,19 @@ result<std::size_t> socket::read_some(std::span<char> buffer) noexcept {
 
 result<std::size_t> socket::receive(std::span<char> buffer, read_hints hints) noexcept {
   if (buffer.empty()) return 0U;
-  io_request request(io_kind::receive, fd_.get());
+  io_request request(io_kind::receive);
   request.events = POLLIN;
   request.expect_wait = hints.expect_wait;
   request.data = buffer.data();
   request.size = buffer.size();
-  auto count = perform(request, hints.ends_on_drain ? stop_level::drain : stop_level::cancel);
+  auto count =
+      handle_.perform(request, hints.ends_on_drain ? stop_level::drain : stop_level::cancel);
 
-  if (!count && hints.ends_on_drain && count.error() == std::errc::operation_canceled &&
-      check_cancelled()) {
+  if (!count && hints.ends_on_drain && count.error() == std::errc::operation_canceled) {
+    if (const auto allowed = check_cancelled(); !allowed) return allowed.error();
     // Only a drain. A request that has arrived is still served.
-    const ssize_t arrived = ::recv(fd_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+    const weft::detail::io_handle::use held(handle_);
+    const ssize_t arrived = ::recv(held.fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     count = arrived > 0 ? static_cast<std::size_t>(arrived) : 0;
   }
   if (count && *count == 0) return errc::end_of_stream;
@@ -82,11 +59,27 @@ result<std::size_t> socket::receive(std::span<char> buffer, read_hints hints) no
 
 result<std::size_t> socket::write_some(std::string_view bytes) noexcept {
   if (bytes.empty()) return 0U;
-  io_request request(io_kind::send, fd_.get());
+  io_request request(io_kind::send);
   request.events = POLLOUT;
   request.data = const_cast<char*>(bytes.data());
   request.size = bytes.size();
-  return perform(request);
+  return handle_.perform(request);
+}
+
+result<std::size_t> socket::write_some(std::span<const std::string_view> pieces) noexcept {
+  std::array<iovec, 64> vectors;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  msghdr message{};
+  message.msg_iov = vectors.data();
+  for (const std::string_view piece : pieces) {
+    if (message.msg_iovlen == vectors.size()) break;
+    if (!piece.empty())
+      vectors[message.msg_iovlen++] = {const_cast<char*>(piece.data()), piece.size()};
+  }
+  if (message.msg_iovlen == 0) return 0U;
+  io_request request(io_kind::send_message);
+  request.events = POLLOUT;
+  request.data = &message;
+  return handle_.perform(request);
 }
 
 result<void> socket::write_all(std::string_view bytes) noexcept {
@@ -98,72 +91,76 @@ result<void> socket::write_all(std::string_view bytes) noexcept {
   return {};
 }
 
-result<void> socket::shutdown_write() noexcept {
-  if (::shutdown(fd_.get(), SHUT_WR) != 0) return last_os_error();
+result<void> socket::write_all(std::span<const std::string_view> pieces) noexcept {
+  while (!pieces.empty()) {
+    const auto sent = write_some(pieces);
+    if (!sent) return sent.error();
+    std::size_t left = *sent;
+    for (; !pieces.empty() && left >= pieces.front().size(); pieces = pieces.subspan(1)) {
+      left -= pieces.front().size();
+    }
+    if (left == 0) continue;
+    if (const auto rest = write_all(pieces.front().substr(left)); !rest) return rest;
+    pieces = pieces.subspan(1);
+  }
   return {};
 }
 
-result<address> socket::local_address() const noexcept {
-  return ask_address(fd_, ::getsockname);
+result<void> socket::shutdown_write() noexcept {
+  return system_call([](int fd) { return ::shutdown(fd, SHUT_WR); });
 }
 
-result<address> socket::peer_address() const noexcept {
-  return ask_address(fd_, ::getpeername);
+void socket::reset() noexcept {
+  const linger none{.l_onoff = 1, .l_linger = 0};
+  static_cast<void>(system_call(
+      [&](int fd) { return ::setsockopt(fd, SOL_SOCKET, SO_LINGER, &none, sizeof none); }));
+  close();
+}
+
+result<void> socket::connect_to(const address& peer) noexcept {
+  const auto begin = [&] {
+    return system_call([&](int fd) { return ::connect(fd, peer.native(), peer.native_size()); });
+  };
+  result<void> begun = begin();
+  // A Unix socket whose backlog is full gives no event when it has room again.
+  while (begun.error() == std::errc::operation_would_block) {
+    if (const auto slept = sleep_for(1ms); !slept) return slept;
+    begun = begin();
+  }
+  if (begun.error() != std::errc::operation_in_progress) return begun;
+
+  io_request writable(io_kind::poll);
+  writable.events = POLLOUT;
+  if (const auto ready = handle_.perform(writable); !ready) return ready.error();
+  const auto failure = option(SOL_SOCKET, SO_ERROR);
+  return failure ? std::error_code(*failure, std::system_category()) : failure.error();
 }
 
 result<socket> connect(const address& peer) noexcept {
-  if (const auto allowed = check_cancelled(); !allowed) return allowed.error();
-  auto fd = open_stream(peer);
-  if (!fd) return fd.error();
-  if (::connect(fd->get(), peer.native(), peer.native_size()) != 0) {
-    if (const auto error = last_os_error(); error.value() != EINPROGRESS) return error;
-    io_request writable(io_kind::poll, fd->get());
-    writable.events = POLLOUT;
-    if (const auto ready = perform(writable); !ready) return ready.error();
-
-    int failure = 0;
-    socklen_t size = sizeof failure;
-    if (::getsockopt(fd->get(), SOL_SOCKET, SO_ERROR, &failure, &size) != 0) return last_os_error();
-    if (failure != 0) return std::error_code(failure, std::system_category());
+  if (const auto allowed = weft::detail::begin_operation("connect()"); !allowed) {
+    return allowed.error();
   }
-  return socket(std::move(*fd));
+  auto opened = socket::open_stream(peer);
+  if (!opened) return opened;
+  if (const auto connected = opened->connect_to(peer); !connected) return connected.error();
+  return opened;
 }
 
-result<listener> listener::bind(const address& local) noexcept {
-  auto fd = open_stream(local);
-  if (!fd) return fd.error();
-  constexpr int longest_backlog = std::numeric_limits<int>::max();  // net.core.somaxconn caps it
-  if (!enable(*fd, SOL_SOCKET, SO_REUSEADDR) ||
-      ::bind(fd->get(), local.native(), local.native_size()) != 0 ||
-      ::listen(fd->get(), longest_backlog) != 0) {
-    return last_os_error();
+result<socket> connect(std::span<const address> candidates) noexcept {
+  if (candidates.empty()) return std::errc::invalid_argument;
+  for (; candidates.size() > 1; candidates = candidates.subspan(1)) {
+    const duration share = (current_deadline() - now()) / std::ssize(candidates);
+    auto connected =
+        with_timeout(std::min<duration>(share, 5s), [&] { return connect(candidates[0]); });
+    if (connected) return connected;
   }
-  socket bound(std::move(*fd));
-  const auto actual = bound.local_address();
-  if (!actual) return actual.error();
-  return listener(std::move(bound), *actual);
+  return connect(candidates[0]);
 }
 
-result<socket> listener::accept() noexcept {
-  for (;;) {
-    io_request request(io_kind::accept, socket_.native_handle());
-    request.events = POLLIN;
-    const auto number = perform(request);
-    if (number) return socket(descriptor(static_cast<int>(*number)));
-    if (!concerns_one_connection(number.error())) return number.error();
-  }
-}
-
-listener listen(std::string_view local) {
-  const auto parsed = address::parse(local);
-  if (!parsed) {
-    throw std::system_error(
-        parsed.error(),
-        fmt::format(R"(cannot listen on "{}", which is not like 127.0.0.1:80 or [::1]:80)", local));
-  }
-  auto bound = listener::bind(*parsed);
-  if (!bound) throw std::system_error(bound.error(), fmt::format("cannot listen on {}", local));
-  return std::move(*bound);
+result<socket> connect(std::string_view peer) {
+  const auto candidates = resolve(peer);
+  if (!candidates) return candidates.error();
+  return connect(*candidates);
 }
 
 }  // namespace weft::net

@@ -38,6 +38,10 @@ class buffered_writer {
   /// The failure that has stuck, if any.
   [[nodiscard]] std::error_code write_error() const noexcept { return error_; }
 
+ protected:
+  /// Whether the last flush ended with a timeout or a cancellation.
+  bool gave_up_ = false;
+
  private:
   bool vprint(fmt::string_view format, fmt::format_args args);
   void flush_if_full() noexcept;

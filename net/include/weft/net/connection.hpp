@@ -37,8 +37,10 @@ class connection : private detail::socket_holder, public buffered_reader, public
   /// For one fiber that reads and another that writes. From now on reads do not flush.
   halves split() noexcept;
 
-  /// Flushes, and closes without resetting the connection over input that was never read: that
-  /// could destroy the reply on its way. Waits up to a second for the peer to finish.
+  /// Flushes and closes. The flush gets 30 seconds, or one if the flush before it had been given
+  /// up; if it fails, the connection is reset. Closing over input that was never read would reset
+  /// it too and could destroy the reply, so then it waits up to a second for the peer to finish.
+  /// Reads and writes by other fibers must have ended: to interrupt them, use `socket().close()`.
   result<void> close() noexcept;
 
   [[nodiscard]] net::socket& socket() noexcept { return held; }

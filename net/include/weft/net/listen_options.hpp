@@ -1,7 +1,7 @@
 // The options that every weft server has.
 #pragma once
 
-#include <weft/net/socket.hpp>
+#include <weft/net/listener.hpp>
 #include <weft/reactor/command_line.hpp>
 
 #include <cstdint>

@@ -5,7 +5,7 @@
 #include <weft/core/spawn_options.hpp>
 #include <weft/core/time.hpp>
 #include <weft/net/connection.hpp>
-#include <weft/net/socket.hpp>
+#include <weft/net/listener.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -24,6 +24,8 @@ struct serve_options {
   net::placement placement = placement::round_robin;
   /// If set, it picks the core instead. It runs in the accepting fiber.
   std::function<unsigned(const socket&)> place{};
+  /// Further clients wait in the listener's backlog until a connection ends. At least 1.
+  std::size_t most_connections = 100'000;
   /// How long handlers may go on after the server is cancelled, before they are cancelled too.
   duration drain_timeout = std::chrono::seconds(10);
   /// For handlers. 0: the runtime's setting.

@@ -1,0 +1,40 @@
+// UDP and Unix datagram sockets.
+#pragma once
+
+#include <weft/core/result.hpp>
+#include <weft/net/address.hpp>
+#include <weft/net/socket_base.hpp>
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+namespace weft::net {
+
+struct datagram {
+  std::size_t size = 0;
+  address sender;
+};
+
+/// Any number of fibers may send and receive at once.
+class datagram_socket : public socket_base {
+ public:
+  datagram_socket() noexcept = default;
+
+  /// Port 0 picks a free one. Never suspends.
+  static result<datagram_socket> bind(const address& local) noexcept;
+
+  /// If that fails, `fd` stays with the caller.
+  static result<datagram_socket> adopt(descriptor&& fd) noexcept;
+
+  result<void> send_to(std::string_view bytes, const address& peer) noexcept;
+
+  /// The next datagram, which may be empty. One that does not fit is dropped, with
+  /// `errc::too_long`.
+  result<datagram> receive_from(std::span<char> buffer) noexcept;
+
+ private:
+  explicit datagram_socket(descriptor fd) noexcept : socket_base(std::move(fd)) {}
+};
+
+}  // namespace weft::net

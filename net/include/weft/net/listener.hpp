@@ -1,0 +1,38 @@
+// A socket that accepts connections.
+#pragma once
+
+#include <weft/core/result.hpp>
+#include <weft/net/address.hpp>
+#include <weft/net/socket.hpp>
+#include <weft/net/socket_base.hpp>
+
+#include <string_view>
+
+namespace weft::net {
+
+class listener : public socket_base {
+ public:
+  /// Port 0 picks a free one. A Unix socket's file that nothing listens on any more is replaced;
+  /// the file is not removed afterwards. Never suspends.
+  static result<listener> bind(const address& local) noexcept;
+
+  /// Takes over a socket that is listening. If that fails, `fd` stays with the caller.
+  static result<listener> adopt(descriptor&& fd) noexcept;
+
+  /// The next connection. If the wait is cancelled just as one arrives, it is returned.
+  result<socket> accept() noexcept;
+
+  /// Also after it is closed.
+  [[nodiscard]] const address& local_address() const noexcept { return local_; }
+
+ private:
+  explicit listener(descriptor fd) noexcept;
+
+  address local_;
+};
+
+/// Binds to an address given as text, or throws `std::system_error` with a message that names it. A
+/// host name is resolved, which takes a fiber, and its first address that can be bound is used.
+listener listen(std::string_view local);
+
+}  // namespace weft::net

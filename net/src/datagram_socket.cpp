@@ -1,0 +1,56 @@
+#include <weft/net/datagram_socket.hpp>
+
+#include <poll.h>
+
+namespace weft::net {
+namespace {
+
+using weft::detail::io_kind;
+using weft::detail::io_request;
+
+msghdr message_of(iovec& bytes, void* peer, socklen_t peer_size) noexcept {
+  msghdr message{};
+  message.msg_name = peer;
+  message.msg_namelen = peer_size;
+  message.msg_iov = &bytes;
+  message.msg_iovlen = 1;
+  return message;
+}
+
+}  // namespace
+
+result<datagram_socket> datagram_socket::bind(const address& local) noexcept {
+  auto fd = open(local, SOCK_DGRAM);
+  if (!fd) return fd.error();
+  if (::bind(fd->get(), local.native(), local.native_size()) != 0) return last_os_error();
+  return datagram_socket(std::move(*fd));
+}
+
+result<datagram_socket> datagram_socket::adopt(descriptor&& fd) noexcept {
+  if (const auto prepared = prepare_adoption(fd, SOCK_DGRAM); !prepared) return prepared.error();
+  return datagram_socket(std::move(fd));
+}
+
+result<void> datagram_socket::send_to(std::string_view bytes, const address& peer) noexcept {
+  iovec piece{const_cast<char*>(bytes.data()), bytes.size()};
+  msghdr message = message_of(piece, const_cast<sockaddr*>(peer.native()), peer.native_size());
+  io_request request(io_kind::send_message);
+  request.events = POLLOUT;
+  request.data = &message;
+  return handle_.perform(request).error();
+}
+
+result<datagram> datagram_socket::receive_from(std::span<char> buffer) noexcept {
+  iovec room{buffer.data(), buffer.size()};
+  sockaddr_storage sender{};
+  msghdr message = message_of(room, &sender, sizeof sender);
+  io_request request(io_kind::receive_message);
+  request.events = POLLIN;
+  request.data = &message;
+  const auto size = handle_.perform(request);
+  if (!size) return size.error();
+  if ((message.msg_flags & MSG_TRUNC) != 0) return errc::too_long;
+  return datagram{*size, address(reinterpret_cast<const sockaddr*>(&sender), message.msg_namelen)};
+}
+
+}  // namespace weft::net

@@ -1,0 +1,108 @@
+#include <weft/net/listener.hpp>
+
+#include <weft/net/resolve.hpp>
+
+#include <fmt/core.h>
+
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <limits>
+#include <system_error>
+
+namespace weft::net {
+namespace {
+
+/// Failures of the connection that was to be accepted, not of the listener.
+bool concerns_one_connection(std::error_code error) noexcept {
+  if (error.category() != std::system_category()) return false;
+  switch (error.value()) {
+    case ECONNABORTED:
+    case EHOSTDOWN:
+    case EHOSTUNREACH:
+    case ENETDOWN:
+    case ENETUNREACH:
+    case ENONET:
+    case ENOPROTOOPT:
+    case EPROTO:
+      return true;
+    default:
+      return false;
+  }
+}
+
+/// A server that has ended leaves its socket's file behind.
+void remove_if_abandoned(const address& local) noexcept {
+  const std::string path = local.unix_path();
+  struct stat status{};
+  if (path.empty() || ::lstat(path.c_str(), &status) != 0 || !S_ISSOCK(status.st_mode)) return;
+  const descriptor probe(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (::connect(probe.get(), local.native(), local.native_size()) != 0 &&
+      last_os_error() == std::errc::connection_refused) {
+    ::unlink(path.c_str());
+  }
+}
+
+}  // namespace
+
+listener::listener(descriptor fd) noexcept : socket_base(std::move(fd)) {
+  if (const auto actual = socket_base::local_address()) local_ = *actual;
+}
+
+result<listener> listener::bind(const address& local) noexcept {
+  // Accepted sockets inherit TCP_NODELAY from this one.
+  auto opened = socket::open_stream(local);
+  if (!opened) return opened.error();
+  if (const auto set = opened->set_option(SOL_SOCKET, SO_REUSEADDR, 1); !set) return set.error();
+  remove_if_abandoned(local);
+
+  descriptor fd = opened->release();
+  constexpr int longest_backlog = std::numeric_limits<int>::max();  // net.core.somaxconn caps it
+  if (::bind(fd.get(), local.native(), local.native_size()) != 0 ||
+      ::listen(fd.get(), longest_backlog) != 0) {
+    return last_os_error();
+  }
+  return listener(std::move(fd));
+}
+
+result<listener> listener::adopt(descriptor&& fd) noexcept {
+  int listening = 0;
+  socklen_t size = sizeof listening;
+  if (::getsockopt(fd.get(), SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) == 0 && listening == 0) {
+    return std::errc::invalid_argument;
+  }
+  if (const auto prepared = prepare_adoption(fd, SOCK_STREAM); !prepared) return prepared.error();
+  return listener(std::move(fd));
+}
+
+result<socket> listener::accept() noexcept {
+  for (;;) {
+    weft::detail::io_request request(weft::detail::io_kind::accept);
+    request.events = POLLIN;
+    const auto number = handle_.perform(request);
+    if (number) return socket(descriptor(static_cast<int>(*number)));
+    if (!concerns_one_connection(number.error())) return number.error();
+  }
+}
+
+listener listen(std::string_view local) {
+  const auto candidates = resolve(local);
+  if (candidates.error() == std::errc::invalid_argument) {
+    throw std::system_error(
+        candidates.error(),
+        fmt::format(
+            "cannot listen on \"{}\", which is not like 127.0.0.1:80, [::1]:80 or unix:PATH",
+            local));
+  }
+  std::error_code failure = candidates.error();
+  for (const address& each : candidates ? *candidates : std::vector<address>()) {
+    auto bound = listener::bind(each);
+    if (bound) return std::move(*bound);
+    failure = bound.error();
+    // Another server has it, and clients of that name would reach the two at random.
+    if (failure == std::errc::address_in_use) break;
+  }
+  throw std::system_error(failure, fmt::format("cannot listen on {}", local));
+}
+
+}  // namespace weft::net
