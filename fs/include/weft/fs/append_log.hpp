@@ -1,0 +1,67 @@
+// A durable, append-only sequence of records. docs/files.md has the format.
+#pragma once
+
+#include <weft/core/detail/function_ref.hpp>
+#include <weft/fs/error.hpp>
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace weft::fs {
+
+/// A folder of numbered segment files, which one process at a time may have open. Any fibers may
+/// use it at once. It is made and destroyed in a fiber.
+class append_log {
+ public:
+  using record_visitor = weft::detail::function_ref<void(std::string_view)>;
+
+  /// The most that one `append` may hold, counting four bytes more for each record.
+  static constexpr std::size_t largest_append = std::size_t{1} << 30;
+
+  /// Makes the folder if it is missing, and gives `visit` every record, oldest first.
+  ///
+  /// An append that a crash cut short is dropped whole. Damage before that point fails with
+  /// `errc::damaged`, naming the file and the offset, and changes nothing. It fails with
+  /// `device_or_resource_busy` if the log is open elsewhere.
+  static result<append_log> open(const std::filesystem::path& folder, record_visitor visit);
+
+  append_log(append_log&& other) noexcept;
+  append_log& operator=(append_log&&) = delete;
+
+  /// Marks the end, so that damage to the last append will not be taken for a crash.
+  ~append_log();
+
+  /// Returns once the records are synced. After a crash, all of them are there or none. Appends
+  /// that arrive during a sync share the next one. Cancellation and deadline count only at the
+  /// start.
+  ///
+  /// After a failure to write, such as on a full disk, the records are not in the log, and later
+  /// appends may succeed. After a failure to sync they may or may not be, and every later append
+  /// fails: `broken` tells which.
+  result<void> append(std::span<const std::string_view> records);
+  result<void> append(std::string_view record) { return append({&record, 1}); }
+
+  /// For compaction: later appends go to a new segment. Once they hold all that matters of the
+  /// earlier ones, `drop_old_segments` removes every segment but the newest.
+  result<void> start_segment();
+  result<void> drop_old_segments();
+
+  [[nodiscard]] bool broken() const noexcept;
+  [[nodiscard]] std::size_t segment_count() const noexcept;
+  [[nodiscard]] std::uint64_t size_on_disk() const noexcept;
+
+  /// How much of an unfinished append `open` cut off.
+  [[nodiscard]] std::uint64_t bytes_cut() const noexcept;
+
+ private:
+  class state;
+
+  explicit append_log(std::unique_ptr<state> opened) noexcept;
+
+  std::unique_ptr<state> state_;
+};
+
+}  // namespace weft::fs

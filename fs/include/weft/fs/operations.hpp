@@ -1,0 +1,40 @@
+// Operations on paths. Each runs on the blocking pool, and is either not begun or waited for.
+#pragma once
+
+#include <weft/fs/error.hpp>
+#include <weft/fs/status.hpp>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft::fs {
+
+/// Follows symbolic links.
+result<status> stat(const std::filesystem::path& path);
+
+/// Replaces `to` if it exists. Durable only after `sync_directory`.
+result<void> rename(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// A file, or a directory that is empty.
+result<void> remove(const std::filesystem::path& path);
+
+/// The names in a directory, sorted.
+result<std::vector<std::string>> list(const std::filesystem::path& directory);
+
+/// Makes the directory and any missing parents, durably. It may exist already.
+result<void> create_directories(const std::filesystem::path& directory);
+
+/// Makes the creations, renames and removals in it durable.
+result<void> sync_directory(const std::filesystem::path& directory);
+
+/// The whole file. Fails with `errc::too_long` if it has more than `limit` bytes.
+result<std::string> read_file(const std::filesystem::path& path, std::size_t limit);
+
+/// Gives `path` this content, durably. At every moment, and after a crash, it has all of the old or
+/// all of the new. It keeps its permissions, and a symbolic link to it stays one. A crash may leave
+/// a file named ".NAME.tmp-..." beside it.
+result<void> replace_file(const std::filesystem::path& path, std::string_view content);
+
+}  // namespace weft::fs

@@ -1,0 +1,10 @@
+sources += files(
+  'src/aligned_buffer.cpp',
+  'src/append_log.cpp',
+  'src/error.cpp',
+  'src/file.cpp',
+  'src/lock_file.cpp',
+  'src/log_format.cpp',
+  'src/log_segment.cpp',
+  'src/operations.cpp',
+)

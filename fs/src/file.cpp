@@ -1,0 +1,228 @@
+#include <weft/fs/file.hpp>
+
+#include <weft/core/cancellation.hpp>
+#include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/scheduler.hpp>
+#include <weft/core/mutex.hpp>
+#include <weft/reactor/detail/io_handle.hpp>
+#include "system_calls.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <array>
+#include <atomic>
+#include <limits>
+#include <mutex>
+
+namespace weft::fs {
+namespace {
+
+using weft::detail::io_handle;
+using weft::detail::io_kind;
+using weft::detail::io_request;
+
+int flags_for(const open_options& options) noexcept {
+  constexpr int made = O_RDWR | O_CREAT;
+  constexpr std::array by_mode{O_RDONLY,      O_RDWR,         made,
+                               made | O_EXCL, made | O_TRUNC, made | O_APPEND};
+  return by_mode[static_cast<std::size_t>(options.mode)] | O_CLOEXEC |
+         (options.direct ? O_DIRECT : 0);
+}
+
+/// Not every kernel and file system tells, and a page suits all common disks.
+std::size_t direct_alignment([[maybe_unused]] int fd) noexcept {
+#ifdef STATX_DIOALIGN
+  struct statx details{};
+  if (::statx(fd, "", AT_EMPTY_PATH, STATX_DIOALIGN, &details) == 0 &&
+      (details.stx_mask & STATX_DIOALIGN) != 0 && details.stx_dio_offset_align != 0) {
+    return std::max(details.stx_dio_offset_align, details.stx_dio_mem_align);
+  }
+#endif
+  return 4096;
+}
+
+bool in_fiber() noexcept {
+  const auto* here = weft::detail::scheduler::current();
+  return here != nullptr && here->running() != nullptr;
+}
+
+}  // namespace
+
+struct file::state {
+  [[nodiscard]] error failure(std::error_code cause, const char* operation) const {
+    return error(cause, operation, path);
+  }
+
+  [[nodiscard]] std::error_code sync_failure() const noexcept {
+    return {failed_sync.load(std::memory_order_relaxed), std::system_category()};
+  }
+
+  /// Some file systems quietly use the page cache for a direct transfer that is not aligned, and a
+  /// ring takes the offset -1 for the descriptor's own position.
+  [[nodiscard]] bool fits(std::uint64_t offset, const void* data, std::size_t size) const noexcept {
+    return offset <= std::numeric_limits<off_t>::max() &&
+           ((offset | size | reinterpret_cast<std::uintptr_t>(data)) & (alignment - 1)) == 0;
+  }
+
+  weft::result<std::size_t> transfer(io_kind kind, std::uint64_t offset, const char* data,
+                                     std::size_t size) const noexcept {
+    io_request request(kind);
+    request.data = const_cast<char*>(data);
+    request.size = size;
+    request.offset = offset;
+    return handle.perform(request);
+  }
+
+  io_handle handle;
+  std::string path;
+  std::size_t alignment = 1;
+  /// The kernel reports a lost write to one sync only, so a second at the same time would succeed.
+  mutex one_sync;
+  std::atomic<int> failed_sync{0};  // written under `one_sync`
+};
+
+file::file() noexcept = default;
+file::file(file&& other) noexcept = default;
+
+file& file::operator=(file&& other) noexcept {
+  file taken(std::move(other));
+  state_.swap(taken.state_);
+  position_ = taken.position_;
+  return *this;
+}
+
+file::~file() {
+  if (state_ && in_fiber()) static_cast<void>(close());
+}
+
+file::state& file::opened() const noexcept {
+  if (!state_)
+    weft::detail::panic("a file was used before it was opened, or after it was moved from");
+  return *state_;
+}
+
+result<file> file::open(const std::filesystem::path& path, const open_options& options) {
+  file made;
+  made.state_ = std::make_unique<state>();
+  state& own = *made.state_;
+  own.path = path;
+  const auto done = detail::on_pool("open", own.path, [&] {
+    descriptor fd(::open(path.c_str(), flags_for(options), options.permissions));
+    if (!fd) return -1;
+    if (options.direct) own.alignment = direct_alignment(fd.get());
+    own.handle = io_handle(std::move(fd));
+    return 0;
+  });
+  if (!done) return done.error();
+  return made;
+}
+
+result<std::size_t> file::read_at(std::uint64_t offset, std::span<char> buffer) const {
+  const state& own = opened();
+  if (!own.fits(offset, buffer.data(), buffer.size())) {
+    return own.failure(std::make_error_code(std::errc::invalid_argument), "read");
+  }
+  std::size_t filled = 0;
+  // A direct read that stops off the alignment has met the end.
+  while (filled < buffer.size() && filled % own.alignment == 0) {
+    const auto count =
+        own.transfer(io_kind::read, offset + filled, &buffer[filled], buffer.size() - filled);
+    if (!count) return own.failure(count.error(), "read");
+    if (*count == 0) break;
+    filled += *count;
+  }
+  return filled;
+}
+
+result<void> file::write_counting(std::uint64_t& offset, std::string_view bytes) const {
+  const state& own = opened();
+  if (const auto earlier = own.sync_failure()) return own.failure(earlier, "write");
+  if (!own.fits(offset, bytes.data(), bytes.size())) {
+    return own.failure(std::make_error_code(std::errc::invalid_argument), "write");
+  }
+  while (!bytes.empty()) {
+    const auto count = own.transfer(io_kind::write, offset, bytes.data(), bytes.size());
+    if (!count) return own.failure(count.error(), "write");
+    if (*count == 0) return own.failure(std::make_error_code(std::errc::io_error), "write");
+    offset += *count;
+    bytes.remove_prefix(*count);
+  }
+  return {};
+}
+
+result<void> file::write_at(std::uint64_t offset, std::string_view bytes) const {
+  return write_counting(offset, bytes);
+}
+
+result<std::size_t> file::read(std::span<char> buffer) {
+  auto count = read_at(position_, buffer);
+  if (count) position_ += *count;
+  return count;
+}
+
+result<void> file::write(std::string_view bytes) {
+  return write_counting(position_, bytes);
+}
+
+result<void> file::sync() const {
+  return sync(io_kind::sync);
+}
+
+result<void> file::sync_data() const {
+  return sync(io_kind::sync_data);
+}
+
+result<void> file::sync(io_kind kind) const {
+  state& own = opened();
+  if (const auto turn = own.one_sync.acquire(); !turn) return own.failure(turn.error(), "sync");
+  const std::lock_guard held(own.one_sync, std::adopt_lock);
+  if (const auto earlier = own.sync_failure()) return own.failure(earlier, "sync");
+
+  const shield to_the_end;  // so that a failure is always the disk's
+  const std::error_code outcome = own.transfer(kind, 0, nullptr, 0).error();
+  if (!outcome) return {};
+  if (outcome != errc::closed) own.failed_sync.store(outcome.value(), std::memory_order_relaxed);
+  return own.failure(outcome, "sync");
+}
+
+result<void> file::on_pool(const char* operation, weft::detail::function_ref<int(int)> call) const {
+  const state& own = opened();
+  const io_handle::use held(own.handle);
+  if (held.fd() < 0) return own.failure(errc::closed, operation);
+  return detail::on_pool(operation, own.path, [&] { return call(held.fd()); });
+}
+
+result<void> file::allocate(std::uint64_t offset, std::uint64_t length) const {
+  return on_pool("allocate space for", [&](int fd) {
+    return ::fallocate(fd, 0, static_cast<off_t>(offset), static_cast<off_t>(length));
+  });
+}
+
+result<void> file::truncate(std::uint64_t size) const {
+  return on_pool("truncate", [&](int fd) { return ::ftruncate(fd, static_cast<off_t>(size)); });
+}
+
+result<status> file::status() const {
+  struct stat native{};
+  const auto done = on_pool("stat", [&](int fd) { return ::fstat(fd, &native); });
+  if (!done) return done.error();
+  return detail::to_status(native);
+}
+
+result<void> file::close() {
+  // The last close can take long: it writes back on NFS, and frees the blocks of a removed file.
+  descriptor last = opened().handle.retire();
+  if (!last) return {};
+  const shield regardless;
+  return detail::on_pool("close", path(), [&] { return ::close(last.release()); });
+}
+
+std::size_t file::alignment() const noexcept {
+  return opened().alignment;
+}
+
+const std::string& file::path() const noexcept {
+  return opened().path;
+}
+
+}  // namespace weft::fs
