@@ -21,13 +21,14 @@ public_dependencies = [
   dependency('fmt', version: '>= 9', include_type: 'system'),
   dependency('threads'),
 ]
+boost_headers = dependency('boost', version: '>= 1.74', include_type: 'system')
 private_dependencies = [
   dependency('boost', version: '>= 1.74', modules: ['context'], include_type: 'system'),
   dependency('liburing', version: '>= 2.3', include_type: 'system'),
   dependency('CLI11', include_type: 'system'),
 ]
 
-layers = ['core', 'reactor', 'net'] + (with_steal ? ['steal'] : [])
+layers = ['core', 'reactor', 'net', 'fs'] + (with_steal ? ['steal'] : [])
 sources = []
 includes = []
 foreach layer : layers

@@ -13,7 +13,7 @@ compare_library = static_library('weft-compare-parts',
     'compare/server_process.cpp',
     'compare/stalled_sleep.cpp',
   ),
-  dependencies: [weft_dep, json_dep],
+  dependencies: [weft_dep, json_dep, boost_headers],
 )
 compare_dep = declare_dependency(link_with: compare_library,
                                  include_directories: include_directories('.'))

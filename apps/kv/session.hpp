@@ -1,0 +1,14 @@
+// One client's connection.
+#pragma once
+
+#include <weft/core/time.hpp>
+#include <weft/net/connection.hpp>
+#include "store.hpp"
+
+namespace weft::kv {
+
+/// Answers commands until the client leaves. It may be idle for any time, but `patience` bounds how
+/// long one command takes to arrive, and how long it takes none of a reply.
+void serve_client(net::connection& client, store& keys, duration patience);
+
+}  // namespace weft::kv

@@ -1,0 +1,56 @@
+// What one core does with operations.
+//
+// Without a log, `run` applies them to the table. With one, writes are `stage`d beside it, where
+// only later staged operations see them, and are committed once the log has synced them. So a read
+// never sees what a crash could take back, and a write that the disk refuses leaves no trace.
+#pragma once
+
+#include "operation.hpp"
+#include "record.hpp"
+#include "table.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace weft::kv {
+
+class shard {
+ public:
+  void run(operation& request, wall_time now);
+  void stage(operation& request, wall_time now);
+
+  /// Empty if nothing is staged.
+  [[nodiscard]] std::string staged_record() const;
+  void commit();
+  void discard();
+
+  /// Applies a change from the log. After the last, `open` lets keys expire.
+  void replay(const change& logged);
+  void open();
+
+  /// Copies of a partition's keys.
+  [[nodiscard]] std::vector<std::pair<std::string, entry>> snapshot(unsigned partition) const;
+
+  [[nodiscard]] std::uint64_t live_bytes() const noexcept { return table_.live_bytes(); }
+
+ private:
+  struct staged_key {
+    std::optional<entry> content;
+    bool data_changed = false;
+  };
+
+  class direct_view;
+  class staged_view;
+
+  template <class View>
+  static void perform(operation& request, wall_time now, View keys);
+
+  table table_;
+  wall_time clock_ = no_expiry;  // never goes back, so a key that was seen expired stays so
+  key_map<staged_key> staged_;
+  wall_time staged_at_ = no_expiry;
+  std::int64_t staged_growth_ = 0;
+};
+
+}  // namespace weft::kv

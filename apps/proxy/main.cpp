@@ -1,0 +1,98 @@
+// weft-proxy: a TCP proxy with half-close and an idle timeout.
+#include <weft/weft.hpp>
+
+#include <array>
+#include <atomic>
+#include <stdexcept>
+#include <string>
+
+namespace {
+
+namespace net = weft::net;
+
+/// One client's connection, and its connection to the target.
+class tunnel {
+ public:
+  tunnel(net::socket& client, net::socket& target, weft::duration idle_timeout)
+      : client_(client), target_(target), idle_timeout_(idle_timeout) {}
+
+  /// Returns when both directions have ended. Throws if either fails, or both have been idle.
+  void run() {
+    weft::wait_all([this] { pump(client_, target_); }, [this] { pump(target_, client_); });
+  }
+
+ private:
+  void pump(net::socket& from, net::socket& to) {
+    std::array<char, 65536> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (;;) {
+      const auto count = unless_idle([&] { return from.read_some(buffer); });
+      if (count.error() == weft::errc::end_of_stream) break;
+      for (std::string_view rest(buffer.data(), count.value()); !rest.empty();) {
+        rest.remove_prefix(unless_idle([&] { return to.write_some(rest); }).value());
+      }
+    }
+    // If `to` is gone already, the other direction finds out by itself, after what it has to
+    // deliver.
+    static_cast<void>(to.shutdown_write());
+  }
+
+  /// Traffic in either direction keeps both alive.
+  weft::result<std::size_t> unless_idle(const auto& transfer) {
+    for (;;) {
+      const weft::time_point deadline = last_traffic_.load() + idle_timeout_;
+      const auto count = weft::with_deadline(deadline, transfer);
+      if (count) last_traffic_ = weft::now();
+      const bool extended =
+          weft::now() >= deadline && last_traffic_.load() + idle_timeout_ > deadline;
+      if (count.error() != std::errc::timed_out || !extended) return count;
+    }
+  }
+
+  net::socket& client_;
+  net::socket& target_;
+  weft::duration idle_timeout_;
+  std::atomic<weft::time_point> last_traffic_{weft::now()};
+};
+
+void forward(net::socket& client, const std::string& address, weft::duration idle_timeout) {
+  constexpr std::chrono::seconds connect_timeout(10);
+  auto target = weft::with_timeout(connect_timeout, [&] { return net::connect(address); });
+  if (!target) {
+    weft::log::warning("cannot connect to {}: {}", address, target.error().message());
+    client.reset();
+    return;
+  }
+  try {
+    tunnel(client, *target, idle_timeout).run();
+  } catch (const std::system_error&) {
+    // An orderly end would tell each side that it has had everything.
+    client.reset();
+    target->reset();
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::string target;
+  unsigned idle_seconds = 300;
+  weft::command_line options("Forwards each connection to a target.");
+  net::listen_options where(options, 8000);
+  options.option(
+      "--target", "HOST:PORT", [&](std::string_view text) { target = text; },
+      "Where to forward to, or unix:PATH (required)");
+  options.option("--idle-timeout", idle_seconds,
+                 "Seconds without traffic after which a connection is reset (default: 300)", 1,
+                 31'536'000);
+
+  return weft::run(options, argc, argv, [&] {
+    if (target.empty()) throw std::invalid_argument("--target HOST:PORT is required (see --help)");
+    if (const auto found = net::resolve(target); !found) {
+      throw std::system_error(found.error(),
+                              fmt::format("cannot use --target \"{}\" as HOST:PORT", target));
+    }
+    net::serve(where.listen(), {.mobility = weft::mobile}, [&](net::connection& client) {
+      forward(client.socket(), target, std::chrono::seconds(idle_seconds));
+    });
+  });
+}
