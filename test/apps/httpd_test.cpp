@@ -2,6 +2,8 @@
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
 
+#include <sys/resource.h>
+
 namespace weft::test {
 namespace {
 
@@ -18,10 +20,9 @@ TEST_CASE("weft-httpd answers curl on every driver and in every mode", "[apps]")
     if (each.mobility != mobile) continue;
     INFO(each.name());
     const config& settings = each.settings;
-    process server({"weft-httpd", "--port=0", fmt::format("--cores={}", settings.cores),
-                    fmt::format("--backend={}", to_string(settings.backend)),
-                    fmt::format("--chaos={}", settings.chaos)},
-                   {fmt::format("WEFT_STEAL={}", to_string(settings.steal))});
+    std::vector<std::string> command = each.flags();
+    command.insert(command.begin(), {"weft-httpd", "--port=0"});
+    process server(command);
     const std::string address = server.listening_address();
     CHECK(address.starts_with("127.0.0.1:"));
     CHECK(curl(address, "/") == "ok");
@@ -66,6 +67,47 @@ TEST_CASE("weft-httpd finishes the request in hand on SIGTERM", "[apps]") {
     EXPECT(last.starts_with("HTTP/1.1 200 ") && last.ends_with("Connection: close\r\n\r\nok"));
   });
   CHECK(server.wait().status == 0);
+}
+
+TEST_CASE("weft-httpd counts every request of wrk's, and answers each with 200", "[apps]") {
+  process server({"weft-httpd", "--port=0", "--cores=2", "--chaos"});
+  const std::string address = server.listening_address();
+  const std::string report =
+      process({"wrk", "-t1", "-c32", "-d1s", "--timeout=60s", "http://" + address + "/count/w"})
+          .wait()
+          .out;
+  INFO(report);
+  CHECK(report.find("errors") == std::string::npos);
+  CHECK(report.find("Non-2xx") == std::string::npos);
+  const long answered = std::stol(report.substr(report.rfind('\n', report.find(" requests in"))));
+  const long counted = std::stol(curl(address, "/count/w")) - 1;
+  CHECK(answered > 0);
+  CHECK((counted >= answered && counted <= answered + 32));  // wrk leaves its last ones unread
+}
+
+TEST_CASE("10,000 idle connections cost weft-httpd at most 16 KiB each", "[apps]") {
+  constexpr std::size_t count = 10'000;
+  rlimit descriptors{};
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  if (sanitized() || descriptors.rlim_max < count + 100) return;
+  REQUIRE(::setrlimit(RLIMIT_NOFILE, &descriptors) == 0);
+
+  process server({"weft-httpd", "--port=0", "--cores=2"});
+  const std::string address = server.listening_address();
+  const std::size_t before = status_kib("VmRSS", server.id());
+  on_plain_runtime([&] {
+    std::vector<net::socket> clients(count);
+    for (net::socket& client : clients) {
+      client = connect_to(address);
+      client.write_all("GET /count/a HTTP/1.1\r\nHost: a\r\nUser-Agent: a test\r\n\r\n").value();
+      std::array<char, 512> reply{};
+      client.read_some(reply).value();
+    }
+    const std::size_t grown = status_kib("VmRSS", server.id()) - before;
+    fmt::print("{:.1f} KiB for each idle connection\n", static_cast<double>(grown) / count);
+    EXPECT(grown <= 16 * count);
+  });
 }
 
 TEST_CASE("weft-httpd says in one line why it cannot listen", "[apps]") {

@@ -95,6 +95,7 @@ TEST_CASE("a flush that times out goes on where it stopped", "[net]") {
       pair.far.close();
       return all;
     });
+    stream.flush().value();
     stream.close().value();
     EXPECT(reader.join() == written);
   });

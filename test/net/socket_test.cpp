@@ -53,7 +53,7 @@ TEST_CASE("socket failures come back as errors", "[net]") {
     while (written) written = pair.near.write_all("into the void");  // and no SIGPIPE
     EXPECT(written.error() == std::errc::broken_pipe ||
            written.error() == std::errc::connection_reset);
-    EXPECT_EQ(pair.far.write_some("x").error(), std::errc::bad_file_descriptor);
+    EXPECT_EQ(pair.far.write_some("x").error(), errc::closed);
 
     door.close();
     EXPECT_EQ(net::connect(local).error(), std::errc::connection_refused);

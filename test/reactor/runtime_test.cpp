@@ -22,7 +22,7 @@ TEST_CASE("life cycle: stop before start, twice, and after a failure", "[reactor
     cores.stop();
     CHECK_THROWS_AS(cores.submit([] {}), std::logic_error);
     CHECK(cores.run([] { return core_count(); }) == each.settings.cores);
-    CHECK_THROWS_AS(cores.run([] { net::listen("not an address"); }), std::system_error);
+    CHECK_THROWS_AS(cores.run([] { net::listen("1.2.3"); }), std::system_error);
 
     CHECK(cores.start());
     CHECK_FALSE(cores.start());

@@ -27,7 +27,7 @@ inline socket_pair connected_pair() {
 }
 
 inline net::socket connect_to(const std::string& address) {
-  return net::connect(net::address::parse(address).value()).value();
+  return net::connect(address).value();
 }
 
 /// Everything until the peer finishes. Throws if the connection fails.

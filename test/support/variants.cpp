@@ -43,6 +43,12 @@ std::string variant::name() const {
                      mobility == mobile ? "mobile" : "pinned", settings.chaos ? ", chaos" : "");
 }
 
+std::vector<std::string> variant::flags() const {
+  return {fmt::format("--cores={}", settings.cores), fmt::format("--chaos={}", settings.chaos),
+          fmt::format("--steal={}", to_string(settings.steal)),
+          fmt::format("--backend={}", to_string(settings.backend))};
+}
+
 std::vector<backend> backends() {
   static const bool has_uring = [] {
     runtime probe({.cores = 1});

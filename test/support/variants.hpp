@@ -26,6 +26,9 @@ struct variant {
   weft::mobility mobility = pinned;
 
   [[nodiscard]] std::string name() const;
+
+  /// The settings, for a program.
+  [[nodiscard]] std::vector<std::string> flags() const;
 };
 
 /// The drivers and steal modes that this machine and this build have.

@@ -44,9 +44,9 @@ TEST_CASE("a schedule follows its seed, its rate and its shares", "[tools]") {
 
 TEST_CASE("the generator measures from the planned time, and counts what is unanswered",
           "[tools]") {
+  net::listener door = net::listen("127.0.0.1:0");
   runtime cores({.cores = 1});
   cores.start();
-  net::listener door = net::listen("127.0.0.1:0");
   const net::address address = door.local_address();
   cores.submit([&] {
     http::serve(std::move(door), {.drain_timeout = 0s}, [](auto& request, auto& /*reply*/) {

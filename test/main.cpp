@@ -1,5 +1,5 @@
 #define CATCH_CONFIG_RUNNER
-#include "catch.hpp"
+#include "support/catch.hpp"
 
 #include <cstdlib>
 

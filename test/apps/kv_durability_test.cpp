@@ -1,0 +1,314 @@
+#include <weft/fs/append_log.hpp>
+#include "support/faulty_disk.hpp"
+#include "support/redis_client.hpp"
+#include "support/variants.hpp"
+
+#include <sys/resource.h>
+#include <algorithm>
+#include <cstdlib>
+
+namespace weft::test {
+namespace {
+
+using namespace std::string_view_literals;
+namespace files = std::filesystem;
+
+constexpr const char* with_faulty_disk = "test/weft-kv-faulty";
+
+/// Sizes of the log's segments.
+std::vector<std::uintmax_t> segments_in(const files::path& data) {
+  std::vector<std::uintmax_t> sizes;
+  for (const auto& entry : files::directory_iterator(data)) {
+    std::error_code gone;
+    const auto size = entry.file_size(gone);
+    if (entry.path().extension() == ".log" && !gone) sizes.push_back(size);
+  }
+  return sizes;
+}
+
+/// Step N of a writer sets two counters and key N in one command, and then removes key N - window.
+class crash_workload {
+ public:
+  /// Writes until the server dies.
+  void write(const std::string& address) {
+    in_parallel(writers, [&](unsigned writer) {
+      try {
+        redis_client client(address);
+        for (long& done = acknowledged_.at(writer);; ++done, ++steps_) {
+          const std::string step = std::to_string(done + 1);
+          client.send({"MSET", key(writer, "first"), step, key(writer, done + 1), padded(done + 1),
+                       key(writer, "second"), step});
+          client.send({"DEL", key(writer, done + 1 - window)});
+          EXPECT_EQ(client.reply(), "+OK\r\n");
+          EXPECT(client.reply().starts_with(':'));
+        }
+      } catch (const std::system_error&) {  // the crash
+      }
+    });
+  }
+
+  /// Whether all that was acknowledged is there, and the step in flight is whole or absent.
+  bool is_intact(const std::string& address) {
+    redis_client client(address);
+    bool intact = true;
+    for (unsigned writer = 0; writer < writers; ++writer) {
+      const long done = acknowledged_.at(writer);
+      const auto get = [&](const auto& name) { return client({"GET", key(writer, name)}); };
+      const bool one_more = get("first") == bulk(std::to_string(done + 1));
+      const long stored = done + (one_more ? 1 : 0);
+      intact &= get("first") == (stored > 0 ? bulk(std::to_string(stored)) : null);
+      intact &= get("second") == get("first");
+      for (long step = done - 2 * window; step <= done + 1; ++step) {
+        const bool kept = step > std::max(done - window, 0L) && step <= stored;
+        const bool either = one_more && step == done + 1 - window;
+        intact &= either || get(step) == (kept ? bulk(padded(step)) : null);
+      }
+    }
+    return intact;
+  }
+
+  [[nodiscard]] long steps() const { return steps_; }
+
+ private:
+  static constexpr unsigned writers = 4;
+  static constexpr long window = 30;
+  static constexpr const char* null = "$-1\r\n";
+
+  static std::string key(unsigned writer, const auto& name) {
+    return fmt::format("{}:{}", writer, name);
+  }
+  static std::string padded(long step) { return fmt::format("{:300}", step); }
+
+  std::array<long, writers> acknowledged_{};
+  std::atomic<long> steps_{0};
+};
+
+struct crash_findings {
+  bool intact = true;
+  int during_compaction = 0;
+};
+
+/// Kills weft-kv under load again and again, with other settings each time. With a `disk`, the
+/// power is cut too.
+crash_findings crash_repeatedly(const files::path& data, int rounds, const faulty_disk* disk) {
+  std::vector<variant> variants = all_variants();
+  std::erase_if(variants, [&](const variant& each) {
+    return each.mobility == mobile || (disk != nullptr && each.settings.backend != backend::epoll);
+  });
+  crash_workload workload;
+  crash_findings findings;
+  for (int round = 0; round <= rounds && findings.intact; ++round) {
+    words options = variants[static_cast<std::size_t>(round) * 7 % variants.size()].flags();
+    options.insert(options.end(), {"--dir", data, "--compact-above=4096"});
+    kv_server server(options, {disk != nullptr ? disk->variable() : "FAULTY_DISK="},
+                     with_faulty_disk);
+    on_plain_runtime([&] {
+      findings.intact = workload.is_intact(server.address);
+      auto writing = spawn([&] { workload.write(server.address); });
+      poll_until([&, enough = workload.steps() + 50 + round * 37 % 200] {
+        return workload.steps() >= enough;
+      });
+      if (round % 2 == 1) poll_until([&] { return segments_in(data).size() > 1; });
+      server.child.signal(SIGKILL);
+      writing.join();
+    });
+    CHECK(server.child.wait().status == 128 + SIGKILL);
+    findings.during_compaction += segments_in(data).size() > 1 ? 1 : 0;
+    if (disk != nullptr) disk->cut_power(data);
+  }
+  return findings;
+}
+
+int crash_rounds() {
+  const char* const asked = std::getenv("WEFT_TEST_CRASH_ROUNDS");  // NOLINT(concurrency-mt-unsafe)
+  return asked != nullptr ? std::stoi(asked) : 12;
+}
+
+TEST_CASE("kill -9 under load, during compaction too, loses no acknowledged write", "[kv]") {
+  const scratch_folder folder;
+  const crash_findings findings = crash_repeatedly(folder.path() / "data", crash_rounds(), nullptr);
+  CHECK(findings.intact);
+  CHECK(findings.during_compaction > 0);
+}
+
+TEST_CASE("a power cut loses no acknowledged write, and does if the sync is taken out", "[kv]") {
+  for (const bool lying : {false, true}) {
+    const scratch_folder folder;
+    const faulty_disk disk(folder.path() / "control");
+    disk.set("recording", true);
+    disk.set("lying", lying);
+    CHECK(crash_repeatedly(folder.path() / "data", crash_rounds(), &disk).intact == !lying);
+  }
+}
+
+TEST_CASE("weft-kv reopens with any core count, and keeps times to live", "[kv]") {
+  const scratch_folder folder;
+  const auto session = [&](const char* cores, detail::function_ref<void(redis_client&)> talk) {
+    kv_server server({"--dir", folder.path() / "new" / "data", "--cores", cores});
+    on_plain_runtime([&] {
+      redis_client client(server.address);
+      talk(client);
+    });
+    CHECK(server.child.stop(SIGTERM).status == 0);
+  };
+  session("3", [](redis_client& client) {
+    for (int key = 0; key < 100; ++key) client.send({"INCRBY", std::to_string(key), "5"});
+    client.send({"SET", "saved", "x", "PX", "200"});
+    client.send({"SET", "brief", "x", "PX", "200"});
+    for (int count = 0; count < 102; ++count) client.reply();
+    // On a very slow machine it has expired by now, and the next session would rightly miss it.
+    if (client({"PERSIST", "saved"}) != ":1\r\n") client({"SET", "saved", "x"});
+    EXPECT_EQ(client({"EXPIRE", "7", "5000"}), ":1\r\n");
+    sleep_for(210ms).value();
+  });
+  for (const char* cores : {"1", "4"}) {
+    session(cores, [](redis_client& client) {
+      EXPECT_EQ(client({"MGET", "0", "99", "saved", "brief"}),
+                "*4\r\n" + bulk("5") + bulk("5") + bulk("x") + "$-1\r\n");
+      const long seconds = std::stol(client({"TTL", "7"}).substr(1));
+      EXPECT(seconds > 4000 && seconds <= 5000);
+      poll_until([&] { return client({"DBSIZE"}) == ":101\r\n"; });
+    });
+  }
+}
+
+TEST_CASE("weft-kv reads records of format 1, and refuses a later one untouched", "[kv]") {
+  const scratch_folder folder;
+  const auto append = [&](std::string_view record) {
+    on_plain_runtime([&] {
+      EXPECT(fs::append_log::open(folder.path(), [](std::string_view /*old*/) {})->append(record));
+    });
+  };
+  append(
+      "\1"                                                  // version
+      "\1\1\0\0\0a\0\0\0\0\0\0\0\x80\2\0\0\0hi"             // put a, for good
+      "\1\1\0\0\0b\1\0\0\0\0\0\0\0\0\0\0\0"                 // put b, expired in 1970
+      "\3\1\0\0\0b\0\0\0\0\0\0\0\x80"                       // retime b, for good
+      "\1\1\0\0\0c\0\0\0\0\0\0\0\x80\0\0\0\0\2\1\0\0\0c"sv  // put and erase c
+  );
+  {
+    const kv_server server({"--dir", folder.path()});
+    on_plain_runtime([&] {
+      EXPECT_EQ(redis_client(server.address)({"MGET", "a", "b", "c"}),
+                "*3\r\n" + bulk("hi") + bulk("") + "$-1\r\n");
+    });
+  }
+  append("\2");
+  const std::string before = folder.read("0000000000000001.log");
+  const ending end = process({"weft-kv", "--port=0", "--dir", folder.path()}).wait();
+  CHECK(end.status == 1);
+  CHECK(end.says("records of format 2"));
+  CHECK(folder.read("0000000000000001.log") == before);
+}
+
+TEST_CASE("weft-kv's disk use follows its live data", "[kv]") {
+  const scratch_folder folder;
+  const kv_server server({"--dir", folder.path(), "--compact-above=10000"});
+  on_plain_runtime([&] {
+    redis_client client(server.address);
+    const auto settles_below = [&](std::uintmax_t bytes) {
+      poll_until([&] {
+        const auto sizes = segments_in(folder.path());
+        return sizes.size() == 1 && sizes[0] < bytes;
+      });
+    };
+    words remove_all{"DEL"};
+    for (int round = 0; round < 20; ++round) {
+      words set_all{"MSET"};
+      for (int key = 0; key < 300; ++key) {
+        set_all.insert(set_all.end(), {std::to_string(key), fmt::format("{:5000}", round)});
+        if (round == 0 && key > 0) remove_all.push_back(std::to_string(key));
+      }
+      client(set_all);
+    }
+    settles_below(3'100'000);
+    EXPECT_EQ(client(remove_all), ":299\r\n");
+    settles_below(11'000);
+    EXPECT_EQ(client({"GET", "0"}), bulk(fmt::format("{:5000}", 19)));
+  });
+}
+
+TEST_CASE("weft-kv refuses a folder that is in use or damaged, in one line", "[kv]") {
+  const scratch_folder folder;
+  const auto refusal = [&](const char* extra) {
+    const ending end =
+        process({"weft-kv", "--backend=epoll", "--dir", folder.path(), extra}).wait();
+    CHECK(end.status == 1);
+    CHECK(std::ranges::count(end.err, '\n') == 1);
+    return end;
+  };
+  kv_server server({"--dir", folder.path()});
+  on_plain_runtime([&] { EXPECT_EQ(redis_client(server.address)({"SET", "a", "1"}), "+OK\r\n"); });
+  CHECK(refusal("--port=0").says("is in use by another process"));
+  CHECK(refusal("--memory-only").says("contradict"));
+  server.child.stop(SIGINT);
+
+  std::string bytes = folder.read("0000000000000001.log");
+  bytes.at(40) ^= 1;
+  folder.write("0000000000000001.log", bytes);
+  CHECK(refusal("--port=0").says("cannot read past offset 24 of " + folder.path().string()));
+  CHECK(folder.read("0000000000000001.log") == bytes);
+}
+
+/// `fill(true)` makes the disk full, and `fill(false)` makes room again.
+void check_full_disk(kv_server& server, const files::path& data,
+                     detail::function_ref<void(bool)> fill) {
+  const std::string expected = "*3\r\n" + bulk("1") + "$-1\r\n" + bulk("3");
+  on_plain_runtime([&] {
+    redis_client client(server.address);
+    EXPECT_EQ(client({"SET", "a", "1"}), "+OK\r\n");
+    fill(true);
+    client.send({"MSET", "a", "2", "b", std::string(5000, 'x')});
+    client.send({"GET", "a"});
+    EXPECT(client.reply().starts_with("-MISCONF the write was not made: "));
+    EXPECT_EQ(client.reply(), bulk("1"));
+    EXPECT_EQ(client({"DBSIZE"}), ":1\r\n");
+    fill(false);
+    EXPECT_EQ(client({"SET", "c", "3"}), "+OK\r\n");
+    EXPECT_EQ(client({"MGET", "a", "b", "c"}), expected);
+  });
+  CHECK(server.child.stop(SIGKILL).status == 128 + SIGKILL);
+  const kv_server again({"--dir", data});
+  on_plain_runtime(
+      [&] { EXPECT_EQ(redis_client(again.address)({"MGET", "a", "b", "c"}), expected); });
+}
+
+TEST_CASE("on a full disk weft-kv refuses writes, serves reads, and recovers", "[kv]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  kv_server server({"--dir", folder.path() / "data", "--backend=epoll"}, {disk.variable()},
+                   with_faulty_disk);
+  check_full_disk(server, folder.path() / "data", [&](bool full) { disk.set("full", full); });
+
+  // The kernel's own refusal, which reaches io_uring too.
+  kv_server limited({"--dir", folder.path() / "limited"});
+  check_full_disk(limited, folder.path() / "limited", [&](bool full) {
+    const rlimit limit{full ? 2000 : RLIM_INFINITY, RLIM_INFINITY};
+    EXPECT_EQ(::prlimit(limited.child.id(), RLIMIT_FSIZE, &limit, nullptr), 0);
+  });
+}
+
+TEST_CASE("weft-kv's reads neither wait for a sync nor see what it has not finished", "[kv]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  const kv_server server({"--dir", folder.path() / "data", "--backend=epoll"}, {disk.variable()},
+                         with_faulty_disk);
+  on_plain_runtime([&] {
+    redis_client reader(server.address);
+    redis_client writer(server.address);
+    writer({"SET", "a", "old"});
+    disk.set("slow", true);
+    auto writing = spawn([&] { return writer({"SET", "a", "new"}); });
+    poll_until([&] { return disk.is("stalled"); });
+    EXPECT_EQ(reader({"GET", "a"}), bulk("old"));
+    disk.set("failing", true);
+    disk.set("slow", false);
+    EXPECT(writing.join().starts_with("-MISCONF the disk failed"));
+    disk.set("failing", false);
+    EXPECT(writer({"DEL", "a"}).starts_with("-MISCONF the write was not made"));
+    EXPECT_EQ(reader({"GET", "a"}), bulk("old"));
+  });
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,80 @@
+#include <weft/core/log.hpp>
+
+#include <weft/core/detail/panic.hpp>
+#include <weft/reactor/runtime.hpp>
+#include "support/process.hpp"
+#include "support/variants.hpp"
+
+#include <unistd.h>
+#include <regex>
+#include <sstream>
+#include <thread>
+
+namespace weft::test {
+namespace {
+
+constexpr config quiet{.cores = 2, .backend = backend::epoll};
+
+TEST_CASE("log lines are whole, in order, filtered by level, and cannot be forged", "[core]") {
+  const ending end = process([] {
+                       log::warning("before {}", 1);
+                       runtime(quiet).run([] {
+                         log::debug("hidden");
+                         spawn({.core = 1, .name = "worker"}, [] {
+                           log::info("user said {}", "a\nb\x1b");
+                         }).join();
+                         log::set_level(log::level::error);
+                         log::warning("hidden");
+                         spawn([] { log::error("last"); }).join();
+                       });
+                     }).wait();
+  const std::regex time(R"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z )");
+  CHECK(
+      std::regex_replace(end.err, time, "T ") ==
+      "T warning before 1\nT info [core 1 worker] user said a\\x0ab\\x1b\nT error [core 0] last\n");
+}
+
+TEST_CASE("a log that nobody reads holds up no core, and says what it dropped", "[core]") {
+  const ending end =
+      process([] {
+        std::array<int, 2> ends{};
+        EXPECT_EQ(::pipe(ends.data()), 0);
+        const int real_stderr = ::dup(STDERR_FILENO);
+        ::dup2(ends[1], STDERR_FILENO);
+        constexpr std::size_t lines = 12'000;
+        std::string all;
+        std::jthread reader;
+        runtime(quiet).run([&] {
+          for (std::size_t line = 0; line < lines; ++line) log::info("{:1000}", line);
+          reader = std::jthread([&] {
+            std::array<char, 65536> piece{};
+            for (ssize_t count = 0; (count = ::read(ends[0], piece.data(), piece.size())) > 0;) {
+              all.append(piece.data(), static_cast<std::size_t>(count));
+            }
+          });
+        });
+        ::dup2(real_stderr, STDERR_FILENO);
+        ::close(ends[1]);
+        reader.join();
+
+        std::size_t accounted = 0;
+        std::istringstream written(all);
+        for (std::string line; std::getline(written, line);) {
+          accounted += line.starts_with("weft: ") ? std::stoul(line.substr(6)) : 1;
+        }
+        EXPECT(all.ends_with("log lines were dropped: standard error is not keeping up\n"));
+        EXPECT_EQ(accounted, lines);
+      }).wait();
+  INFO(end.err);
+  CHECK(end.status == 0);
+}
+
+TEST_CASE("what was logged before a fatal mistake is written before its message", "[core]") {
+  check_panics("last words\nweft: the mistake\n", [] {
+    log::info("last words");
+    detail::panic("the mistake");
+  });
+}
+
+}  // namespace
+}  // namespace weft::test

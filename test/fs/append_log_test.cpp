@@ -1,0 +1,210 @@
+#include <weft/fs/append_log.hpp>
+
+#include <weft/fs/detail/log_format.hpp>
+#include <weft/fs/operations.hpp>
+#include "support/faulty_disk.hpp"
+#include "support/process.hpp"
+#include "support/sockets.hpp"
+#include "support/variants.hpp"
+
+#include <algorithm>
+
+namespace weft::test {
+namespace {
+
+using namespace std::string_view_literals;
+using records = std::vector<std::string>;
+
+constexpr const char* first_segment = "log/0000000000000001.log";
+constexpr config on_epoll{.cores = 2, .backend = backend::epoll};
+
+struct opened_log {
+  explicit opened_log(const scratch_folder& folder)
+      : log(fs::append_log::open(folder.path() / "log",
+                                 [this](std::string_view record) { found.emplace_back(record); })) {
+  }
+
+  records found;
+  fs::result<fs::append_log> log;
+};
+
+/// Three frames as a crash leaves them, and where each begins.
+struct sample {
+  sample() {
+    for (const records& frame : {records{"one"}, records{"two", ""}, records{"three", "four"}}) {
+      starts.push_back(bytes.size());
+      std::string next(fs::detail::frame_header_size, '\0');
+      for (const std::string& record : frame) fs::detail::add_record(next, record);
+      fs::detail::finish_frame(next, 99, bytes.size());
+      bytes += next;
+    }
+  }
+
+  std::string bytes = fs::detail::segment_header(99);
+  std::vector<std::size_t> starts;
+};
+
+TEST_CASE("records come back in order, from appends on many cores", "[fs]") {
+  on_main_variants([] {
+    const scratch_folder folder;
+    {
+      opened_log fresh(folder);
+      EXPECT(fresh.found.empty());
+      EXPECT_EQ(opened_log(folder).log.error(), std::errc::device_or_resource_busy);
+      in_parallel(4, [&](unsigned index) {
+        for (int number = 0; number < 5; ++number) {
+          fresh.log->append(fmt::format("{} {}", index, number)).value();
+        }
+      });
+      fresh.log->append(patterned(600'000)).value();
+    }
+    opened_log again(folder);
+    EXPECT_EQ(again.found.size(), 21);
+    EXPECT(again.found.back() == patterned(600'000));
+    EXPECT_EQ(again.log->bytes_cut(), 0);
+    again.found.pop_back();
+    std::array<int, 4> next{};
+    for (const std::string& record : again.found) {
+      EXPECT_EQ(std::stoi(record.substr(2)), next.at(std::stoul(record))++);
+    }
+  });
+}
+
+TEST_CASE("a segment of format 1 is read", "[fs]") {
+  constexpr std::string_view stored =
+      "weftlog\12\1\0\0\0c\0\0\0\0\0\0\0\342\374y\174"
+      "\7\0\0\0\246\16\313I\240\313\135\5\3\0\0\0one"
+      "\13\0\0\0\43\70\245\344\41\70\135\222\3\0\0\0two\0\0\0\0"
+      "\21\0\0\0\25\211\303\10\303\331\361\313\5\0\0\0three\4\0\0\0four"sv;
+  CHECK(sample().bytes == stored);
+  const scratch_folder folder;
+  folder.write(first_segment, stored);
+  on_plain_runtime(
+      [&] { EXPECT(opened_log(folder).found == records{"one", "two", "", "three", "four"}); });
+}
+
+TEST_CASE("appends that arrive during a sync share the next one", "[fs]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  run({{.cores = 1, .backend = backend::epoll}}, [&] {
+    opened_log opened(folder);
+    const int before = faulty_disk::data_syncs();
+    disk.set("slow", true);
+    auto first = spawn([&] { return opened.log->append("first"); });
+    poll_until([&] { return disk.is("stalled"); });
+    std::vector<task<fs::result<void>>> others(20);
+    for (auto& each : others) each = spawn([&] { return opened.log->append("other"); });
+    for (int turn = 0; turn < 3; ++turn) yield();
+    others[0].cancel();  // too late: it is answered like the rest
+    EXPECT(!first.done());
+    disk.set("slow", false);
+    for (auto& each : others) EXPECT(each.join());
+    EXPECT_EQ(faulty_disk::data_syncs() - before, 2);
+  });
+}
+
+TEST_CASE("a torn last append is cut off whole, whichever part of it is missing", "[fs]") {
+  const sample whole;
+  const scratch_folder folder;
+  on_plain_runtime([&] {
+    for (std::size_t at = whole.starts[2]; at < whole.bytes.size(); ++at) {
+      std::string holed = whole.bytes;
+      std::fill(&holed[whole.starts[2]], &holed[at + 1], '\0');
+      for (const std::string& torn : {whole.bytes.substr(0, at), holed}) {
+        folder.write(first_segment, torn);
+        {
+          opened_log opened(folder);
+          EXPECT(opened.found == records{"one", "two", ""});
+          EXPECT_EQ(opened.log->bytes_cut(), torn.size() - whole.starts[2]);
+          opened.log->append("next").value();
+        }
+        EXPECT(opened_log(folder).found == records{"one", "two", "", "next"});
+      }
+    }
+  });
+}
+
+TEST_CASE("damage before the tail is refused, with file and offset, and nothing changes", "[fs]") {
+  const sample whole;
+  const scratch_folder folder;
+  on_plain_runtime([&] {
+    folder.write(first_segment, whole.bytes);
+    opened_log(folder).log.value();  // closing it marks the end, so the last append counts too
+    const std::string closed = folder.read(first_segment);
+    for (std::size_t at = 0; at < whole.bytes.size(); ++at) {
+      std::string damaged = closed;
+      damaged[at] ^= 0x10;
+      folder.write(first_segment, damaged);
+      const fs::error refusal = opened_log(folder).log.error();
+      EXPECT_EQ(folder.read(first_segment), damaged);
+      EXPECT_EQ(refusal.path, (folder.path() / first_segment).string());
+      if (at < 12) {
+        EXPECT_EQ(refusal, errc::unknown_format);
+        continue;
+      }
+      const auto frame = std::ranges::upper_bound(whole.starts, at);
+      const std::size_t offset = frame == whole.starts.begin() ? 0 : *std::prev(frame);
+      EXPECT_EQ(refusal, errc::damaged);
+      EXPECT(refusal.message().starts_with(fmt::format("cannot read past offset {} of ", offset)));
+    }
+  });
+}
+
+TEST_CASE("segments are read in order, and a gap or a cut in an old one is refused", "[fs]") {
+  const scratch_folder folder;
+  on_plain_runtime([&] {
+    {
+      opened_log opened(folder);
+      for (const char* record : {"a", "b"}) {
+        opened.log->append(record).value();
+        opened.log->start_segment().value();
+      }
+      opened.log->append("c").value();
+    }
+    EXPECT(opened_log(folder).found == records{"a", "b", "c"});
+
+    const auto second = folder.path() / "log/0000000000000002.log";
+    fs::rename(second, folder.path() / "aside").value();
+    EXPECT_EQ(opened_log(folder).log.error().path, second.string());
+    fs::rename(folder.path() / "aside", second).value();
+    const std::string first = folder.read(first_segment);
+    folder.write(first_segment, first.substr(0, first.size() - 1));
+    EXPECT_EQ(opened_log(folder).log.error(), errc::damaged);
+    folder.write(first_segment, first);
+
+    folder.write("log/.0000000000000004.log.tmp-1234", "left by a crash");
+    {
+      opened_log opened(folder);
+      opened.log->drop_old_segments().value();
+      EXPECT_EQ(opened.log->segment_count(), 1);
+      EXPECT_EQ(opened.log->size_on_disk(), folder.read("log/0000000000000003.log").size());
+    }
+    EXPECT(opened_log(folder).found == records{"c"});
+    EXPECT(*fs::list(folder.path() / "log") == records{"0000000000000003.log", "lock"});
+  });
+}
+
+TEST_CASE("a log goes on after a full disk, and not after a failed sync", "[fs]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  run({on_epoll}, [&] {
+    {
+      opened_log opened(folder);
+      disk.set("full", true);
+      EXPECT_EQ(opened.log->append(std::string(1000, 'x')).error(), std::errc::no_space_on_device);
+      EXPECT_EQ(opened.log->start_segment().error(), std::errc::no_space_on_device);
+      disk.set("full", false);
+      EXPECT(!opened.log->broken() && opened.log->append("kept"));
+    }
+    opened_log again(folder);
+    EXPECT(again.found == records{"kept"});
+    EXPECT_EQ(again.log->bytes_cut(), 0);
+    disk.set("failing", true);
+    EXPECT_EQ(again.log->append("doubtful").error(), std::errc::io_error);
+    disk.set("failing", false);
+    EXPECT(again.log->broken() && !again.log->append("refused") && !again.log->start_segment());
+  });
+}
+
+}  // namespace
+}  // namespace weft::test

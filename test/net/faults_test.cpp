@@ -1,0 +1,206 @@
+#include <weft/net/http/server.hpp>
+#include <weft/reactor/runtime.hpp>
+#include "support/churn.hpp"
+#include "support/process.hpp"
+#include "support/sockets.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+namespace weft::test {
+namespace {
+
+void answer_once(net::connection& client) {
+  if (client.read_line(10)) client.write("served");
+}
+
+TEST_CASE("close under a waiter: it gets an error, and the number's next owner is untouched",
+          "[net]") {
+  on_all_variants([] {
+    net::listener door = net::listen("127.0.0.1:0");
+    for (int round = 0; round < 8; ++round) {
+      socket_pair old = connected_pair(door);
+      auto reader = spawn(starting_on(1), [&] {
+        std::array<char, 16> bytes{};
+        return old.far.read_some(bytes).error();
+      });
+      if (round > 0) sleep_for(round * round * 2us).value();
+      const int number = old.far.native_handle();
+      old.far.close();
+
+      socket_pair next = connected_pair(door);
+      EXPECT_EQ(next.near.native_handle(), number);
+      next.far.write_all("secret").value();
+      next.far.close();
+      EXPECT_EQ(reader.join(), errc::closed);
+      EXPECT_EQ(read_to_end(next.near), "secret");
+    }
+    auto acceptor = spawn(starting_on(1), [&] { return door.accept().error(); });
+    yield();
+    in_parallel(2, [&](unsigned /*index*/) { door.close(); });
+    EXPECT_EQ(acceptor.join(), errc::closed);
+  });
+}
+
+/// Per driver, so that the two together make 100,000.
+constexpr int races = 50'000;
+
+TEST_CASE("cancel loses the race: no byte vanishes", "[net]") {
+  for (const backend driver : backends()) {
+    run({{.cores = 2, .steal = steal_modes().back(), .backend = driver}, mobile}, [] {
+      in_parallel(10, [](unsigned index) {
+        churn random(index + 1);
+        socket_pair pair = connected_pair();
+        const std::string sent = patterned(static_cast<std::size_t>(scaled(races)) / 10);
+        std::string received;
+        for (const char& byte : sent) {
+          auto writer = spawn([&] { return pair.near.write_all({&byte, 1}); });
+          std::array<char, 8> bytes{};
+          const auto count = random.disturb([&] { return pair.far.read_some(bytes); });
+          if (count) received.append(bytes.data(), *count);
+          writer.join().value();
+        }
+        EXPECT(received.size() <= sent.size());
+        pair.near.close();
+        EXPECT(received + read_to_end(pair.far) == sent);
+      });
+    });
+  }
+}
+
+TEST_CASE("cancel loses the race: no connection vanishes or leaks", "[net]") {
+  for (const backend driver : backends()) {
+    run({{.cores = 2, .steal = steal_modes().back(), .backend = driver}, mobile}, [] {
+      in_parallel(10, [](unsigned index) {
+        churn random(index + 1);
+        // A Unix socket, since so many TCP connections would use up the ports.
+        net::listener door = net::listen(fmt::format("unix:@weft-race-{}-{}", ::getpid(), index));
+        for (int round = 0; round < scaled(races) / 10; ++round) {
+          auto client = spawn([&] { return net::connect(door.local_address()); });
+          const bool accepted = random.disturb([&] { return door.accept(); }).has_value();
+          EXPECT(client.join());
+          if (!accepted) EXPECT(door.accept());  // it must still be in the backlog
+        }
+        EXPECT_EQ(with_timeout(1ms, [&] { return door.accept().error(); }), std::errc::timed_out);
+      });
+    });
+  }
+}
+
+TEST_CASE("deaf peer: it is dropped at a deadline, and others are served meanwhile", "[net]") {
+  on_main_variants([] {
+    std::atomic<bool> dropped{false};
+    std::atomic<std::size_t> pieces{0};
+    const test_server server({}, [&](net::connection& client) {
+      const auto endless = [&](const http::request& request, http::response& reply) {
+        while (request.path() == "/endless" && reply.flush()) {
+          reply.write(std::string(100'000, 'x'));
+          ++pieces;
+        }
+      };
+      http::serve_connection(client, endless, {.write_timeout = 20ms});
+      if (client.write_error()) dropped = true;
+    });
+    net::socket deaf = server.connect();
+    deaf.write_all("GET /endless HTTP/1.1\r\nHost: a\r\n\r\n").value();
+    while (!dropped) {
+      EXPECT(exchange(server.connect(), "GET / HTTP/1.0\r\n\r\n").starts_with("HTTP/1.1 200 "));
+      sleep_for(2ms).value();
+    }
+    EXPECT(pieces < 1000);  // no more than the kernel's buffers hold
+    EXPECT_THROWS(std::system_error, read_to_end(deaf));
+  });
+}
+
+TEST_CASE("deaf peer: a handler that has given up on it is not held by the last flush", "[net]") {
+  on_plain_runtime([] {
+    socket_pair pair = connected_pair();
+    {
+      net::connection stream(std::move(pair.near));
+      do {
+        stream.write(std::string(50'000, 'x'));
+      } while (with_timeout(20ms, [&] { return stream.flush(); }));
+      EXPECT_EQ(stream.close().error(), std::errc::timed_out);
+    }
+    EXPECT_THROWS(std::system_error, read_to_end(pair.far));
+  });
+}
+
+TEST_CASE("slow peer: a byte now and then does not extend a request's deadline", "[net]") {
+  on_main_variants([] {
+    const test_server server({}, [](net::connection& client) {
+      http::serve_connection(client, http::router(), {.header_timeout = 5ms});
+    });
+    net::socket slow = server.connect();
+    const auto dripping = spawn([&] {
+      while (slow.write_all("G") && sleep_for(1ms)) {
+      }
+    });
+    EXPECT(read_to_end(slow).starts_with("HTTP/1.1 408 "));
+  });
+}
+
+TEST_CASE("at its connection limit a server lets clients wait", "[net]") {
+  on_main_variants([] {
+    const test_server server({.most_connections = 2}, answer_once);
+    net::socket first = server.connect();
+    const net::socket second = server.connect();
+    auto third = spawn([&] { return exchange(server.connect(), "\n"); });
+    sleep_for(5ms).value();
+    EXPECT(!third.done());
+    first.close();
+    EXPECT_EQ(third.join(), "served");
+  });
+}
+
+TEST_CASE("descriptors run out: the server neither spins nor ends, and recovers", "[net]") {
+  for (const backend driver : backends()) {
+    const ending end =
+        process([&] {
+          runtime({.cores = 1, .backend = driver}).run([] {
+            net::listener door = net::listen("127.0.0.1:0");
+            std::vector<net::socket> clients(20);
+            for (net::socket& each : clients) each = net::connect(door.local_address()).value();
+
+            // Room for a few more.
+            const auto room = static_cast<rlim_t>(clients.back().native_handle()) + 5;
+            const rlimit limit{room, room};
+            EXPECT_EQ(::setrlimit(RLIMIT_NOFILE, &limit), 0);
+            const auto server = spawn([&] { net::serve(std::move(door), {}, answer_once); });
+            const auto before = read_counters()[0][counter::switches];
+            const time_point start = now();
+            sleep_for(100ms).value();
+            // A retry is a few switches, every 20 ms.
+            EXPECT(std::cmp_less(read_counters()[0][counter::switches] - before,
+                                 50 + (now() - start) / 1ms));
+            for (net::socket& each : clients) EXPECT_EQ(exchange(std::move(each), "\n"), "served");
+          });
+        }).wait();
+    INFO(end.err);
+    CHECK(end.status == 0);
+    CHECK(end.says("new connections must wait: Too many open files"));
+  }
+}
+
+TEST_CASE("short connections: the spread over the cores stays even", "[net]") {
+  for (const auto placement : {net::placement::round_robin, net::placement::least_loaded}) {
+    run({{.cores = 4}}, [placement] {
+      std::array<std::atomic<int>, 4> served{};
+      const test_server server({.placement = placement}, [&](net::connection& client) {
+        ++served.at(this_core());
+        answer_once(client);
+      });
+      const int each = scaled(1000);
+      in_parallel(4, [&](unsigned /*index*/) {
+        for (int round = 0; round < each; ++round)
+          EXPECT_EQ(exchange(server.connect(), "\n"), "served");
+      });
+      for (const auto& count : served) {
+        EXPECT(placement == net::placement::round_robin ? count == each : count > each / 4);
+      }
+    });
+  }
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,134 @@
+#include <weft/net/datagram_socket.hpp>
+#include <weft/net/resolve.hpp>
+#include "support/sockets.hpp"
+#include "support/variants.hpp"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <unistd.h>
+#include <filesystem>
+#include <fstream>
+
+namespace weft::test {
+namespace {
+
+TEST_CASE("connect resolves a name, and tries each address", "[net]") {
+  on_main_variants([] {
+    net::listener door = net::listen("127.0.0.1:0");
+    const net::address open = door.local_address();
+    EXPECT(net::connect(fmt::format("LocalHost:{}", open.port()))->peer_address().value() == open);
+    for (const char* text : {"localhost", "127.1:80", "127.0.0.1:x"}) {
+      EXPECT_EQ(net::resolve(text).error(), std::errc::invalid_argument);
+    }
+    EXPECT_EQ(with_timeout(0s, [] { return net::resolve("localhost:1"); }).error(),
+              std::errc::timed_out);
+
+    const net::address refusing = net::listen("127.0.0.1:0").local_address();
+    EXPECT(net::connect(std::array{refusing, open})->peer_address().value() == open);
+    EXPECT_EQ(net::connect(std::array{refusing, refusing}).error(), std::errc::connection_refused);
+  });
+}
+
+TEST_CASE("an address that does not answer gets only its share of the deadline", "[net]") {
+  for (const backend driver : backends()) {
+    run({{.cores = 2, .backend = driver}}, [] {
+      // With its backlog full, a listener lets further connections hang.
+      const net::listener silent = net::listen("127.0.0.1:0");
+      EXPECT_EQ(::listen(silent.native_handle(), 0), 0);
+      const net::socket filler = net::connect(silent.local_address()).value();
+      EXPECT_EQ(with_timeout(20ms, [&] { return net::connect(silent.local_address()); }).error(),
+                std::errc::timed_out);
+
+      const net::listener open = net::listen("127.0.0.1:0");
+      const std::array both{silent.local_address(), open.local_address()};
+      EXPECT(with_timeout(2s, [&] { return net::connect(both); })->peer_address().value() ==
+             both[1]);
+    });
+  }
+}
+
+TEST_CASE("Unix sockets, by path and by abstract name", "[net]") {
+  const std::string path = fmt::format("/tmp/weft-test-{}.sock", ::getpid());
+  on_main_variants([&] {
+    for (const std::string& name : {"unix:" + path, "unix:@" + path}) {
+      net::listener door = net::listen(name);  // the last variant's file is still there
+      EXPECT_EQ(door.local_address().to_string(), name);
+      socket_pair pair = connected_pair(door);
+      EXPECT_THROWS(std::system_error, net::listen(name));
+      pair.near.write_all("hello").value();
+      pair.near.close();
+      EXPECT_EQ(read_to_end(pair.far), "hello");
+    }
+  });
+  std::filesystem::remove(path);
+
+  CHECK(net::address::parse("unix:" + std::string(108, 'x')).error() ==
+        std::errc::filename_too_long);
+  std::ofstream(path) << "not a socket";
+  CHECK_THROWS_AS(net::listen("unix:" + path), std::system_error);
+  CHECK(std::filesystem::remove(path));
+}
+
+TEST_CASE("datagrams keep their bounds and their sender", "[net]") {
+  on_all_variants([] {
+    const auto any = net::address::parse("127.0.0.1:0").value();
+    auto first = net::datagram_socket::bind(any).value();
+    auto second = net::datagram_socket::bind(any).value();
+    auto sender = spawn(starting_on(1), [&] {
+      for (const char* text : {"four", "", "too long", "end"}) {
+        first.send_to(text, second.local_address().value()).value();
+      }
+    });
+    std::array<char, 4> buffer{};
+    const net::datagram got = second.receive_from(buffer).value();
+    EXPECT_EQ(std::string(buffer.data(), got.size), "four");
+    EXPECT(got.sender == first.local_address().value());
+    EXPECT_EQ(second.receive_from(buffer)->size, 0);
+    EXPECT_EQ(second.receive_from(buffer).error(), errc::too_long);
+    EXPECT_EQ(second.receive_from(buffer)->size, 3);
+    EXPECT_EQ(with_timeout(50us, [&] { return second.receive_from(buffer).error(); }),
+              std::errc::timed_out);
+  });
+}
+
+TEST_CASE("a vectored write sends every piece, however the kernel cuts it", "[net]") {
+  const std::string whole = patterned(1'500'000);
+  std::vector<std::string_view> pieces;
+  for (std::size_t at = 0; at < whole.size(); at += pieces.back().size()) {
+    pieces.push_back(std::string_view(whole).substr(at, pieces.size() % 7 * 3001));
+  }
+  pieces.emplace_back();
+  on_main_variants([&] {
+    socket_pair pair = connected_pair();
+    pair.near.set_option(SOL_SOCKET, SO_SNDBUF, 100'000).value();
+    auto reader = spawn(starting_on(1), [&] { return read_to_end(pair.far); });
+    pair.near.write_all(pieces).value();
+    pair.near.shutdown_write().value();
+    EXPECT(reader.join() == whole);
+  });
+}
+
+TEST_CASE("options are set, and descriptors released and adopted", "[net]") {
+  on_main_variants([] {
+    net::listener door = net::listener::adopt(net::listen("127.0.0.1:0").release()).value();
+    socket_pair pair = connected_pair(door);
+    EXPECT_EQ(*pair.far.option(IPPROTO_TCP, TCP_NODELAY), 1);
+    pair.far.set_option(SOL_SOCKET, SO_KEEPALIVE, 1).value();
+
+    descriptor raw = pair.far.release();
+    EXPECT(!pair.far.is_open());
+    // NOLINTBEGIN(bugprone-use-after-move): an adoption that fails leaves it here
+    EXPECT_EQ(net::datagram_socket::adopt(std::move(raw)).error(), std::errc::wrong_protocol_type);
+    EXPECT_EQ(net::listener::adopt(std::move(raw)).error(), std::errc::invalid_argument);
+    net::socket adopted = net::socket::adopt(std::move(raw)).value();
+    // NOLINTEND(bugprone-use-after-move)
+    EXPECT_EQ(*adopted.option(SOL_SOCKET, SO_KEEPALIVE), 1);
+
+    pair.near.reset();
+    std::array<char, 1> byte{};
+    EXPECT_EQ(adopted.read_some(byte).error(), std::errc::connection_reset);
+  });
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,41 @@
+// A disk that can be full, slow, failing or cut off from power.
+//
+// faulty_disk.cpp replaces pwrite, fsync, fdatasync and rename in the programs that it is linked
+// into, which is all that the epoll driver's file I/O goes through. It is steered by files in a
+// folder, so that a test can steer a child too, by naming the folder in FAULTY_DISK.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace weft::test {
+
+class faulty_disk {
+ public:
+  /// `folder` must be on the same file system as the data. No runtime may be running.
+  explicit faulty_disk(std::filesystem::path folder);
+  faulty_disk(const faulty_disk&) = delete;
+  faulty_disk& operator=(const faulty_disk&) = delete;
+  ~faulty_disk();
+
+  /// "full": writes store half their bytes and then fail with ENOSPC.
+  /// "failing": syncs fail with EIO.
+  /// "slow": syncs and renames wait until it is switched off, and make "stalled" true.
+  /// "recording": syncs note what they have made durable, for `cut_power`.
+  /// "lying": fdatasync does nothing.
+  void set(const std::string& fault, bool on) const;
+  [[nodiscard]] bool is(const std::string& state) const;
+
+  /// How many times this process has called fdatasync.
+  [[nodiscard]] static int data_syncs() noexcept;
+
+  /// Leaves in `data` only the names and the contents that had been synced.
+  void cut_power(const std::filesystem::path& data) const;
+
+  [[nodiscard]] std::string variable() const { return "FAULTY_DISK=" + folder_.string(); }
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace weft::test
