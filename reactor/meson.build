@@ -22,5 +22,4 @@ sources += files(
   'src/signals.cpp',
   'src/system_call.cpp',
   'src/uring_driver.cpp',
-  'src/wiring.cpp',
 )

@@ -4,6 +4,8 @@
 #include <weft/core/detail/scheduler.hpp>
 #include <weft/core/detail/wait.hpp>
 
+#include <algorithm>
+
 namespace weft::detail {
 namespace {
 
@@ -20,7 +22,8 @@ cancel_node& open_node(fiber_group::kind inheritance) {
 
 fiber_group::fiber_group(kind inheritance)
     : node_(open_node(inheritance)),
-      deadline_(inheritance == kind::shielded ? never : running_fiber(operation).deadline) {}
+      deadline_(inheritance == kind::shielded ? never : running_fiber(operation).deadline),
+      shielded_(inheritance == kind::shielded) {}
 
 fiber_group::~fiber_group() {
   if (pending_.load(std::memory_order_acquire) > 1) {
@@ -32,8 +35,10 @@ fiber_group::~fiber_group() {
 }
 
 void fiber_group::launch(new_fiber fiber, const spawn_options& options) {
-  prepare(*fiber, options, scheduler::required("spawn()"));
-  fiber->deadline = deadline_;
+  scheduler& here = scheduler::required("spawn()");
+  prepare(*fiber, options, here);
+  const fiber_record* spawner = shielded_ ? nullptr : here.running();
+  fiber->deadline = spawner != nullptr ? std::min(deadline_, spawner->deadline) : deadline_;
   fiber->group = this;
   pending_.fetch_add(1, std::memory_order_relaxed);
   start(std::move(fiber), node_);
@@ -42,6 +47,10 @@ void fiber_group::launch(new_fiber fiber, const spawn_options& options) {
 void fiber_group::dismiss() noexcept {
   dismissed_.store(true, std::memory_order_relaxed);
   raise(stop_level::cancel);
+}
+
+bool fiber_group::excuses(const std::exception_ptr& error) const noexcept {
+  return dismissed_.load(std::memory_order_relaxed) && is_cancellation(error);
 }
 
 void fiber_group::fail(std::exception_ptr error, std::string_view source) noexcept {
@@ -55,7 +64,7 @@ void fiber_group::fail(std::exception_ptr error, std::string_view source) noexce
 
 void fiber_group::leave(fiber_record& member) noexcept {
   if (std::exception_ptr error = std::exchange(member.exception, nullptr);
-      error && !(dismissed_.load(std::memory_order_relaxed) && is_cancellation(error))) {
+      error && !excuses(error)) {
     fail(std::move(error), member.label());
   }
   if (pending_.fetch_sub(1, std::memory_order_acq_rel) == 1) owner_.wake();

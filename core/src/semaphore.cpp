@@ -1,5 +1,8 @@
 #include <weft/core/semaphore.hpp>
 
+#include <weft/core/detail/panic.hpp>
+
+#include <limits>
 #include <mutex>
 
 namespace weft {
@@ -38,7 +41,13 @@ std::optional<semaphore::permit> semaphore::try_acquire(std::size_t units) noexc
 }
 
 void semaphore::release(std::size_t units) noexcept {
+  give_back(units, std::numeric_limits<std::size_t>::max());
+}
+
+void semaphore::give_back(std::size_t units, std::size_t total) noexcept {
   detail::wake_guard held(lock_);
+  if (units > total - available_)
+    detail::panic("more was released than was held: is an unlock() without its lock()?");
   available_ += units;
   serve_waiters(held);
 }

@@ -11,7 +11,7 @@ namespace weft::detail {
 io_handle::use::use(const io_handle& handle, fiber_record* waiter) noexcept
     : handle_(handle), waiter_(waiter) {
   const std::lock_guard held(handle.lock_);
-  if (handle.closing_.load(std::memory_order_relaxed) || !handle.fd_) return;
+  if (!handle.fd_) return;
   fd_ = handle.fd_.get();
   handle.uses_.push_back(*this);
 }
@@ -44,26 +44,23 @@ result<std::size_t> io_handle::perform(io_request& request, stop_level stops_at)
 }
 
 descriptor io_handle::retire() noexcept {
-  fiber_queue interrupted;
-  {
-    const std::lock_guard held(lock_);
-    closing_.store(true, std::memory_order_relaxed);
-    if (uses_.empty()) return std::move(fd_);
-    for (const use* each = uses_.front(); each != nullptr; each = uses_.after(*each)) {
-      if (each->waiter_ != nullptr && each->waiter_->state.interrupt()) {
-        interrupted.push_back(*each->waiter_);
-      }
-    }
-  }
-  scheduler::make_ready(interrupted);
+  wake_guard held(lock_);
+  closing_.store(true, std::memory_order_relaxed);
+  descriptor last = std::move(fd_);  // each use has its own copy of the number
+  if (uses_.empty()) return last;
 
   running_fiber("closing a socket or file that another fiber is using");
-  const shield regardless;
-  if (wake_guard held(lock_); !uses_.empty()) {
-    waiter self;
-    static_cast<void>(closers_.wait(self, held));
+  for (const use* each = uses_.front(); each != nullptr; each = uses_.after(*each)) {
+    if (each->waiter_ != nullptr && each->waiter_->state.interrupt()) {
+      scheduler::make_ready(*each->waiter_);
+    }
   }
-  return release();
+  // This wait cannot fail, so it never comes back to the handle, which its owner may destroy as
+  // soon as its own operation has ended.
+  const shield regardless;
+  waiter self;
+  static_cast<void>(closers_.wait(self, held));
+  return last;
 }
 
 descriptor io_handle::release() noexcept {

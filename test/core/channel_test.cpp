@@ -168,6 +168,8 @@ TEST_CASE("select is fair to ready cases, and a timeout comes last", "[sync]") {
     }
     EXPECT(chosen[0] > 50 && chosen[1] > 50 && chosen[2] > 50);
     EXPECT_EQ(chosen[3], 0);
+    EXPECT_EQ(select(on_receive(closed.rx, [](result<int> item) { return item; })).error(),
+              errc::closed);
   });
 }
 

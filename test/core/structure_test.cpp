@@ -59,6 +59,17 @@ TEST_CASE("a scope that cancels itself has not failed; one that is cancelled has
     with_scope([](scope& fibers) {
       fibers.spawn(starting_on(1), wait_for_ever);
       fibers.cancel();
+      wait_for_ever().value();
+    });
+    const auto gave_up = with_scope([](scope& fibers) -> result<void> {
+      fibers.spawn(starting_on(1), wait_for_ever);
+      return errc::too_long;
+    });
+    EXPECT_EQ(gave_up.error(), errc::too_long);
+    with_scope([](scope& fibers) {
+      with_timeout(20us, [&] {
+        fibers.spawn([] { EXPECT_EQ(wait_for_ever().error(), std::errc::timed_out); });
+      });
     });
     const auto endless = [] {
       with_scope([](scope& fibers) { fibers.spawn(starting_on(1), wait_for_ever); });
@@ -101,11 +112,12 @@ TEST_CASE("a task set gives results as they finish", "[sync]") {
 TEST_CASE("wait_all runs its functions at once, and gives all their values", "[sync]") {
   on_all_variants([] {
     event handshake;
-    const auto [number, nothing, failure] =
+    const auto [number, nothing, unwrapped] =
         wait_all([&] { return handshake.wait() ? 1 : 0; }, [&] { handshake.set(); },
-                 [] { return result<int>(errc::too_long); });
-    EXPECT_EQ(number, 1);
-    EXPECT_EQ(failure.error(), errc::too_long);
+                 [] { return result<int>(2); });
+    EXPECT_EQ(number + unwrapped, 3);
+    EXPECT_THROWS(std::system_error,
+                  wait_all(wait_for_ever, [] { return result<int>(errc::too_long); }));
     EXPECT_THROWS(std::range_error, wait_all(wait_for_ever, [] { throw std::range_error("x"); }));
   });
 }

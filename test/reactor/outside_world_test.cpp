@@ -127,8 +127,9 @@ TEST_CASE("signals arrive as messages, and are handled as before afterwards", "[
       const signal_listener signals{SIGUSR1, SIGHUP};
       EXPECT_EQ(with_timeout(100us, [&] { return signals.receive().error(); }),
                 std::errc::timed_out);
-      ::kill(::getpid(), SIGHUP);
-      ::kill(::getpid(), SIGUSR1);
+      // Each to a thread that is running: ThreadSanitizer holds back the signals of one that waits.
+      EXPECT_EQ(std::raise(SIGHUP), 0);
+      EXPECT_EQ(*blocking([] { return std::raise(SIGUSR1); }), 0);
       const int first = signals.receive().value();
       const int second =
           *select(on_receive(signals.channel(), [](result<int> got) { return *got; }));

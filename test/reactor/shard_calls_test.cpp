@@ -94,10 +94,13 @@ TEST_CASE("a batch keeps each shard's order, and costs one message for each shar
     for (std::size_t index = 0; index < steps.size(); ++index)
       EXPECT_EQ(steps[index].seen, index / 2);
     run_steps(shards, {});
+    const auto refuse = [](int& /*own*/, step& /*each*/) { return result<void>(errc::too_long); };
+    EXPECT_THROWS(std::system_error,
+                  shards.call_batch(std::span(steps).first(1), std::mem_fn(&step::shard), refuse));
     steps.back().shard = 4;
     EXPECT_THROWS(std::out_of_range, run_steps(shards, steps));
   });
-  CHECK(totals[counter::calls_answered] == 2);
+  CHECK(totals[counter::calls_answered] == 2 + 1);
 }
 
 TEST_CASE("property: batches are atomic to one another", "[reactor]") {

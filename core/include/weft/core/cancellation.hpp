@@ -62,7 +62,8 @@ decltype(auto) with_timeout(time_span timeout, F&& body) {
 }
 
 /// For clean-up: while one lives, this fiber and the fibers that it spawns see neither the
-/// cancellation nor the deadline from outside. Both apply again when it ends.
+/// cancellation nor the deadline from outside. Both apply again when it ends. Fibers that it adds
+/// to a scope from outside the shield are that scope's, and are not shielded.
 class [[nodiscard]] shield {
  public:
   shield();

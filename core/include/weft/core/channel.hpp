@@ -108,8 +108,9 @@ class oneshot_sender {
 
   /// Never suspends. False if the receiver is gone, or a value was sent already.
   bool send(T value) noexcept {
-    const bool sent = sender_.try_send(std::move(value)).has_value();
-    sender_.close();
+    const sender<T> own = sender_;  // the receiver may destroy this object as soon as it is woken
+    const bool sent = own.try_send(std::move(value)).has_value();
+    own.close();
     return sent;
   }
 

@@ -31,19 +31,33 @@ auto value_or_nothing(F& function) {
 template <class F>
 using storable = decltype(value_or_nothing(std::declval<F&>()));
 
+/// The same, but a `result` gives its value or throws.
+template <class F>
+auto value_or_throw(F& function) {
+  if constexpr (is_result<value_of<F&>>) {
+    auto unwrap = [&] { return function().value(); };
+    return value_or_nothing(unwrap);
+  } else {
+    return value_or_nothing(function);
+  }
+}
+
+template <class F>
+using unwrapped = decltype(value_or_throw(std::declval<F&>()));
+
 template <std::size_t... Index, class... F>
 auto wait_all(std::index_sequence<Index...> /*indices*/, F&... functions) {
-  std::tuple<value_slot<storable<F>>...> values;
+  std::tuple<value_slot<unwrapped<F>>...> values;
   with_scope([&](scope& fibers) {
     const auto start = [&fibers](auto& slot, auto& function) {
       fibers.spawn([&] {
-        auto run = [&] { return value_or_nothing(function); };
+        auto run = [&] { return value_or_throw(function); };
         slot.fill(run);
       });
     };
     (start(std::get<Index>(values), functions), ...);
   });
-  return std::tuple<storable<F>...>(std::get<Index>(values).take()...);
+  return std::tuple<unwrapped<F>...>(std::get<Index>(values).take()...);
 }
 
 template <std::size_t... Index, class... F>
@@ -71,7 +85,8 @@ result<void> parallel_for(std::size_t count, std::size_t limit,
 
 }  // namespace detail
 
-/// Returns a tuple of all the values. The first exception cancels the rest, and is thrown.
+/// Returns a tuple of all the values, those of `result`s unwrapped. The first exception, or
+/// `result` that is an error, cancels the rest and is thrown.
 template <std::invocable... F>
 auto wait_all(F&&... functions) {
   return detail::wait_all(std::index_sequence_for<F...>(), functions...);
@@ -95,8 +110,7 @@ auto wait_first(F&&... functions) {
 template <std::invocable<std::size_t> F>
 result<void> parallel_for(std::size_t count, std::size_t limit, F&& piece) {
   return detail::parallel_for(count, limit, [&piece](std::size_t index) {
-    auto run = [&] { return piece(index); };
-    detail::value_slot<void>().fill(run);
+    detail::run_or_throw([&] { return piece(index); });
   });
 }
 

@@ -32,6 +32,8 @@ class gate {
   void close() noexcept;
 
   /// Closes the gate, and waits until no pass is out. If that wait fails, the gate stays closed.
+  /// After SIGTERM the caller is cancelled already, so put a `shield` before it, and a timeout
+  /// around it.
   result<void> drain() noexcept;
 
   [[nodiscard]] std::size_t inside() const noexcept;

@@ -3,7 +3,8 @@
 // std::shared_lock. They are not recursive.
 //
 // `lock` throws `std::system_error` if the fiber is cancelled or its deadline passes, since a guard
-// that might hold nothing is too easy to overlook. `acquire` returns that failure instead.
+// that might hold nothing is too easy to overlook. `acquire` returns that failure instead. A
+// destructor that locks needs a `shield` first.
 #pragma once
 
 #include <weft/core/result.hpp>
@@ -17,7 +18,7 @@ namespace detail {
 /// A lock is a semaphore's units, held without a permit.
 class lock_units {
  public:
-  explicit lock_units(std::size_t total) noexcept : units_(total) {}
+  explicit lock_units(std::size_t total) noexcept : units_(total), total_(total) {}
 
   result<void> take(std::size_t count) noexcept {
     auto permit = units_.acquire(count);
@@ -32,10 +33,11 @@ class lock_units {
     return permit.has_value();
   }
 
-  void give(std::size_t count) noexcept { units_.release(count); }
+  void give(std::size_t count) noexcept { units_.give_back(count, total_); }
 
  private:
   semaphore units_;
+  std::size_t total_;
 };
 
 }  // namespace detail

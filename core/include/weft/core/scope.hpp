@@ -14,8 +14,8 @@ namespace weft {
 /// What `with_scope` gives its body. The body and the scope's fibers may use it.
 class scope {
  public:
-  /// The fiber gets the scope's deadline and cancellation. It fails by throwing, or by returning a
-  /// `result` that is an error. Never suspends.
+  /// The fiber gets the scope's cancellation, and the earlier of its deadline and the caller's. It
+  /// fails by throwing, or by returning a `result` that is an error. Never suspends.
   template <std::invocable F>
   void spawn(const spawn_options& options, F&& body) {
     members_.spawn(options, std::forward<F>(body));
@@ -31,8 +31,8 @@ class scope {
     spawn(spawn_options{}, std::forward<F>(body));
   }
 
-  /// Cancels the scope's fibers and its body. A fiber that then ends with `operation_canceled` has
-  /// not failed.
+  /// Cancels the scope's fibers and its body. A fiber, or a body with no value to return, that then
+  /// ends with `operation_canceled` has not failed.
   void cancel() noexcept { members_.dismiss(); }
 
  private:
@@ -46,19 +46,32 @@ class scope {
 
 /// Runs `body(scope&)` on this fiber, waits for every fiber of the scope, and returns the body's
 /// value. The first failure, of a fiber or the body, cancels the rest and is thrown here once they
-/// have ended. Cancellation of the caller is passed on, and the wait goes on.
+/// have ended. A body that returns a `result` that is an error cancels them too, and that is
+/// returned. Cancellation of the caller is passed on, and the wait goes on.
 ///
 /// The fibers may borrow what outlives this call. The body's own locals do not.
 template <std::invocable<scope&> F>
 auto with_scope(F&& body) {
+  using value = detail::value_of<F&, scope&>;
   scope fibers;
-  detail::value_slot<detail::value_of<F&, scope&>> returned;
+  detail::value_slot<value> returned;
+  auto run = [&]() -> value {
+    if constexpr (detail::is_result<value>) {
+      value outcome = body(fibers);
+      if (!outcome) fibers.cancel();
+      return outcome;
+    } else {
+      return body(fibers);
+    }
+  };
   try {
     const detail::cancel_override inside(fibers.members_.node());
-    auto run = [&] { return body(fibers); };
     returned.fill(run);
   } catch (...) {
-    fibers.members_.fail(std::current_exception(), "a scope");
+    // Without its value, a body cannot be let off.
+    if (!std::is_void_v<value> || !fibers.members_.excuses(std::current_exception())) {
+      fibers.members_.fail(std::current_exception(), "a scope");
+    }
   }
   fibers.members_.join();
   return returned.take();

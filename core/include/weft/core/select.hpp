@@ -65,14 +65,14 @@ auto on_tick(interval& ticks, F handler) {
 }
 
 /// Waits for one case, picking at random among those that are ready. Runs its handler on this fiber
-/// and returns the handler's value. Fails, with no case having happened, if the fiber is cancelled
-/// or its deadline passes.
+/// and returns the handler's value as a `result` (the same one, if it returns one). Fails, with no
+/// case having happened, if the fiber is cancelled or its deadline passes.
 template <std::derived_from<detail::select_case>... Cases>
-auto select(Cases&&... cases) -> result<std::common_type_t<decltype(cases.run())...>> {
+auto select(Cases&&... cases) -> detail::flat_result<std::common_type_t<decltype(cases.run())...>> {
   using value = std::common_type_t<decltype(cases.run())...>;
   const std::array<detail::select_case*, sizeof...(Cases)> all{&cases...};
   const auto chosen = detail::choose(all);
-  if (!chosen) return chosen.error();
+  if (!chosen) return detail::failure_as<detail::flat_result<value>>(chosen.error());
 
   detail::value_slot<value> returned;
   std::size_t index = 0;
@@ -81,7 +81,7 @@ auto select(Cases&&... cases) -> result<std::common_type_t<decltype(cases.run())
     if (index++ == *chosen) returned.fill(run);
   };
   (run_if_chosen(cases), ...);
-  return detail::as_result(returned);
+  return detail::as_flat_result(returned);
 }
 
 }  // namespace weft

@@ -9,6 +9,9 @@
 #include <utility>
 
 namespace weft {
+namespace detail {
+class lock_units;
+}
 
 /// Strictly first come, first served: a request for many units holds up smaller ones behind it.
 /// Members that do not wait may be called from any thread.
@@ -56,6 +59,10 @@ class semaphore {
   [[nodiscard]] std::size_t available() const noexcept;
 
  private:
+  friend class detail::lock_units;
+
+  /// `release`, for a lock, which never has more than `total`.
+  void give_back(std::size_t units, std::size_t total) noexcept;
   bool take(std::size_t units) noexcept;
   void serve_waiters(detail::wake_guard& held) noexcept;
 

@@ -19,11 +19,7 @@ auto blocking(F& work, std::stop_source* stop) {
   using value = value_of<F&>;
   outcome<value> returned;
   const auto ran = run_blocking([&] { returned.capture(work); }, stop);
-  if constexpr (is_result<value>) {
-    return ran ? returned.take() : value(ran.error());
-  } else {
-    return ran ? as_result(returned) : result<value>(ran.error());
-  }
+  return ran ? as_flat_result(returned) : failure_as<flat_result<value>>(ran.error());
 }
 
 }  // namespace detail

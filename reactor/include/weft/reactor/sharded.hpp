@@ -79,12 +79,15 @@ class sharded {
   }
 
   /// `call` on every shard at once. Returns the values in a vector, by shard, unless they are void.
-  /// If some throw, the others still run, and the lowest shard's exception comes out.
+  /// A `result<void>` that is an error is thrown. If some throw, the others still run, and the
+  /// lowest shard's exception comes out.
   template <std::invocable<T&> F>
   auto call_all(const F& work) {
     using value = detail::value_of<const F&, T&>;
-    if constexpr (std::is_void_v<value>) {
-      detail::call_on_cores(all_shards_, [&](unsigned shard) { work(at(shard)); });
+    if constexpr (std::is_void_v<value> || std::is_same_v<value, result<void>>) {
+      detail::call_on_cores(all_shards_, [&](unsigned shard) {
+        detail::run_or_throw([&] { return work(at(shard)); });
+      });
     } else {
       return map_reduce(work, std::vector<value>(), [](std::vector<value> all, value next) {
         all.push_back(std::move(next));
@@ -108,7 +111,7 @@ class sharded {
 
   /// Runs `work(T&, item)` for each item on the shard `shard_for(item)`, with one message for each
   /// shard that has any. A shard does its items in their order, with nothing in between, and stops
-  /// at an exception. Put results in the items.
+  /// at an exception, or at a `result` that is an error, which is thrown. Put results in the items.
   template <std::ranges::random_access_range Items, class ShardFor, class F>
   void call_batch(Items&& items, ShardFor shard_for, const F& work) {
     // Each shard's items form a chain of indices.
@@ -129,7 +132,9 @@ class sharded {
       if (first[shard] != end) involved.push_back(shard);
     }
     detail::call_on_cores(involved, [&](unsigned shard) {
-      for (index each = first[shard]; each != end; each = after[each]) work(at(shard), item[each]);
+      for (index each = first[shard]; each != end; each = after[each]) {
+        detail::run_or_throw([&] { return work(at(shard), item[each]); });
+      }
     });
   }
 

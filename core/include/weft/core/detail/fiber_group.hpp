@@ -43,6 +43,9 @@ class fiber_group {
   /// Cancels the members, and takes no offence if they end with that cancellation.
   void dismiss() noexcept;
 
+  /// Whether `error` is only the cancellation that `dismiss` made.
+  [[nodiscard]] bool excuses(const std::exception_ptr& error) const noexcept;
+
   /// The first failure cancels the members and is kept for `join`. A later one is reported.
   void fail(std::exception_ptr error, std::string_view source) noexcept;
 
@@ -62,6 +65,7 @@ class fiber_group {
 
   cancel_node& node_;
   time_point deadline_;
+  bool shielded_;
   ticket owner_;
   std::atomic<std::size_t> pending_{1};
   std::atomic<bool> failed_{false};     // whoever sets it writes `failure_`

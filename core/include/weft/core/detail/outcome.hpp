@@ -20,6 +20,16 @@ inline constexpr bool is_result = false;
 template <class T, class Error>
 inline constexpr bool is_result<result<T, Error>> = true;
 
+/// Drops the function's value, but not its failure: a `result` that is an error is thrown.
+template <class F>
+void run_or_throw(F&& function) {
+  if constexpr (is_result<value_of<F&>>) {
+    static_cast<void>(function().value());
+  } else {
+    static_cast<void>(function());
+  }
+}
+
 /// `std::optional` that also takes `void`.
 template <class T>
 class value_slot {
@@ -42,14 +52,9 @@ class value_slot {
 template <>
 class value_slot<void> {
  public:
-  /// Drops the function's value, but not its failure: a `result` that is an error is thrown.
   template <class F>
   void fill(F& function) {
-    if constexpr (is_result<value_of<F&>>) {
-      static_cast<void>(function().value());
-    } else {
-      static_cast<void>(function());
-    }
+    run_or_throw(function);
   }
   void take() noexcept {}
   void reset() noexcept {}
@@ -84,6 +89,10 @@ class outcome {
   std::exception_ptr error_;
 };
 
+/// `result<T>`, or `T` itself if that is one already: an error inside a success is easy to miss.
+template <class T>
+using flat_result = std::conditional_t<is_result<T>, T, result<T>>;
+
 /// Takes the value out of a `value_slot` or an `outcome`.
 auto as_result(auto& holder) -> result<decltype(holder.take())> {
   if constexpr (std::is_void_v<decltype(holder.take())>) {
@@ -92,6 +101,19 @@ auto as_result(auto& holder) -> result<decltype(holder.take())> {
   } else {
     return {std::in_place, holder.take()};
   }
+}
+
+auto as_flat_result(auto& holder) -> flat_result<decltype(holder.take())> {
+  if constexpr (is_result<decltype(holder.take())>) {
+    return holder.take();
+  } else {
+    return as_result(holder);
+  }
+}
+
+template <class Result>
+Result failure_as(std::error_code cause) {
+  return Result(decltype(std::declval<Result>().error())(cause));
 }
 
 }  // namespace weft::detail

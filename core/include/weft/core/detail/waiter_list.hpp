@@ -5,8 +5,8 @@
 // whatever was waited for. It wakes the fiber after unlocking. A fiber that is interrupted takes
 // the lock too: if it is still linked it leaves, and nobody has its ticket; if not, it was granted,
 // and stays for the wake that is on its way. So nothing that was handed over is ever dropped. A
-// waker never touches the owner after unlocking, and a woken fiber not at all, so either may
-// destroy it.
+// waker never touches the owner after unlocking, so the fiber that it wakes may destroy it at once.
+// The waker may not, since a fiber that was being interrupted just then still takes the lock.
 //
 // A `select` waits on several lists with one ticket, so no one lock can decide. Its waiters are
 // `contested`: granting one means winning the fiber's claim under the lock, and a waiter whose
