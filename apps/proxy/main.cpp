@@ -56,18 +56,18 @@ class tunnel {
 
 void forward(net::socket& client, const std::string& address, weft::duration idle_timeout) {
   constexpr std::chrono::seconds connect_timeout(10);
+  // An orderly end would tell each side that it has had everything, so until that is true, any end
+  // is a reset.
+  client.reset_on_close(true).value();
   auto target = weft::with_timeout(connect_timeout, [&] { return net::connect(address); });
-  if (!target) {
-    weft::log::warning("cannot connect to {}: {}", address, target.error().message());
-    client.reset();
-    return;
-  }
   try {
+    target->reset_on_close(true).value();
     tunnel(client, *target, idle_timeout).run();
-  } catch (const std::system_error&) {
-    // An orderly end would tell each side that it has had everything.
-    client.reset();
-    target->reset();
+    target->reset_on_close(false).value();
+    client.reset_on_close(false).value();
+  } catch (const std::system_error& failure) {
+    if (!target) weft::log::warning("cannot connect to {}: {}", address, failure.what());
+    client.close();
   }
 }
 

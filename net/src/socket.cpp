@@ -53,17 +53,38 @@ result<std::size_t> socket::receive(std::span<char> buffer, read_hints hints) no
     const ssize_t arrived = ::recv(held.fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     count = arrived > 0 ? static_cast<std::size_t>(arrived) : 0;
   }
-  if (count && *count == 0) return errc::end_of_stream;
+  if (count && *count == 0) return cause_of_end();
+  return count;
+}
+
+std::error_code socket::cause_of_end() noexcept {
+  // On a connection that is gone, a write that is in progress is about to end.
+  while (writing_.value.load() == write_status::in_progress && !peer_address()) {
+    if (const auto slept = sleep_for(50us); !slept) return slept.error();
+  }
+  const int lost = writing_.value.load();
+  return lost > 0 ? std::error_code(lost, std::system_category()) : errc::end_of_stream;
+}
+
+result<std::size_t> socket::send(io_request& request) noexcept {
+  request.events = POLLOUT;
+  if (writing_.value.load(std::memory_order_relaxed) > 0) return handle_.perform(request);
+  writing_.value.store(write_status::in_progress, std::memory_order_relaxed);
+  auto count = handle_.perform(request);
+  // The request has the kernel's own word. EPIPE means that the peer had finished in good order.
+  const int failure = count ? 0 : -request.outcome;
+  const bool lost = failure == ECONNRESET || failure == EHOSTUNREACH || failure == ENETUNREACH ||
+                    (failure == ETIMEDOUT && check_cancelled());
+  writing_.value.store(lost ? failure : 0, std::memory_order_relaxed);
   return count;
 }
 
 result<std::size_t> socket::write_some(std::string_view bytes) noexcept {
   if (bytes.empty()) return 0U;
   io_request request(io_kind::send);
-  request.events = POLLOUT;
   request.data = const_cast<char*>(bytes.data());
   request.size = bytes.size();
-  return handle_.perform(request);
+  return send(request);
 }
 
 result<std::size_t> socket::write_some(std::span<const std::string_view> pieces) noexcept {
@@ -77,9 +98,8 @@ result<std::size_t> socket::write_some(std::span<const std::string_view> pieces)
   }
   if (message.msg_iovlen == 0) return 0U;
   io_request request(io_kind::send_message);
-  request.events = POLLOUT;
   request.data = &message;
-  return handle_.perform(request);
+  return send(request);
 }
 
 result<void> socket::write_all(std::string_view bytes) noexcept {
@@ -110,10 +130,14 @@ result<void> socket::shutdown_write() noexcept {
   return system_call([](int fd) { return ::shutdown(fd, SHUT_WR); });
 }
 
+result<void> socket::reset_on_close(bool on) noexcept {
+  const linger time{.l_onoff = on ? 1 : 0, .l_linger = 0};
+  return system_call(
+      [&](int fd) { return ::setsockopt(fd, SOL_SOCKET, SO_LINGER, &time, sizeof time); });
+}
+
 void socket::reset() noexcept {
-  const linger none{.l_onoff = 1, .l_linger = 0};
-  static_cast<void>(system_call(
-      [&](int fd) { return ::setsockopt(fd, SOL_SOCKET, SO_LINGER, &none, sizeof none); }));
+  static_cast<void>(reset_on_close(true));
   close();
 }
 

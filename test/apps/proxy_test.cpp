@@ -92,6 +92,18 @@ TEST_CASE("weft-proxy passes on a half-close, and a reset as a reset", "[apps]")
   CHECK(proxy.child.stop(SIGINT).says("Connection refused"));
 }
 
+TEST_CASE("when weft-proxy is killed, both sides see a reset", "[apps]") {
+  proxied proxy;
+  on_plain_runtime([&] {
+    socket_pair ends = proxy.connect();
+    std::array<char, 1> byte{};
+    EXPECT(ends.near.write_all("x") && ends.far.read_some(byte));
+    proxy.child.signal(SIGKILL);
+    EXPECT_THROWS(std::system_error, read_to_end(ends.near));
+    EXPECT_THROWS(std::system_error, read_to_end(ends.far));
+  });
+}
+
 TEST_CASE("weft-proxy drops an idle connection, and not one that is busy one way", "[apps]") {
   proxied proxy({"--idle-timeout=1"});
   on_plain_runtime([&] {

@@ -42,6 +42,45 @@ TEST_CASE("close under a waiter: it gets an error, and the number's next owner i
   });
 }
 
+TEST_CASE("close under a waiter: the waiter may destroy or replace its socket at once", "[net]") {
+  on_all_variants([] {
+    for (const bool destroys : {false, true}) {
+      socket_pair pair = connected_pair();
+      socket_pair spare = connected_pair();
+      auto owned = std::make_unique<net::socket>(std::move(pair.near));
+      net::socket& shared = *owned;
+      auto owner = spawn([&] {
+        std::array<char, 1> byte{};
+        const stay_on_core guard;
+        // On this core, so that it closes only once the read is waiting.
+        const auto closer = spawn(on_core(this_core()), [&] { shared.close(); });
+        EXPECT_EQ(owned->read_some(byte).error(), errc::closed);
+        if (destroys) return owned.reset();
+        *owned = std::move(spare.near);
+      });
+      owner.join();
+      EXPECT(destroys || owned->write_all("still open"));
+    }
+  });
+}
+
+TEST_CASE("a reset that a writer is told of does not look like an orderly end to the reader",
+          "[net]") {
+  on_all_variants([] {
+    socket_pair pair = connected_pair();
+    pair.near.set_option(SOL_SOCKET, SO_SNDBUF, 4096).value();
+    auto writer = spawn([&] {
+      while (pair.near.write_all(std::string(50'000, 'x'))) {
+      }
+    });
+    auto reader = spawn(starting_on(1), [&] { return read_to_end(pair.near); });
+    sleep_for(2ms).value();
+    pair.far.reset();
+    EXPECT_THROWS(std::system_error, reader.join());
+    writer.join();
+  });
+}
+
 /// Per driver, so that the two together make 100,000.
 constexpr int races = 50'000;
 
@@ -92,14 +131,16 @@ TEST_CASE("deaf peer: it is dropped at a deadline, and others are served meanwhi
     std::atomic<bool> dropped{false};
     std::atomic<std::size_t> pieces{0};
     const test_server server({}, [&](net::connection& client) {
+      bool streamed = false;
       const auto endless = [&](const http::request& request, http::response& reply) {
-        while (request.path() == "/endless" && reply.flush()) {
+        streamed = request.path() == "/endless";
+        while (streamed && reply.flush()) {
           reply.write(std::string(100'000, 'x'));
           ++pieces;
         }
       };
       http::serve_connection(client, endless, {.write_timeout = 20ms});
-      if (client.write_error()) dropped = true;
+      if (streamed) dropped = true;
     });
     net::socket deaf = server.connect();
     deaf.write_all("GET /endless HTTP/1.1\r\nHost: a\r\n\r\n").value();

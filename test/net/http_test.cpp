@@ -118,6 +118,38 @@ TEST_CASE("a streamed body is chunked, or for HTTP/1.0 ended by closing", "[net]
   });
 }
 
+TEST_CASE("HEAD ends an endless stream", "[net]") {
+  on_plain_runtime([] {
+    const test_server server({}, [](net::connection& client) {
+      http::serve_connection(client, [](http::request& /*request*/, http::response& reply) {
+        for (;; reply.write("more")) reply.flush().value();
+      });
+    });
+    const std::string head = "HEAD / HTTP/1.1\r\nHost: a\r\n\r\n";
+    const std::string answer = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
+    EXPECT_EQ(answer_to(server, head + head), answer + answer);
+  });
+}
+
+TEST_CASE("a stream that is cut short by a timeout does not get its last chunk", "[net]") {
+  on_plain_runtime([] {
+    std::atomic<bool> gave_up{false};
+    const auto stream = [&](http::request& /*request*/, http::response& reply) {
+      while (reply.flush()) reply.write(std::string(30'000, 'x'));
+      gave_up = true;
+    };
+    const test_server server({}, [&](net::connection& client) {
+      http::serve_connection(client, stream, {.write_timeout = 10ms});
+    });
+    net::connection client(server.connect());
+    client.socket().write_all(get("/")).value();
+    poll_until([&] { return gave_up.load(); });
+    while (client.fill()) {
+    }
+    EXPECT(!client.buffered().ends_with("0\r\n\r\n"));
+  });
+}
+
 TEST_CASE("requests that are split at any byte get the same answers", "[net]") {
   const std::string requests =
       "\r\n" + post("Content-Length: 3\r\n\r\nabc") +
@@ -174,6 +206,8 @@ TEST_CASE("malformed and ambiguous requests are refused, and nothing after them 
              post("Transfer-Encoding: chunked\r\n\r\n1\r\nab\r\n0\r\n\r\n"),
              post("Transfer-Encoding: chunked\r\n\r\n1\na\r\n0\r\n\r\n"),
              post("X: a\nContent-Length: 1\r\n\r\na"),
+             post("Transfer-Encoding:\r\n chunked\r\n\r\n0\r\n\r\n"),
+             post("Transfer-Encoding: chunked\r\n\r\n0\r\n"),
              post("Host: b\r\n\r\n"),
              std::string("POST /echo HTTP/1.0\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"),
              std::string("GET / HTTP/1.1\r\n\r\n"),
@@ -238,6 +272,9 @@ TEST_CASE("a handler's text cannot split a header, and its exception gives a 500
             EXPECT(answer.starts_with("HTTP/1.1 500 ") && answer.ends_with(ok("ok")));
             EXPECT(answer.find("Evil") == std::string::npos);
           }
+          net::socket old_client = server.connect();
+          old_client.write_all("GET /stream?fail HTTP/1.0\r\n\r\n").value();
+          EXPECT_THROWS(std::system_error, read_to_end(old_client));
           EXPECT(answer_to(server, get("/stream?fail") + get("/")).ends_with("5\r\nfirst\r\n"));
         });
       }).wait();

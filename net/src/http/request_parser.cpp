@@ -128,6 +128,11 @@ class request_parser final : public beast::http::basic_parser<true> {
       head = mended = boost::replace_all_copy(std::string(head), "\n", "\r\n");
     }
     if (!has_only_crlf(head)) throw refusal{400, "the request's head mixes its line ends"};
+    for (std::size_t end = head.find('\n'); end + 1 < head.size(); end = head.find('\n', end + 1)) {
+      if (head[end + 1] == ' ' || head[end + 1] == '\t') {
+        throw refusal{400, "a header must not be folded over lines"};
+      }
+    }
 
     beast::error_code error;
     put(boost::asio::const_buffer(head.data(), head.size()), error);
@@ -183,7 +188,11 @@ class request_parser final : public beast::http::basic_parser<true> {
       read_into_body(size);
       if (!read_framing_line().empty()) throw refusal{400, "a chunk is longer than it says"};
     }
-    while (!read_framing_line().empty()) {  // trailers are dropped
+    for (auto trailer = read_framing_line(); !trailer.empty(); trailer = read_framing_line()) {
+      const std::size_t colon = trailer.find(':');
+      if (colon == not_found || !is_token(trailer.substr(0, colon))) {
+        throw refusal{400, "a trailer is malformed"};
+      }
     }
   }
 

@@ -13,13 +13,6 @@
 namespace weft::http {
 namespace {
 
-bool is_token(std::string_view text) noexcept {
-  constexpr std::string_view separators = "\"(),/:;<=>?@[\\]{}";
-  return !text.empty() && std::ranges::all_of(text, [&](char each) {
-    return each > ' ' && each < '\x7f' && separators.find(each) == std::string_view::npos;
-  });
-}
-
 bool is_control(unsigned char byte) noexcept {
   return (byte < ' ' && byte != '\t') || byte == 0x7f;
 }
@@ -46,7 +39,7 @@ void response::set_status(int status) {
 
 void response::add_header(std::string_view name, std::string_view value) {
   require_unsent_head();
-  if (!is_token(name)) throw std::invalid_argument("a header's name must be a token");
+  if (!detail::is_token(name)) throw std::invalid_argument("a header's name must be a token");
   if (std::ranges::any_of(value, is_control)) {
     throw std::invalid_argument(fmt::format("header {} has a control character in it", name));
   }
@@ -68,7 +61,7 @@ void response::begin(bool http11, bool head_only, bool keep_alive) {
   headers_.clear();
   body_.clear();
   status_ = 200;
-  has_content_type_ = streaming_ = false;
+  has_content_type_ = streaming_ = cut_short_ = false;
   http11_ = http11;
   head_only_ = head_only;
   keep_alive_ = keep_alive;
@@ -132,11 +125,19 @@ result<void> response::flush() {
   if (!std::exchange(streaming_, true)) write_head();
   write_body();
   auto flushed = with_timeout(write_timeout_, [this] { return client_.flush(); });
-  if (!flushed) keep_alive_ = false;
-  return flushed;
+  cut_short_ = !flushed;
+  // Nothing more is sent for HEAD, so an endless stream would never learn that its client has left.
+  return flushed && head_only_ ? errc::end_of_stream : flushed;
+}
+
+bool response::abandon() {
+  // A chunked body shows that it is incomplete by lacking its last chunk. Any other needs a reset.
+  if (!http11_) client_.socket().reset();
+  return false;
 }
 
 bool response::finish() {
+  if (cut_short_) return abandon();
   if (!streaming_) write_head();
   write_body();
   if (streaming_ && http11_ && !head_only_ && may_have_body()) send("0\r\n\r\n");

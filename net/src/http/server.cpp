@@ -35,9 +35,9 @@ class session {
     try {
       handler_(request_, reply_);
     } catch (...) {
+      if (reply_.streaming_ && is_head()) return reply_.finish();  // `flush` told it to stop
       weft::detail::report_unobserved("an HTTP handler", std::current_exception());
-      // Closing without the last chunk is the only way left to say that the body is incomplete.
-      if (reply_.streaming_) return false;
+      if (reply_.streaming_) return reply_.abandon();
       reply_.fail(500, "the server could not answer this request");
     }
     return reply_.finish();

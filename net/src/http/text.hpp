@@ -17,6 +17,13 @@ inline bool same_ignoring_case(std::string_view left, std::string_view right) no
   return std::ranges::equal(left, right, {}, lower, lower);
 }
 
+inline bool is_token(std::string_view text) noexcept {
+  constexpr std::string_view separators = "\"(),/:;<=>?@[\\]{}";
+  return !text.empty() && std::ranges::all_of(text, [&](char each) {
+    return each > ' ' && each < '\x7f' && separators.find(each) == std::string_view::npos;
+  });
+}
+
 /// Takes everything before the first `separator` off `text`, and the separator too.
 inline std::string_view cut(std::string_view& text, char separator) noexcept {
   const std::string_view head = text.substr(0, text.find(separator));

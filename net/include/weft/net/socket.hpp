@@ -5,6 +5,7 @@
 #include <weft/net/address.hpp>
 #include <weft/net/socket_base.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <span>
 #include <string_view>
@@ -38,6 +39,9 @@ class socket : public socket_base {
   /// Closes with a TCP reset, so that the peer cannot take a stream that was cut short for a whole.
   void reset() noexcept;
 
+  /// Whether any close is a reset, the one that the kernel makes when the process dies included.
+  result<void> reset_on_close(bool on) noexcept;
+
  private:
   friend class buffered_reader;
   friend class listener;
@@ -48,11 +52,31 @@ class socket : public socket_base {
     bool ends_on_drain = false;
   };
 
+  /// The kernel reports a reset once, and an orderly end from then on. So if the writer is the one
+  /// to be told, it leaves the error here for the reader. Nothing else is ordered by it.
+  struct write_status {
+    static constexpr int in_progress = -1;
+
+    write_status() noexcept = default;
+    write_status(write_status&& other) noexcept : value(other.value.load()) {}
+    write_status& operator=(write_status&& other) noexcept {
+      value = other.value.load();
+      return *this;
+    }
+    ~write_status() = default;
+
+    std::atomic<int> value{0};
+  };
+
   explicit socket(descriptor fd) noexcept : socket_base(std::move(fd)) {}
 
   static result<socket> open_stream(const address& kind) noexcept;
   result<std::size_t> receive(std::span<char> buffer, read_hints hints) noexcept;
+  std::error_code cause_of_end() noexcept;
+  result<std::size_t> send(weft::detail::io_request& request) noexcept;
   result<void> connect_to(const address& peer) noexcept;
+
+  write_status writing_;
 };
 
 result<socket> connect(const address& peer) noexcept;

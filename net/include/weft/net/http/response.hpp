@@ -46,6 +46,7 @@ class response {
 
   /// Sends the head and the body so far, and waits for a slow client. From then on the body is
   /// chunked (for HTTP/1.0, ended by closing), and changing the head throws `std::logic_error`.
+  /// For HEAD it sends the head and fails with `errc::end_of_stream`: no body is wanted.
   result<void> flush();
 
  private:
@@ -58,6 +59,9 @@ class response {
 
   /// Buffers the rest. False if the connection must be closed.
   bool finish();
+
+  /// Ends a streamed body so that the client sees that it is incomplete. Returns false.
+  bool abandon();
 
   void require_unsent_head() const;
   void write_head();
@@ -78,6 +82,7 @@ class response {
   bool head_only_ = false;
   bool keep_alive_ = true;
   bool streaming_ = false;
+  bool cut_short_ = false;  // the last `flush` failed
 };
 
 }  // namespace weft::http
