@@ -3,8 +3,22 @@
 #include "session.hpp"
 #include "store.hpp"
 
+#include <sys/resource.h>
+#include <algorithm>
 #include <stdexcept>
 #include <string>
+
+namespace {
+
+/// Clients must not take the descriptors that the log needs for its next file.
+std::size_t most_connections() {
+  const std::size_t needed_otherwise = 16 + std::size_t{3} * weft::core_count();
+  rlimit descriptors{};
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+  return std::max(descriptors.rlim_cur, needed_otherwise + 1) - needed_otherwise;
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
   std::string folder = "weft-kv-data";
@@ -22,8 +36,8 @@ int main(int argc, char** argv) {
       },
       "Folder for the data, made if it is missing (default: weft-kv-data)");
   options.flag("--memory-only", memory_only, "Store nothing on disk");
-  options.option("--compact-above", storage.smallest_compacted,
-                 "Bytes below which the log is never compacted (default: 4194304)", 4096);
+  options.option("--segment-size", storage.segment_size,
+                 "Bytes in each file of the log (default: 4194304)", 4096, 1U << 30);
   options.option("--timeout", timeout_seconds,
                  "Seconds for a command to arrive, or a reply to make progress (default: 60)", 1);
 
@@ -33,9 +47,10 @@ int main(int argc, char** argv) {
     }
     if (!memory_only) storage.folder = folder;
     weft::kv::store keys(storage);
-    weft::net::serve(where.listen(), {.mobility = weft::mobile},
-                     [&](weft::net::connection& client) {
-                       weft::kv::serve_client(client, keys, std::chrono::seconds(timeout_seconds));
-                     });
+    const weft::net::serve_options serving{.mobility = weft::mobile,
+                                           .most_connections = most_connections()};
+    weft::net::serve(where.listen(), serving, [&](weft::net::connection& client) {
+      weft::kv::serve_client(client, keys, std::chrono::seconds(timeout_seconds));
+    });
   });
 }

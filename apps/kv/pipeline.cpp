@@ -64,6 +64,7 @@ void pipeline::add(words command, bool copy) {
       {"incr", 1, 1, [](self p, words w) { p.increment_by(std::array<std::string_view, 2>{w[0], "1"}); }},
       {"decr", 1, 1, [](self p, words w) { p.increment_by(std::array<std::string_view, 2>{w[0], "-1"}); }},
       {"incrby", 2, 2, [](self p, words w) { p.increment_by(w); }},
+      {"decrby", 2, 2, [](self p, words w) { p.decrement_by(w); }},
       {"expire", 2, any_number, [](self p, words w) { p.expire(w); }},
       {"ttl", 1, 1, [](self p, words w) { p.for_each_key(w, action::time_to_live, shape::seconds); }},
       {"persist", 1, 1, [](self p, words w) { p.for_each_key(w, action::persist, shape::yes_count); }},
@@ -170,6 +171,15 @@ void pipeline::increment_by(words arguments) {
   const auto amount = parse_integer(arguments[1]);
   if (!amount) return add_error(not_an_integer);
   add_operation(action::add, arguments[0], *amount);
+  finish(shape::number);
+}
+
+void pipeline::decrement_by(words arguments) {
+  const auto amount = parse_integer(arguments[1]);
+  if (!amount) return add_error(not_an_integer);
+  if (*amount == std::numeric_limits<std::int64_t>::min())
+    return add_error("ERR decrement would overflow");
+  add_operation(action::add, arguments[0], -*amount);
   finish(shape::number);
 }
 

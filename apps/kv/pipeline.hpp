@@ -66,6 +66,7 @@ class pipeline {
   void set(words arguments);
   void mset(words arguments);
   void increment_by(words arguments);
+  void decrement_by(words arguments);
   void expire(words arguments);
   void unknown(words command);
 

@@ -26,8 +26,11 @@ void append_string(std::string& record, std::string_view bytes) {
 
 }  // namespace
 
-void encode(const change& next, std::string& record) {
-  if (record.empty()) append_number(record, format_version);
+void encode(const change& next, serial_number serial, std::string& record) {
+  if (record.empty()) {
+    append_number(record, format_version);
+    append_number(record, serial);
+  }
   append_number(record, static_cast<std::uint8_t>(next.what));
   append_string(record, next.key);
   if (next.what != change::kind::erase) append_number(record, next.expires_at);
@@ -52,6 +55,7 @@ record_reader::record_reader(std::string_view record) : rest_(record) {
     throw std::runtime_error(fmt::format(
         "the log has records of format {}, and this weft-kv reads {}", version, format_version));
   }
+  serial_ = take_number<serial_number>();
 }
 
 change record_reader::next() {

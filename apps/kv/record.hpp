@@ -19,8 +19,12 @@ struct change {
   std::string_view data;             ///< For `put`.
 };
 
-/// `record` may be empty, and then gets its version first.
-void encode(const change& next, std::string& record);
+/// Each record has a serial number, by which compaction tells a key's present `put` from older
+/// ones.
+using serial_number = std::uint64_t;
+
+/// `record` may be empty, and then gets its version and `serial` first.
+void encode(const change& next, serial_number serial, std::string& record);
 
 /// At most how many bytes a change takes beside its key and data.
 inline constexpr std::size_t change_overhead = 17;
@@ -31,6 +35,7 @@ class record_reader {
   explicit record_reader(std::string_view record);
   change next();
 
+  [[nodiscard]] serial_number serial() const noexcept { return serial_; }
   [[nodiscard]] bool done() const noexcept { return rest_.empty(); }
 
  private:
@@ -39,6 +44,7 @@ class record_reader {
   T take_number();
 
   std::string_view rest_;
+  serial_number serial_ = 0;
 };
 
 }  // namespace weft::kv

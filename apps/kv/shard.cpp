@@ -9,8 +9,8 @@ namespace {
 
 constexpr wall_time end_of_time = std::numeric_limits<wall_time>::max();
 
-entry entry_of(std::string_view data, wall_time expires_at) {
-  entry made{.data = {}, .expires_at = expires_at};
+entry entry_of(std::string_view data, wall_time expires_at, serial_number logged_in = 0) {
+  entry made{.data = {}, .expires_at = expires_at, .logged_in = logged_in};
   made.data.assign(data);
   return made;
 }
@@ -64,7 +64,7 @@ class shard::staged_view {
     slot() = {};
   }
   void retime(const entry& present, wall_time expires_at) {
-    entry retimed{present.data, expires_at};
+    entry retimed{present.data, expires_at, present.logged_in};
     slot().content = std::move(retimed);
   }
   [[nodiscard]] std::int64_t size() const {
@@ -150,20 +150,27 @@ void shard::perform(operation& request, wall_time now, View keys) {
   }
 }
 
+void shard::advance_clock(wall_time now) noexcept {
+  // Pipelines read the time before they queue, so a slightly older one must not bring back a key
+  // that was seen expired. Anything more is the system's clock being set back, and is followed.
+  constexpr wall_time queueing_allowance = 100;
+  if (now > clock_ || now < clock_ - queueing_allowance) clock_ = now;
+}
+
 void shard::run(operation& request, wall_time now) {
-  clock_ = std::max(clock_, now);
+  advance_clock(now);
   perform(request, clock_, direct_view(*this, request));
 }
 
 void shard::stage(operation& request, wall_time now) {
-  clock_ = std::max(clock_, now);
+  advance_clock(now);
   const bool first = staged_.empty();
   if (first) staged_at_ = clock_;
   perform(request, staged_at_, staged_view(*this, request));
   if (first && !staged_.empty()) table_.sweep_until(staged_at_);
 }
 
-std::string shard::staged_record() const {
+std::string shard::staged_record(serial_number serial) const {
   std::string record;
   for (const auto& [key, staged] : staged_) {
     change made{.what = change::kind::erase, .key = key, .data = {}};
@@ -172,14 +179,15 @@ std::string shard::staged_record() const {
       made.expires_at = staged.content->expires_at;
       made.data = staged.content->data.view();
     }
-    encode(made, record);
+    encode(made, serial, record);
   }
   return record;
 }
 
-void shard::commit() {
+void shard::commit(serial_number serial) {
   for (auto& [key, staged] : staged_) {
     if (staged.content) {
+      if (staged.data_changed) staged.content->logged_in = serial;
       table_.put(partition_of(key), key, std::move(*staged.content));
     } else {
       table_.erase(partition_of(key), key);
@@ -195,11 +203,11 @@ void shard::discard() {
   open();
 }
 
-void shard::replay(const change& logged) {
+void shard::replay(const change& logged, serial_number serial) {
   const unsigned partition = partition_of(logged.key);
   switch (logged.what) {
     case change::kind::put:
-      table_.put(partition, logged.key, entry_of(logged.data, logged.expires_at));
+      table_.put(partition, logged.key, entry_of(logged.data, logged.expires_at, serial));
       break;
     case change::kind::erase:
       table_.erase(partition, logged.key);
@@ -214,9 +222,13 @@ void shard::open() {
   table_.sweep_until(end_of_time);
 }
 
-std::vector<std::pair<std::string, entry>> shard::snapshot(unsigned partition) const {
-  const auto& keys = table_.keys_of(partition);
-  return {keys.begin(), keys.end()};
+std::optional<entry> shard::still_in(std::string_view key, serial_number serial) const {
+  const entry* found = table_.find(partition_of(key), key);
+  return found != nullptr && found->logged_in == serial ? std::optional(*found) : std::nullopt;
+}
+
+void shard::moved_to(std::string_view key, serial_number serial) {
+  table_.relog(partition_of(key), key, serial);
 }
 
 }  // namespace weft::kv

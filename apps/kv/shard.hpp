@@ -11,7 +11,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 namespace weft::kv {
 
@@ -21,16 +20,17 @@ class shard {
   void stage(operation& request, wall_time now);
 
   /// Empty if nothing is staged.
-  [[nodiscard]] std::string staged_record() const;
-  void commit();
+  [[nodiscard]] std::string staged_record(serial_number serial) const;
+  void commit(serial_number serial);
   void discard();
 
   /// Applies a change from the log. After the last, `open` lets keys expire.
-  void replay(const change& logged);
+  void replay(const change& logged, serial_number serial);
   void open();
 
-  /// Copies of a partition's keys.
-  [[nodiscard]] std::vector<std::pair<std::string, entry>> snapshot(unsigned partition) const;
+  /// For compaction: the key's entry, if that record has its present data.
+  [[nodiscard]] std::optional<entry> still_in(std::string_view key, serial_number serial) const;
+  void moved_to(std::string_view key, serial_number serial);
 
   [[nodiscard]] std::uint64_t live_bytes() const noexcept { return table_.live_bytes(); }
 
@@ -46,8 +46,10 @@ class shard {
   template <class View>
   static void perform(operation& request, wall_time now, View keys);
 
+  void advance_clock(wall_time now) noexcept;
+
   table table_;
-  wall_time clock_ = no_expiry;  // never goes back, so a key that was seen expired stays so
+  wall_time clock_ = 0;
   key_map<staged_key> staged_;
   wall_time staged_at_ = no_expiry;
   std::int64_t staged_growth_ = 0;

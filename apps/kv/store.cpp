@@ -23,7 +23,7 @@ constexpr std::size_t full_group = std::size_t{16} << 20;
 
 store::store(const store_options& options) {
   if (options.folder) {
-    journal& disk = journal_.emplace(shards_, *options.folder, options.smallest_compacted);
+    journal& disk = journal_.emplace(shards_, *options.folder, options.segment_size);
     auto [tx, rx] = make_channel<write_request>(most_queued_pipelines);
     writes_ = std::move(tx);
     shards_.call_all(std::mem_fn(&shard::open));
@@ -74,7 +74,7 @@ std::string store::execute(std::span<operation> operations) {
 
 void store::serve_writes(journal& disk, const receiver<write_request>& requests) {
   for (bool open = true; open;) {
-    const time_point next_look = disk.compact_a_little() ? now() : disk.next_look();
+    disk.compact_a_little();
     const auto write = [&](result<write_request> first) {
       open = first.has_value();
       if (open) write_group(disk, std::move(*first), requests);
@@ -83,7 +83,7 @@ void store::serve_writes(journal& disk, const receiver<write_request>& requests)
         waiting.error() != std::errc::operation_would_block) {
       write(std::move(waiting));
     } else {
-      select(on_receive(requests, write), on_time(next_look, [] {})).value();
+      select(on_receive(requests, write), on_time(disk.next_compaction(), [] {})).value();
     }
   }
 }

@@ -18,8 +18,8 @@ namespace weft::kv {
 struct store_options {
   /// Unset: memory only.
   std::optional<std::filesystem::path> folder;
-  /// A log that is smaller than this is not compacted.
-  std::uint64_t smallest_compacted = std::uint64_t{4} << 20;
+  /// Of the log's files, each of which is compacted in one step.
+  std::uint64_t segment_size = std::uint64_t{4} << 20;
 };
 
 class store {

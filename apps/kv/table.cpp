@@ -6,12 +6,8 @@ namespace weft::kv {
 
 table::table() : shard_count_(core_count()), partitions_(partition_count / shard_count_ + 1) {}
 
-const key_map<entry>& table::keys_of(unsigned partition) const {
-  return partitions_[partition / shard_count_];
-}
-
 const entry* table::find(unsigned partition, std::string_view key) const {
-  const auto& keys = keys_of(partition);
+  const auto& keys = partitions_[partition / shard_count_];
   const auto found = keys.find(key);
   return found != keys.end() ? &found->second : nullptr;
 }
@@ -26,6 +22,7 @@ void table::put(unsigned partition, std::string_view key, entry content) {
   }
   live_bytes_ += content.data.view().size() - found->second.data.view().size();
   found->second.data = std::move(content.data);
+  found->second.logged_in = content.logged_in;
   set_expiry(*found, content.expires_at);
 }
 
@@ -42,6 +39,11 @@ void table::erase(unsigned partition, std::string_view key) {
 void table::retime(unsigned partition, std::string_view key, wall_time expires_at) {
   auto& keys = partitions_[partition / shard_count_];
   if (const auto found = keys.find(key); found != keys.end()) set_expiry(*found, expires_at);
+}
+
+void table::relog(unsigned partition, std::string_view key, serial_number logged_in) {
+  auto& keys = partitions_[partition / shard_count_];
+  if (const auto found = keys.find(key); found != keys.end()) found->second.logged_in = logged_in;
 }
 
 void table::set_expiry(node& keyed, wall_time expires_at) {

@@ -21,6 +21,7 @@ struct entry {
 
   value data;
   wall_time expires_at = no_expiry;
+  serial_number logged_in = 0;  ///< The record that has `data`.
 };
 
 struct key_hash : std::hash<std::string_view> {
@@ -41,14 +42,14 @@ class table {
   void put(unsigned partition, std::string_view key, entry content);
   void erase(unsigned partition, std::string_view key);
 
-  /// Ignored if there is no such key.
+  /// These are ignored if there is no such key.
   void retime(unsigned partition, std::string_view key, wall_time expires_at);
+  void relog(unsigned partition, std::string_view key, serial_number logged_in);
 
   /// Nothing is removed for having expired after `time`. It starts as the beginning of time, since
   /// a later record of the log may yet extend a key's life.
   void sweep_until(wall_time time);
 
-  [[nodiscard]] const key_map<entry>& keys_of(unsigned partition) const;
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
   /// About what the keys would take in the log.

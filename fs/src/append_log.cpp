@@ -60,6 +60,9 @@ class append_log::state {
       : folder_(std::move(folder)), lock_(std::move(lock)) {}
 
   result<void> recover(record_visitor visit) {
+    auto directory = file::open(folder_);
+    if (!directory) return directory.error();
+    directory_ = std::move(*directory);
     const auto names = list(folder_);
     if (!names) return names.error();
     std::vector<std::uint64_t> numbers;
@@ -81,7 +84,7 @@ class append_log::state {
     const auto cut = newest_.settle();
     if (!cut) return cut.error();
     bytes_cut = *cut;
-    return sync_directory(folder_);
+    return directory_.sync();
   }
 
   result<void> append(std::span<const std::string_view> records) {
@@ -116,26 +119,34 @@ class append_log::state {
     // If the new file is there after all, a torn frame in this one would look like damage.
     const error removal = fs::remove(path_of(sizes_.size())).error();
     if (removal != std::errc::no_such_file_or_directory) {
-      newest_.mark_broken(removal ? removal : sync_directory(folder_).error());
+      newest_.mark_broken(removal ? removal : directory_.sync().error());
       publish();
     }
     return added;
   }
 
-  result<void> drop_old_segments() {
+  result<void> read_oldest_segment(record_visitor visit) {
+    const auto oldest = [this] {
+      const shield briefly;
+      const std::lock_guard turn(disk_);
+      return sizes_.size() > 1 ? std::optional(path_of(0)) : std::nullopt;
+    }();
+    return oldest ? log_segment::open(*oldest, false, visit).error() : result<void>();
+  }
+
+  result<void> drop_oldest_segment() {
     const shield to_the_end;
     const std::lock_guard turn(disk_);
-    // Oldest first and one sync each, so that a crash leaves no gap.
-    while (sizes_.size() > 1) {
-      auto removed = fs::remove(path_of(0));
-      if (removed || removed.error() == std::errc::no_such_file_or_directory) {
-        removed = sync_directory(folder_);
-      }
-      if (!removed) return removed;
-      sizes_.pop_front();
-      ++first_number_;
-      publish();
-    }
+    if (sizes_.size() == 1) return {};
+    // Synced before the next can go, so that a crash leaves no gap.
+    auto removed = fs::remove(path_of(0));
+    if (removed || removed.error() == std::errc::no_such_file_or_directory)
+      removed = directory_.sync();
+    if (!removed) return removed;
+    older_size_ -= sizes_.front();
+    sizes_.pop_front();
+    ++first_number_;
+    publish();
     return {};
   }
 
@@ -148,6 +159,7 @@ class append_log::state {
   std::atomic<bool> broken{false};
   std::atomic<std::size_t> segment_count{0};
   std::atomic<std::uint64_t> size_on_disk{0};
+  std::atomic<std::uint64_t> newest_size{0};
 
   std::uint64_t bytes_cut = 0;
 
@@ -176,21 +188,22 @@ class append_log::state {
   }
 
   void adopt(log_segment segment) {
+    older_size_ += newest_.size();
     sizes_.push_back(segment.size());
     newest_ = std::move(segment);
     publish();
   }
 
   void publish() noexcept {
-    std::uint64_t total = 0;
-    for (const std::uint64_t size : sizes_) total += size;
-    size_on_disk.store(total, std::memory_order_relaxed);
+    size_on_disk.store(older_size_ + newest_.size(), std::memory_order_relaxed);
+    newest_size.store(newest_.size(), std::memory_order_relaxed);
     segment_count.store(sizes_.size(), std::memory_order_relaxed);
     broken.store(static_cast<bool>(newest_.broken()), std::memory_order_relaxed);
   }
 
   std::filesystem::path folder_;
   lock_file lock_;
+  file directory_;  // kept open, so that a shortage of descriptors cannot fail its sync
 
   mutex gathering_;
   std::shared_ptr<batch> open_batch_;
@@ -198,6 +211,7 @@ class append_log::state {
   mutex disk_;  // guards the rest
   std::uint64_t first_number_ = 1;
   std::deque<std::uint64_t> sizes_;  // of each segment, oldest first
+  std::uint64_t older_size_ = 0;     // of all but the newest
   log_segment newest_;
 };
 
@@ -225,8 +239,12 @@ result<void> append_log::start_segment() {
   return state_->start_segment();
 }
 
-result<void> append_log::drop_old_segments() {
-  return state_->drop_old_segments();
+result<void> append_log::read_oldest_segment(record_visitor visit) {
+  return state_->read_oldest_segment(visit);
+}
+
+result<void> append_log::drop_oldest_segment() {
+  return state_->drop_oldest_segment();
 }
 
 bool append_log::broken() const noexcept {
@@ -239,6 +257,10 @@ std::size_t append_log::segment_count() const noexcept {
 
 std::uint64_t append_log::size_on_disk() const noexcept {
   return state_->size_on_disk.load(std::memory_order_relaxed);
+}
+
+std::uint64_t append_log::newest_segment_size() const noexcept {
+  return state_->newest_size.load(std::memory_order_relaxed);
 }
 
 std::uint64_t append_log::bytes_cut() const noexcept {

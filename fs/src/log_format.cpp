@@ -73,9 +73,16 @@ bool visit_records(std::string_view payload,
 }
 
 /// Whether a frame begins after `start`. Among many megabytes a header's sum can be right by
-/// chance, so a candidate must also fit in the file.
+/// chance, so a candidate must be whole, or be just where the bad frame at `start` says that it
+/// ends.
 bool has_later_frame(std::uint64_t start, std::uint64_t size, byte_source read,
                      std::uint64_t salt) {
+  const std::uint64_t claimed_end =
+      start + frame_header_size + load<std::uint32_t>(read(start, frame_header_size).data());
+  if (claimed_end + frame_header_size <= size &&
+      payload_length(read(claimed_end, frame_header_size).data(), salt, claimed_end)) {
+    return true;
+  }
   for (std::uint64_t offset = start + 1; offset + frame_header_size <= size; ++offset) {
     const char* const header = read(offset, frame_header_size).data();
     if (load<std::uint32_t>(header) > size - offset - frame_header_size) continue;

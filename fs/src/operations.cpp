@@ -131,7 +131,8 @@ result<void> replace_file(const path& path, std::string_view content) {
   const shield regardless;
   if (done) return sync_directory(folder_of(target));
   static_cast<void>(fs::remove(temporary));
-  return error(done.error().code, "replace", path);
+  const error step = done.error();
+  return error(step.code, fmt::format("{} {} to replace", step.operation, step.path), path);
 }
 
 }  // namespace weft::fs

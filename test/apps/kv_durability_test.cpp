@@ -1,4 +1,5 @@
 #include <weft/fs/append_log.hpp>
+#include "kv/shard.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/redis_client.hpp"
 #include "support/variants.hpp"
@@ -15,16 +16,21 @@ namespace files = std::filesystem;
 
 constexpr const char* with_faulty_disk = "test/weft-kv-faulty";
 
-/// Sizes of the log's segments.
-std::vector<std::uintmax_t> segments_in(const files::path& data) {
-  std::vector<std::uintmax_t> sizes;
-  for (const auto& entry : files::directory_iterator(data)) {
-    std::error_code gone;
-    const auto size = entry.file_size(gone);
-    if (entry.path().extension() == ".log" && !gone) sizes.push_back(size);
+struct log_files {
+  explicit log_files(const files::path& data) {
+    for (const auto& entry : files::directory_iterator(data)) {
+      const std::string name = entry.path().filename();
+      std::error_code gone;
+      if (const auto size = entry.file_size(gone); !gone) bytes += size;
+      if (name.ends_with(".log")) oldest = std::min(oldest, std::stol(name));
+      starting_segment |= name.starts_with('.');
+    }
   }
-  return sizes;
-}
+
+  std::uintmax_t bytes = 0;
+  long oldest = std::numeric_limits<long>::max();
+  bool starting_segment = false;
+};
 
 /// Step N of a writer sets two counters and key N in one command, and then removes key N - window.
 class crash_workload {
@@ -85,7 +91,7 @@ class crash_workload {
 
 struct crash_findings {
   bool intact = true;
-  int during_compaction = 0;
+  long segments_freed = 0;
 };
 
 /// Kills weft-kv under load again and again, with other settings each time. With a `disk`, the
@@ -99,7 +105,7 @@ crash_findings crash_repeatedly(const files::path& data, int rounds, const fault
   crash_findings findings;
   for (int round = 0; round <= rounds && findings.intact; ++round) {
     words options = variants[static_cast<std::size_t>(round) * 7 % variants.size()].flags();
-    options.insert(options.end(), {"--dir", data, "--compact-above=4096"});
+    options.insert(options.end(), {"--dir", data, "--segment-size=4096"});
     kv_server server(options, {disk != nullptr ? disk->variable() : "FAULTY_DISK="},
                      with_faulty_disk);
     on_plain_runtime([&] {
@@ -108,12 +114,13 @@ crash_findings crash_repeatedly(const files::path& data, int rounds, const fault
       poll_until([&, enough = workload.steps() + 50 + round * 37 % 200] {
         return workload.steps() >= enough;
       });
-      if (round % 2 == 1) poll_until([&] { return segments_in(data).size() > 1; });
+      // With such small segments, much of the time is inside a compaction anyway.
+      if (round % 3 == 1) poll_until([&] { return log_files(data).starting_segment; });
       server.child.signal(SIGKILL);
       writing.join();
     });
     CHECK(server.child.wait().status == 128 + SIGKILL);
-    findings.during_compaction += segments_in(data).size() > 1 ? 1 : 0;
+    findings.segments_freed = log_files(data).oldest - 1;
     if (disk != nullptr) disk->cut_power(data);
   }
   return findings;
@@ -128,7 +135,7 @@ TEST_CASE("kill -9 under load, during compaction too, loses no acknowledged writ
   const scratch_folder folder;
   const crash_findings findings = crash_repeatedly(folder.path() / "data", crash_rounds(), nullptr);
   CHECK(findings.intact);
-  CHECK(findings.during_compaction > 0);
+  CHECK(findings.segments_freed > crash_rounds());
 }
 
 TEST_CASE("a power cut loses no acknowledged write, and does if the sync is taken out", "[kv]") {
@@ -180,7 +187,7 @@ TEST_CASE("weft-kv reads records of format 1, and refuses a later one untouched"
     });
   };
   append(
-      "\1"                                                  // version
+      "\1\7\0\0\0\0\0\0\0"                                  // version, serial number
       "\1\1\0\0\0a\0\0\0\0\0\0\0\x80\2\0\0\0hi"             // put a, for good
       "\1\1\0\0\0b\1\0\0\0\0\0\0\0\0\0\0\0"                 // put b, expired in 1970
       "\3\1\0\0\0b\0\0\0\0\0\0\0\x80"                       // retime b, for good
@@ -203,14 +210,11 @@ TEST_CASE("weft-kv reads records of format 1, and refuses a later one untouched"
 
 TEST_CASE("weft-kv's disk use follows its live data", "[kv]") {
   const scratch_folder folder;
-  const kv_server server({"--dir", folder.path(), "--compact-above=10000"});
+  const kv_server server({"--dir", folder.path(), "--segment-size=10000"});
   on_plain_runtime([&] {
     redis_client client(server.address);
     const auto settles_below = [&](std::uintmax_t bytes) {
-      poll_until([&] {
-        const auto sizes = segments_in(folder.path());
-        return sizes.size() == 1 && sizes[0] < bytes;
-      });
+      poll_until([&] { return log_files(folder.path()).bytes < bytes; });
     };
     words remove_all{"DEL"};
     for (int round = 0; round < 20; ++round) {
@@ -223,9 +227,72 @@ TEST_CASE("weft-kv's disk use follows its live data", "[kv]") {
     }
     settles_below(3'100'000);
     EXPECT_EQ(client(remove_all), ":299\r\n");
-    settles_below(11'000);
+    settles_below(16'000);
     EXPECT_EQ(client({"GET", "0"}), bulk(fmt::format("{:5000}", 19)));
   });
+}
+
+TEST_CASE("compaction needs little room, and goes on when the disk is full", "[kv]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  const auto data = folder.path() / "data";
+  const kv_server server({"--dir", data, "--segment-size=20000", "--backend=epoll"},
+                         {disk.variable()}, with_faulty_disk);
+  on_plain_runtime([&] {
+    redis_client client(server.address);
+    constexpr std::uintmax_t live = 500'000;
+    for (int write = 0; write < 382; ++write) {
+      EXPECT_EQ(client({"SET", std::to_string(write % 100), std::string(5000, 'x')}), "+OK\r\n");
+      EXPECT(log_files(data).bytes < 2 * live + 100'000);
+    }
+    disk.set("full", true);
+    EXPECT(client({"SET", "a", "1"}).starts_with("-MISCONF"));
+    poll_until([&] { return log_files(data).bytes < live * 14 / 10; });
+  });
+}
+
+TEST_CASE("weft-kv follows a clock that is set back", "[kv]") {
+  on_plain_runtime([] {
+    kv::shard keys;
+    const auto run_at = [&](kv::wall_time now, kv::action what, kv::wall_time expires_at = 0) {
+      kv::operation request;
+      request.what = what;
+      request.partition = kv::partition_of("");
+      request.number = expires_at;
+      keys.run(request, now);
+      return request.answer == kv::verdict::yes;
+    };
+    EXPECT(!run_at(9'000'000, kv::action::exists));
+    EXPECT(run_at(1'000'000, kv::action::set_if_absent, 1'060'000));
+    EXPECT(!run_at(1'000'001, kv::action::set_if_absent, 1'060'001));
+    EXPECT(!run_at(1'060'001, kv::action::exists));
+    EXPECT(!run_at(1'059'999, kv::action::exists));  // a pipeline that was merely slow
+  });
+}
+
+TEST_CASE("keys that are never written again survive compaction and restarts", "[kv]") {
+  const scratch_folder folder;
+  for (int session = 0; session < 3; ++session) {
+    const kv_server server(
+        {"--dir", folder.path(), "--segment-size=4096", fmt::format("--cores={}", 1 + session)});
+    on_plain_runtime([&] {
+      redis_client client(server.address);
+      if (session == 0) {
+        client({"MSET", "cold", "1", "timed", "2", "gone", "3"});
+        client({"SET", "saved", "4", "EX", "5000"});
+        client({"EXPIRE", "timed", "5000"});
+        client({"PERSIST", "saved"});
+        client({"DEL", "gone"});
+      }
+      EXPECT_EQ(client({"MGET", "cold", "timed", "gone", "saved"}),
+                "*4\r\n" + bulk("1") + bulk("2") + "$-1\r\n" + bulk("4"));
+      EXPECT(client({"TTL", "timed"}).size() == std::string(":5000\r\n").size());
+      EXPECT_EQ(client({"TTL", "saved"}), ":-1\r\n");
+      const long before = log_files(folder.path()).oldest;
+      while (log_files(folder.path()).oldest < before + 5)
+        client({"SET", "hot", std::string(1000, 'x')});
+    });
+  }
 }
 
 TEST_CASE("weft-kv refuses a folder that is in use or damaged, in one line", "[kv]") {

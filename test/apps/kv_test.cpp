@@ -40,6 +40,7 @@ class random_commands {
                                           {"INCR", "K"},
                                           {"DECR", "K"},
                                           {"INCRBY", "K", "N"},
+                                          {"DECRBY", "K", "N"},
                                           {"MGET", "K", "K", "K", "K"},
                                           {"MSET", "K", "V", "K", "V", "K", "V"},
                                           {"EXPIRE", "K", "T"},

@@ -150,6 +150,15 @@ TEST_CASE("damage before the tail is refused, with file and offset, and nothing 
   });
 }
 
+TEST_CASE("a torn tail does not hide damage to the frame before it", "[fs]") {
+  const sample whole;
+  std::string bytes = whole.bytes.substr(0, whole.bytes.size() - 1);
+  bytes[whole.starts[1] + 5] ^= 1;
+  const scratch_folder folder;
+  folder.write(first_segment, bytes);
+  on_plain_runtime([&] { EXPECT_EQ(opened_log(folder).log.error(), errc::damaged); });
+}
+
 TEST_CASE("segments are read in order, and a gap or a cut in an old one is refused", "[fs]") {
   const scratch_folder folder;
   on_plain_runtime([&] {
@@ -175,7 +184,14 @@ TEST_CASE("segments are read in order, and a gap or a cut in an old one is refus
     folder.write("log/.0000000000000004.log.tmp-1234", "left by a crash");
     {
       opened_log opened(folder);
-      opened.log->drop_old_segments().value();
+      records oldest;
+      for (int attempt = 0; attempt < 3; ++attempt) {
+        opened.log
+            ->read_oldest_segment([&](std::string_view record) { oldest.emplace_back(record); })
+            .value();
+        opened.log->drop_oldest_segment().value();
+      }
+      EXPECT(oldest == records{"a", "b"});
       EXPECT_EQ(opened.log->segment_count(), 1);
       EXPECT_EQ(opened.log->size_on_disk(), folder.read("log/0000000000000003.log").size());
     }

@@ -44,14 +44,20 @@ class append_log {
   result<void> append(std::span<const std::string_view> records);
   result<void> append(std::string_view record) { return append({&record, 1}); }
 
-  /// For compaction: later appends go to a new segment. Once they hold all that matters of the
-  /// earlier ones, `drop_old_segments` removes every segment but the newest.
+  // For compaction, by one fiber at a time: start a segment now and then, and to free the oldest,
+  // read it, append whatever of it is still needed, and drop it.
+
+  /// Later appends go to a new segment.
   result<void> start_segment();
-  result<void> drop_old_segments();
+
+  /// These do nothing if there is only one segment.
+  result<void> read_oldest_segment(record_visitor visit);
+  result<void> drop_oldest_segment();
 
   [[nodiscard]] bool broken() const noexcept;
   [[nodiscard]] std::size_t segment_count() const noexcept;
   [[nodiscard]] std::uint64_t size_on_disk() const noexcept;
+  [[nodiscard]] std::uint64_t newest_segment_size() const noexcept;
 
   /// How much of an unfinished append `open` cut off.
   [[nodiscard]] std::uint64_t bytes_cut() const noexcept;
