@@ -28,19 +28,31 @@ private_dependencies = [
   dependency('CLI11', include_type: 'system'),
 ]
 
-layers = ['core', 'reactor', 'net', 'fs'] + (with_steal ? ['steal'] : [])
 sources = []
 includes = []
-foreach layer : layers
+foreach layer : ['core', 'reactor', 'net', 'fs']
   includes += include_directories(layer / 'include')
   subdir(layer)
 endforeach
 
+# Stealing and the one file that wires it in. Nothing else is compiled differently without it.
+steal_sources = []
+steal_includes = []
+if with_steal
+  steal_includes += include_directories('steal/include')
+  subdir('steal')
+endif
+wiring = static_library('weft-wiring', steal_sources, 'reactor/src/wiring.cpp',
+  include_directories: includes + steal_includes,
+  dependencies: public_dependencies,
+  cpp_args: fiber_flags + ['-DWEFT_STEAL=@0@'.format(with_steal.to_int())],
+)
+
 weft_library = library('weft', sources,
+  link_whole: wiring,
   include_directories: includes,
   dependencies: public_dependencies + private_dependencies,
-  cpp_args: fiber_flags + ['-DWEFT_VERSION="@0@"'.format(meson.project_version()),
-                           '-DWEFT_STEAL=@0@'.format(with_steal.to_int())],
+  cpp_args: fiber_flags + ['-DWEFT_VERSION="@0@"'.format(meson.project_version())],
 )
 weft_dep = declare_dependency(
   link_with: weft_library,

@@ -1,4 +1,4 @@
-sources += files(
+steal_sources += files(
   'src/rescue.cpp',
   'src/thief.cpp',
   'src/watch.cpp',

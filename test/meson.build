@@ -40,36 +40,66 @@ test_sources = files(
   'apps/httpd_test.cpp',
   'apps/kv_durability_test.cpp',
   'apps/kv_test.cpp',
+  'apps/manual_test.cpp',
   'apps/proxy_test.cpp',
-  'apps/readme_test.cpp',
   'tools/compare_test.cpp',
 )
+test_arguments = [
+  '-DWEFT_CATCH2_MAJOR=' + catch2_dep.version().split('.')[0],
+  '-DWEFT_SANITIZED=@0@'.format(sanitized.to_int()),
+  '-DWEFT_BUILD_DIR="@0@"'.format(meson.project_build_root()),
+]
+
+# Apart, because Catch2 2 puts its implementation in whichever file asks before including it.
+runner = static_library('runner', 'main.cpp', dependencies: catch2_dep, cpp_args: test_arguments,
+                        override_options: ['optimization=0', 'b_lto=false'])
+
+# Unoptimised, a test compiles several times as fast. The library keeps the build's setting.
+test_options = ['optimization=0']
+
+parts = [runner]
 if with_steal
   suites += 'steal'
-  test_sources += files(
-    'steal/rescue_test.cpp',
-    'steal/steal_queue_test.cpp',
-    'steal/stealing_test.cpp',
+  parts += static_library('steal-tests',
+    files('steal/rescue_test.cpp', 'steal/steal_queue_test.cpp', 'steal/stealing_test.cpp'),
+    include_directories: steal_includes,
+    dependencies: [weft_dep, catch2_dep],
+    cpp_args: test_arguments,
+    override_options: test_options,
   )
 endif
 
 tests = executable('weft-tests', test_sources,
-  link_whole: runner,
-  dependencies: [weft_dep, catch2_dep, compare_dep, json_dep],
+  link_whole: parts,
+  dependencies: [weft_dep, catch2_dep, compare_dep, json_dep, kv_dep],
   cpp_args: test_arguments,
-  cpp_pch: 'support/precompiled.hpp',
-  # Unoptimised, a test compiles several times as fast. The library keeps the build's setting, and
-  # so does everything under link-time optimisation.
-  override_options: get_option('b_lto') ? [] : ['optimization=0'],
+  cpp_pch: 'pch/precompiled.hpp',
+  override_options: test_options,
+)
+
+# Optimised together with the library, these are where a compiler would carry per-thread state across
+# a switch. CI builds them with link-time optimisation.
+executable('context-tests', 'core/context_test.cpp', 'support/expect.cpp', 'support/variants.cpp',
+  link_whole: runner,
+  dependencies: [weft_dep, catch2_dep],
+  cpp_args: test_arguments,
+  build_by_default: false,
 )
 
 # The manual's programs are compiled from the manual itself.
 extract_example = find_program('support/extract-example')
-examples = [executable('readme-example',
-  custom_target(input: '../README.md', output: 'readme-example.cpp', capture: true,
-                command: [extract_example, '@INPUT@', '1']),
-  dependencies: weft_dep,
-)]
+examples = []
+foreach name, block : {
+  'readme-example': ['../README.md', '1'],
+  'tutorial-1': ['../docs/tutorial.md', '1'],
+  'tutorial-2': ['../docs/tutorial.md', '2'],
+  'tutorial-3': ['../docs/tutorial.md', '3'],
+  'tutorial-4': ['../docs/tutorial.md', '4'],
+}
+  source = custom_target(input: block[0], output: name + '.cpp', capture: true,
+                         command: [extract_example, '@INPUT@', block[1]])
+  examples += executable(name, source, dependencies: weft_dep, override_options: test_options)
+endforeach
 
 program_list = [executable('weft-kv-faulty', kv_main, 'support/faulty_disk.cpp',
                            dependencies: [weft_dep, kv_dep])]
