@@ -62,7 +62,7 @@ bool visit_records(std::string_view payload,
   for (const bool checked : {false, true}) {
     for (std::string_view rest = payload; !rest.empty();) {
       if (rest.size() < record_header_size) return false;
-      const std::size_t length = load<std::uint32_t>(rest.data());
+      const std::size_t length = load<std::uint32_t>(rest.begin());
       rest.remove_prefix(record_header_size);
       if (length > rest.size()) return false;
       if (checked) visit(rest.substr(0, length));
@@ -78,9 +78,9 @@ bool visit_records(std::string_view payload,
 bool has_later_frame(std::uint64_t start, std::uint64_t size, byte_source read,
                      std::uint64_t salt) {
   const std::uint64_t claimed_end =
-      start + frame_header_size + load<std::uint32_t>(read(start, frame_header_size).data());
+      start + frame_header_size + load<std::uint32_t>(read(start, frame_header_size).begin());
   if (claimed_end + frame_header_size <= size &&
-      payload_length(read(claimed_end, frame_header_size).data(), salt, claimed_end)) {
+      payload_length(read(claimed_end, frame_header_size).begin(), salt, claimed_end)) {
     return true;
   }
   for (std::uint64_t offset = start + 1; offset + frame_header_size <= size; ++offset) {

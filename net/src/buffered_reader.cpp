@@ -80,7 +80,6 @@ void buffered_reader::make_room() {
   }
 
   if (wanted != capacity_) {
-    // NOLINTNEXTLINE(modernize-avoid-c-arrays)
     auto resized = std::make_unique_for_overwrite<char[]>(wanted);
     std::ranges::copy(kept, resized.get());
     storage_ = std::move(resized);

@@ -14,6 +14,7 @@
 #include <atomic>
 #include <memory>
 #include <stdexcept>
+#include <tuple>
 #include <vector>
 
 namespace weft::net {
@@ -106,7 +107,7 @@ class server {
       const std::unique_ptr<visitor> own(admitted);
       handle(std::move(own->client));
     });
-    static_cast<void>(next.release());
+    std::ignore = next.release();  // the fiber owns it now
   }
 
   void handle(socket client) noexcept {

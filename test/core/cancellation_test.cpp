@@ -110,7 +110,7 @@ TEST_CASE("fibers that each hand over to a child leave no chain behind", "[core]
     const std::size_t before = ::mallinfo2().uordblks;
     task<> next;
     run_leg(next);
-    for (int leg = 0; leg < scaled(20'000); ++leg) task<>(std::move(next)).join();
+    for (int leg = 0; leg < scaled(20'000); ++leg) std::exchange(next, {}).join();
     EXPECT(::mallinfo2().uordblks < before + 200'000);
   });
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <set>
 #include <stdexcept>
+#include <tuple>
 
 namespace weft::test {
 namespace {
@@ -18,11 +19,11 @@ TEST_CASE("cached thread state: the current core agrees with gettid after a move
     for (int round = 0; round < 100; ++round) {
       const unsigned before = this_core();
       const pid_t thread_before = ::gettid();
-      static_cast<void>(::close(-1));
+      ::close(-1);
       const std::error_code error_before = last_os_error();
       yield();
       const unsigned after = this_core();
-      static_cast<void>(::access("", F_OK));
+      std::ignore = ::access("", F_OK);
       EXPECT_EQ(last_os_error(), std::errc::no_such_file_or_directory);
       EXPECT_EQ(error_before, std::errc::bad_file_descriptor);
       EXPECT_EQ(threads[before], thread_before);

@@ -10,9 +10,7 @@
 namespace weft::test {
 namespace {
 
-constexpr auto cancelled = std::errc::operation_canceled;
-
-result<void> wait_for_ever() {
+result<void> sleep_for_ever() {
   return sleep_until(never);
 }
 
@@ -37,15 +35,15 @@ TEST_CASE("a scope's first failure cancels the other fibers and the body, and no
   on_all_variants([] {
     std::error_code sibling;
     EXPECT_THROWS(std::range_error, with_scope([&](scope& fibers) {
-                    fibers.spawn(starting_on(1), [&] { sibling = wait_for_ever().error(); });
+                    fibers.spawn(starting_on(1), [&] { sibling = sleep_for_ever().error(); });
                     fibers.spawn(starting_on(2), [] { throw std::range_error("first"); });
-                    wait_for_ever().value();
+                    sleep_for_ever().value();
                   }));
-    EXPECT_EQ(sibling, cancelled);
+    EXPECT_EQ(sibling, std::errc::operation_canceled);
     EXPECT(sleep_for(1us));
 
     EXPECT_THROWS(std::range_error, with_scope([](scope& fibers) {
-                    fibers.spawn(starting_on(1), wait_for_ever);
+                    fibers.spawn(starting_on(1), sleep_for_ever);
                     throw std::range_error("the body");
                   }));
     EXPECT_THROWS(std::system_error, with_scope([](scope& fibers) {
@@ -57,22 +55,22 @@ TEST_CASE("a scope's first failure cancels the other fibers and the body, and no
 TEST_CASE("a scope that cancels itself has not failed; one that is cancelled has", "[sync]") {
   on_all_variants([] {
     with_scope([](scope& fibers) {
-      fibers.spawn(starting_on(1), wait_for_ever);
+      fibers.spawn(starting_on(1), sleep_for_ever);
       fibers.cancel();
-      wait_for_ever().value();
+      sleep_for_ever().value();
     });
     const auto gave_up = with_scope([](scope& fibers) -> result<void> {
-      fibers.spawn(starting_on(1), wait_for_ever);
+      fibers.spawn(starting_on(1), sleep_for_ever);
       return errc::too_long;
     });
     EXPECT_EQ(gave_up.error(), errc::too_long);
     with_scope([](scope& fibers) {
       with_timeout(20us, [&] {
-        fibers.spawn([] { EXPECT_EQ(wait_for_ever().error(), std::errc::timed_out); });
+        fibers.spawn([] { EXPECT_EQ(sleep_for_ever().error(), std::errc::timed_out); });
       });
     });
     const auto endless = [] {
-      with_scope([](scope& fibers) { fibers.spawn(starting_on(1), wait_for_ever); });
+      with_scope([](scope& fibers) { fibers.spawn(starting_on(1), sleep_for_ever); });
     };
     EXPECT_THROWS(std::system_error, with_timeout(20us, endless));
     auto outer = spawn(endless);
@@ -95,7 +93,7 @@ TEST_CASE("a task set gives results as they finish", "[sync]") {
           return index;
         });
       }
-      fibers.spawn([&] { return (last_ended = !wait_for_ever()) ? 1U : 0U; });
+      fibers.spawn([&] { return (last_ended = !sleep_for_ever()) ? 1U : 0U; });
       EXPECT_EQ(with_timeout(10us, [&] { return fibers.next().error(); }), std::errc::timed_out);
       go[2].set();
       EXPECT_EQ(*fibers.next(), 2);
@@ -117,19 +115,20 @@ TEST_CASE("wait_all runs its functions at once, and gives all their values", "[s
                  [] { return result<int>(2); });
     EXPECT_EQ(number + unwrapped, 3);
     EXPECT_THROWS(std::system_error,
-                  wait_all(wait_for_ever, [] { return result<int>(errc::too_long); }));
-    EXPECT_THROWS(std::range_error, wait_all(wait_for_ever, [] { throw std::range_error("x"); }));
+                  wait_all(sleep_for_ever, [] { return result<int>(errc::too_long); }));
+    EXPECT_THROWS(std::range_error, wait_all(sleep_for_ever, [] { throw std::range_error("x"); }));
   });
 }
 
 TEST_CASE("wait_first gives the winner's value, once the losers are cancelled", "[sync]") {
   on_all_variants([] {
     std::error_code loser;
-    const auto winner = wait_first([&] { loser = wait_for_ever().error(); },
-                                   [] { return std::string("won"); }, wait_for_ever);
+    const auto winner = wait_first([&] { loser = sleep_for_ever().error(); },
+                                   [] { return std::string("won"); }, sleep_for_ever);
     EXPECT_EQ(std::get<1>(winner), "won");
-    EXPECT_EQ(loser, cancelled);
-    EXPECT_THROWS(std::range_error, wait_first(wait_for_ever, [] { throw std::range_error("x"); }));
+    EXPECT_EQ(loser, std::errc::operation_canceled);
+    EXPECT_THROWS(std::range_error,
+                  wait_first(sleep_for_ever, [] { throw std::range_error("x"); }));
     EXPECT(check_cancelled());
   });
 }

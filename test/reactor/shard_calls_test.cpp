@@ -47,7 +47,7 @@ TEST_CASE("nested calls: floods from A to B to A neither deadlock nor pile up", 
         for (const counter_values& core : read_counters()) totals += core;
         // Each caller has three calls open at most. Read last, `spawned` may be a little ahead.
         const auto finished = totals[counter::fibers_finished];
-        EXPECT(totals[counter::fibers_spawned] <= finished + 10 * callers);
+        EXPECT(totals[counter::fibers_spawned] <= finished + 10UL * callers);
       }
     });
     EXPECT_EQ(shards.map_reduce([](int own) { return own; }, 0, std::plus()), 9 * callers);
@@ -89,6 +89,7 @@ TEST_CASE("a batch keeps each shard's order, and costs one message for each shar
   const auto totals = run({{.cores = 4}}, [] {
     sharded<int> shards;
     std::vector<step> steps;
+    steps.reserve(100);
     for (unsigned index = 0; index < 100; ++index) steps.push_back({1 + index % 2, 1});
     run_steps(shards, steps);
     for (std::size_t index = 0; index < steps.size(); ++index)

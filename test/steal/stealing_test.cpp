@@ -70,6 +70,7 @@ TEST_CASE("steal against the rest: sleepers are cancelled from afar while thieve
       for (int round = 0; round < scaled(20); ++round) {
         std::array<int, 32> resumed{};
         std::vector<task<>> sleepers;
+        sleepers.reserve(resumed.size());
         for (std::size_t index = 0; index < resumed.size(); ++index) {
           sleepers.push_back(spawn(mobile, [&resumed, index] {
             spin_for(5us);

@@ -19,9 +19,8 @@ namespace files = std::filesystem;
 std::atomic<int> data_sync_count{0};
 
 files::path& control() {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe)
-  static files::path folder =
-      std::getenv("FAULTY_DISK") != nullptr ? std::getenv("FAULTY_DISK") : "";
+  static const char* const named = std::getenv("FAULTY_DISK");  // NOLINT(concurrency-mt-unsafe)
+  static files::path folder = named != nullptr ? named : "";
   return folder;
 }
 

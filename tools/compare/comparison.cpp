@@ -103,11 +103,13 @@ class comparison {
   void measure_probes() {
     show("idle servers");
     std::vector<std::vector<http_client>> connections;
+    connections.reserve(servers_.size());
     for (const server_process& server : servers_) {
       connections.push_back(open_connections(server.address(), idle_connections));
     }
     std::this_thread::sleep_for(20ms);  // for the work of connecting to end
     std::vector<duration> before;
+    before.reserve(servers_.size());
     for (const server_process& server : servers_) before.push_back(server.cpu_time());
     std::this_thread::sleep_for(idle_time);
     for (std::size_t arm = 0; arm < servers_.size(); ++arm) {

@@ -35,7 +35,9 @@ std::size_t head_length(std::string_view text, std::size_t searched) noexcept {
 bool has_only_crlf(std::string_view text) noexcept {
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '\n') return false;
-    if (text[at] == '\r' && (++at == text.size() || text[at] != '\n')) return false;
+    if (text[at] != '\r') continue;
+    if (!text.substr(at).starts_with("\r\n")) return false;
+    ++at;
   }
   return true;
 }

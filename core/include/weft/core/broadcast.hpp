@@ -71,9 +71,7 @@ class broadcast {
       : state_(detail::make_pooled<detail::broadcast_state<T>>(capacity)) {}
 
   /// False if the channel is closed.
-  bool send(T item) const noexcept {  // NOLINT(modernize-use-nodiscard)
-    return state_->send(std::move(item));
-  }
+  bool send(T item) const noexcept { return state_->send(std::move(item)); }
 
   /// Gets the items that are sent from now on.
   [[nodiscard]] subscription<T> subscribe() const noexcept {

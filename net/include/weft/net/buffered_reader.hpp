@@ -58,7 +58,7 @@ class buffered_reader {
   void make_room();
 
   socket& source_;
-  std::unique_ptr<char[]> storage_;  // NOLINT(modernize-avoid-c-arrays): not to be zeroed
+  std::unique_ptr<char[]> storage_;
   std::size_t capacity_ = 0;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;

@@ -14,6 +14,7 @@
 #include <numeric>
 #include <optional>
 #include <ranges>
+#include <tuple>
 #include <vector>
 
 namespace weft {
@@ -156,7 +157,7 @@ class sharded {
                                       // The shard's own fibers may use local() until its destructor
                                       // has joined them.
                                       std::default_delete<instance>()(shards_[shard].get());
-                                      static_cast<void>(shards_[shard].release());
+                                      std::ignore = shards_[shard].release();
                                     });
   }
 

@@ -34,10 +34,10 @@ struct ticket {
   std::uint64_t generation = 0;
 
   /// Ends the wait and schedules the fiber. False if the wait was over already.
-  bool wake() const noexcept;  // NOLINT(modernize-use-nodiscard): most wakers cannot lose
+  bool wake() const noexcept;
 
   /// The same, but a fiber that needs scheduling is added to `woken` instead.
-  bool wake_into(fiber_queue& woken) const noexcept;  // NOLINT(modernize-use-nodiscard)
+  bool wake_into(fiber_queue& woken) const noexcept;
 };
 
 /// One `fiber_local`'s value for one fiber.

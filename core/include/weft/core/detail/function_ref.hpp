@@ -31,7 +31,7 @@ class function_ref<R(Args...)> {
     if constexpr (std::is_function_v<T>) {
       return reinterpret_cast<void*>(target);
     } else {
-      return const_cast<std::remove_const_t<T>*>(target);
+      return static_cast<void*>(const_cast<std::remove_const_t<T>*>(target));
     }
   }
 

@@ -21,7 +21,7 @@ namespace weft::detail {
 
 /// Work for shard context. It lives on the stack of a caller that stays until it is woken, or, if
 /// there is no caller, in something that the work itself frees.
-struct call_message {
+struct call_message {  // NOLINT(cppcoreguidelines-pro-type-member-init): `work` has no default
   function_ref<void()> work;
   ticket caller;
   /// If the caller has sent several: the answer that takes this to zero wakes it. The decrements
