@@ -10,6 +10,8 @@ add_project_arguments(
   cpp.get_supported_arguments('-Wconversion', '-Wsign-conversion', '-Wshadow', '-Wold-style-cast',
                               '-Wnon-virtual-dtor', '-Woverloaded-virtual', '-Wformat=2',
                               '-Wimplicit-fallthrough'),
+  # Or position-independent code could not inline the library's own functions.
+  '-fno-semantic-interposition',
   language: 'cpp',
 )
 
