@@ -11,13 +11,15 @@ std::vector<load> built_in_loads() {
   const request_class lengthy{"long", 0.005, "/spin?us=5000"};
   return {
       {"balanced", "4,500 requests/s of 200 µs, spread evenly", 4500, std::nullopt, {medium}},
-      {"hot core", "the same, 90% of them over one core's connections", 4500, 0.9, {medium}},
+      // Near saturation a queue takes long to reach its full length.
+      {"hot core", "the same, 90% of them over one core's connections", 4500, 0.9, {medium}, 2},
+      // With rescue, its tail depends on how often two long requests meet, which is rare.
       {"stuck core",
        "4,000 requests/s, 99.5% of 20 µs and 0.5% of 5 ms",
        4000,
        std::nullopt,
        {{"short", 0.995, "/spin?us=20"}, lengthy},
-       3},  // with rescue, its tail depends on how often two long requests meet, which is rare
+       4},
       {"stuck shard",
        "the same, but the short requests call a shard",
        4000,

@@ -55,13 +55,12 @@ int main(int argc, char** argv) {
   weft::command_line options(
       "Measures weft-httpd under skewed loads, with stealing off and on. The runtime's options "
       "apply to the server; --steal picks one mode to compare with off.");
-  options.flag("--quick", quick, "Finish in under 45 seconds, not about five minutes");
+  options.flag("--quick", quick, "Finish in under 45 seconds, not about four minutes");
   options.option(
       "--out", "DIR", [&](std::string_view text) { out = text; },
       "Write results.json and report.html to this folder");
   options.option("--repeats", repeats, "Runs of each load and mode (default: 5; quick: 3)", 1, 100);
-  options.option("--run-ms", run_ms,
-                 "Length of a run; thrice that for the stuck core (default: 3000; quick: 550)", 50,
+  options.option("--run-ms", run_ms, "Length of the shortest runs (default: 2000; quick: 400)", 50,
                  60'000);
   options.option("--seed", settings.seed, "Seed of the schedules (default: 1)");
   if (const auto status = options.parse(argc, argv)) return *status;
@@ -72,7 +71,7 @@ int main(int argc, char** argv) {
     if (settings.server.cores == 1) options.complain("warning: one core has nobody to steal from");
     settings.modes = modes_to_compare(options);
     settings.repeats = repeats != 0 ? repeats : quick ? 3 : 5;
-    settings.length = run_ms != 0 ? run_ms * 1ms : quick ? 550ms : 3s;
+    settings.length = run_ms != 0 ? run_ms * 1ms : quick ? 400ms : 2s;
     settings.warm_up = settings.length / 10;
     settings.time_for_retries = quick ? 42s : 24h;
     if (!out.empty()) prepare_folder(out);
