@@ -13,21 +13,26 @@ namespace {
 constexpr duration longest_last_flush = std::chrono::seconds(30);
 constexpr duration longest_linger = std::chrono::seconds(1);
 
-/// Whether a reset could still cost the peer something: it has sent bytes that were never read, so
-/// closing would reset at once, or it has not acknowledged all of ours.
-bool reset_would_hurt(const socket& peer) noexcept {
-  const auto queued = [&](unsigned long queue) {
-    int bytes = 0;
-    return ::ioctl(peer.native_handle(), queue, &bytes) == 0 && bytes > 0;
-  };
-  return queued(SIOCINQ) || queued(SIOCOUTQ);
+bool has_queued(const socket& peer, unsigned long queue) noexcept {
+  int bytes = 0;
+  return ::ioctl(peer.native_handle(), queue, &bytes) == 0 && bytes > 0;
 }
 
-void wait_for_peer_to_finish(socket& peer) noexcept {
-  if (!peer.shutdown_write()) return;
+/// Input that meets a closed socket is answered with a reset, which destroys output that is still
+/// on its way. So this waits for a peer that is sending to finish, and for any other to
+/// acknowledge.
+void settle(socket& peer, bool peer_is_sending) noexcept {
+  peer_is_sending = peer_is_sending || has_queued(peer, SIOCINQ);
+  const auto must_wait = [&] { return peer_is_sending || has_queued(peer, SIOCOUTQ); };
+  if (!must_wait() || !peer.shutdown_write()) return;
   with_timeout(longest_linger, [&] {
     std::array<char, 2048> discarded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    while (peer.read_some(discarded)) {
+    while (must_wait() && check_cancelled()) {
+      // An acknowledgement is no event, so it is looked for now and then.
+      const auto count =
+          with_timeout(std::chrono::milliseconds(20), [&] { return peer.read_some(discarded); });
+      if (!count && count.error() != std::errc::timed_out) return;
+      peer_is_sending = peer_is_sending || count;
     }
   });
 }
@@ -61,9 +66,8 @@ result<void> connection::close() noexcept {
     held.reset();
     return flushed;
   }
-  const bool peer_may_send = !ended_ || draining();
-  if (peer_may_send && (!buffered().empty() || reset_would_hurt(held)))
-    wait_for_peer_to_finish(held);
+  // A drain looks like the end of the stream, though the peer may still send.
+  if (!ended_ || draining()) settle(held, !buffered().empty());
   held.close();
   return {};
 }

@@ -39,8 +39,9 @@ class connection : private detail::socket_holder, public buffered_reader, public
 
   /// Flushes and closes. The flush gets 30 seconds, or one if the flush before it had been given
   /// up; if it fails, the connection is reset. Closing over input that was never read would reset
-  /// it too and could destroy the reply, so then it waits up to a second for the peer to finish.
-  /// Reads and writes by other fibers must have ended: to interrupt them, use `socket().close()`.
+  /// it too and could destroy the reply, so it waits up to a second for a peer that is still
+  /// sending to finish, and for any other to acknowledge the output. Reads and writes by other
+  /// fibers must have ended: to interrupt them, use `socket().close()`.
   result<void> close() noexcept;
 
   [[nodiscard]] net::socket& socket() noexcept { return held; }
