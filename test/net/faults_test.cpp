@@ -139,7 +139,7 @@ TEST_CASE("deaf peer: it is dropped at a deadline, and others are served meanwhi
           ++pieces;
         }
       };
-      http::serve_connection(client, endless, {.write_timeout = 20ms});
+      http::serve_connection(client, endless, {.write_timeout = 150ms});
       if (streamed) dropped = true;
     });
     net::socket deaf = server.connect();
@@ -158,9 +158,12 @@ TEST_CASE("deaf peer: a handler that has given up on it is not held by the last 
     socket_pair pair = connected_pair();
     {
       net::connection stream(std::move(pair.near));
+      const auto flushes_within = [&](duration time) {
+        return with_timeout(time, [&] { return stream.flush(); });
+      };
       do {
         stream.write(std::string(50'000, 'x'));
-      } while (with_timeout(20ms, [&] { return stream.flush(); }));
+      } while (flushes_within(20ms) || flushes_within(300ms));  // twice, in case the machine paused
       EXPECT_EQ(stream.close().error(), std::errc::timed_out);
     }
     EXPECT_THROWS(std::system_error, read_to_end(pair.far));

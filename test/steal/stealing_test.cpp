@@ -19,11 +19,13 @@ TEST_CASE("an idle core is woken to steal a backlog", "[steal]") {
   for (const variant& each : stealing_variants()) {
     const auto totals = run(each, [] {
       sleep_for(1ms).value();  // the other cores fall asleep
+      std::atomic<int> moved{0};
       std::atomic<bool> ran_elsewhere{false};
       std::vector<task<>> backlog(4);
       for (task<>& fiber : backlog) {
         fiber = spawn(mobile, [&] {
-          if (this_core() != 0) ran_elsewhere = true;
+          // Two, since a rescue could take the one in the LIFO slot.
+          if (this_core() != 0 && ++moved == 2) ran_elsewhere = true;
         });
       }
       spin_until(ran_elsewhere);
