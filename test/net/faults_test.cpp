@@ -149,23 +149,24 @@ TEST_CASE("deaf peer: it is dropped at a deadline, and others are served meanwhi
       sleep_for(2ms).value();
     }
     EXPECT(pieces < 1000);  // no more than the kernel's buffers hold
-    EXPECT_THROWS(std::system_error, read_to_end(deaf));
+    net::connection rest(std::move(deaf));
+    while (rest.fill()) {
+    }
+    EXPECT(!rest.buffered().ends_with("\r\n0\r\n\r\n"));
   });
 }
 
 TEST_CASE("deaf peer: a handler that has given up on it is not held by the last flush", "[net]") {
   on_plain_runtime([] {
-    socket_pair pair = connected_pair();
-    {
-      net::connection stream(std::move(pair.near));
-      const auto flushes_within = [&](duration time) {
-        return with_timeout(time, [&] { return stream.flush(); });
-      };
-      do {
-        stream.write(std::string(50'000, 'x'));
-      } while (flushes_within(20ms) || flushes_within(300ms));  // twice, in case the machine paused
-      EXPECT_EQ(stream.close().error(), std::errc::timed_out);
-    }
+    // Buffers that are fixed and small, so that the kernel cannot find room later.
+    net::listener door = net::listen("127.0.0.1:0");
+    door.set_option(SOL_SOCKET, SO_RCVBUF, 4096).value();
+    socket_pair pair = connected_pair(door);
+    pair.near.set_option(SOL_SOCKET, SO_SNDBUF, 4096).value();
+    net::connection stream(std::move(pair.near));
+    stream.write(std::string(60'000, 'x'));
+    EXPECT_EQ(with_timeout(1ms, [&] { return stream.flush(); }).error(), std::errc::timed_out);
+    EXPECT_EQ(stream.close().error(), std::errc::timed_out);
     EXPECT_THROWS(std::system_error, read_to_end(pair.far));
   });
 }
