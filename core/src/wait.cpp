@@ -58,8 +58,10 @@ bool wait::stopped(stop_level stops_at) const noexcept {
 wait_status wait::block_until(time_point deadline, stop_level stops_at) noexcept {
   fiber_record& self = fiber();
   bool expired = false;
-  while (!self.state.claimed(ticket_.generation)) {
-    if (stopped(stops_at)) return wait_status::cancelled;
+  // It switches out even if the wake has come already. Where cores share a CPU, the waker can be
+  // first every time, and a fiber that then never suspended would starve its core.
+  do {
+    if (stopped(stops_at) && !self.state.claimed(ticket_.generation)) return wait_status::cancelled;
     if (expired) return wait_status::timed_out;
 
     scheduler& here = *self.home;
@@ -70,7 +72,7 @@ wait_status wait::block_until(time_point deadline, stop_level stops_at) noexcept
     } else {
       expired = park_pinned_until(here, ticket_, deadline);
     }
-  }
+  } while (!self.state.claimed(ticket_.generation));
   return wait_status::woken;
 }
 

@@ -32,6 +32,18 @@ TEST_CASE("the state word hands a parked fiber to exactly one waker", "[core]") 
   CHECK(state.finish().last_reference);
 }
 
+TEST_CASE("starvation: a fiber whose wakes always come first still lets others run", "[core]") {
+  on_all_variants([] {
+    std::atomic<bool> served{false};
+    const auto other = spawn(on_core(this_core()), [&] { served = sleep_for(1us).has_value(); });
+    while (!served) {
+      detail::wait waiting("test");
+      EXPECT(waiting.ticket().wake() && waiting.block() == wait_status::woken);
+    }
+    EXPECT(served.load());
+  });
+}
+
 /// Where a waiter leaves its ticket. A taken ticket may be used however late.
 class ticket_box {
  public:

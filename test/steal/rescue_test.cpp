@@ -27,6 +27,7 @@ void behind_a_stall(body_ref victim) {
   std::atomic<bool> done{false};
   task<> staller;
   spawn(mobile, [&] {
+    yield();  // ends any run of uses of the LIFO slot, so that the staller is certain to be next
     staller = spawn(on_core(this_core()), [&] { spin_until(done); });
     victim();
     done = true;
