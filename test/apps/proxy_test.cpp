@@ -86,8 +86,11 @@ TEST_CASE("weft-proxy passes on a half-close, and a reset as a reset", "[apps]")
   });
   proxy.target.close();
   on_plain_runtime([&] {
-    net::socket unserved = connect_to(proxy.address);
-    EXPECT_THROWS(std::system_error, read_to_end(unserved));
+    // The reset may be there before the connect has returned.
+    auto unserved = net::connect(proxy.address);
+    std::array<char, 1> byte{};
+    EXPECT_EQ(unserved ? unserved->read_some(byte).error() : unserved.error(),
+              std::errc::connection_reset);
   });
   CHECK(proxy.child.stop(SIGINT).says("Connection refused"));
 }
