@@ -1,0 +1,81 @@
+#include "cpu_time.hpp"
+
+#include <fmt/format.h>
+
+#include <unistd.h>
+#include <cerrno>
+#include <ctime>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <system_error>
+#include <vector>
+
+namespace weft::tools {
+namespace {
+
+struct process_entry {
+  pid_t id = 0;
+  pid_t parent = 0;
+  duration of_reaped_children{};
+};
+
+std::vector<process_entry> all_processes() {
+  const duration tick = duration(std::chrono::seconds(1)) / ::sysconf(_SC_CLK_TCK);
+  std::vector<process_entry> all;
+  for (const auto& folder : std::filesystem::directory_iterator("/proc")) {
+    process_entry entry;
+    std::string line;
+    if (!(std::istringstream(folder.path().filename().string()) >> entry.id) ||
+        !std::getline(std::ifstream(folder.path() / "stat"), line, '\0')) {
+      continue;
+    }
+    // Field 2 is a name in brackets, which may hold anything. 4 is ppid; 16 and 17, cutime and
+    // cstime.
+    std::istringstream fields(line.substr(line.rfind(')') + 1));
+    std::string skipped;
+    fields >> skipped >> entry.parent;
+    for (int field = 5; field < 16; ++field) fields >> skipped;
+    long user = 0;
+    long system = 0;
+    fields >> user >> system;
+    entry.of_reaped_children = (user + system) * tick;
+    all.push_back(entry);
+  }
+  return all;
+}
+
+duration time_below(pid_t process, const std::vector<process_entry>& all) {
+  duration total{};
+  for (const process_entry& each : all) {
+    if (each.id == process) total += each.of_reaped_children;
+    if (each.parent != process) continue;
+    try {
+      total += cpu_time_of(each.id) + time_below(each.id, all);
+    } catch (const std::system_error&) {
+      // It has ended since the list was made.
+    }
+  }
+  return total;
+}
+
+}  // namespace
+
+duration cpu_time_of(pid_t process) {
+  clockid_t clock{};
+  timespec used{};
+  int error = ::clock_getcpuclockid(process, &clock);
+  if (error == 0 && ::clock_gettime(clock, &used) != 0) error = errno;
+  if (error != 0) {
+    throw std::system_error(error, std::system_category(),
+                            fmt::format("cannot read the CPU time of process {}", process));
+  }
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
+duration cpu_time_with_descendants(pid_t process) {
+  const duration below = time_below(process, all_processes());
+  return cpu_time_of(process) + below;
+}
+
+}  // namespace weft::tools

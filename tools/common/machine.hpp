@@ -1,0 +1,41 @@
+// What the machine does to a measurement.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace weft::tools {
+
+/// From /proc/stat, in ticks, over all CPUs.
+struct cpu_ticks {
+  static cpu_ticks read();
+
+  /// The share of the time since `earlier` in which the hypervisor ran something else.
+  [[nodiscard]] double stolen_share_since(const cpu_ticks& earlier) const noexcept;
+
+  std::uint64_t total = 0;
+  std::uint64_t stolen = 0;
+};
+
+/// While one lives, the calling thread runs ahead of ordinary ones, if the system allows that.
+class real_time_priority {
+ public:
+  real_time_priority() noexcept;
+  real_time_priority(const real_time_priority&) = delete;
+  real_time_priority& operator=(const real_time_priority&) = delete;
+  ~real_time_priority();
+
+  [[nodiscard]] bool granted() const noexcept { return granted_; }
+
+ private:
+  bool granted_;
+};
+
+/// The processor's and the kernel's names.
+std::string describe_machine();
+
+/// The CPUs that the calling thread may run on, in order.
+std::vector<unsigned> usable_cpus();
+
+}  // namespace weft::tools

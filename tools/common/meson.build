@@ -1,0 +1,7 @@
+tools_common_library = static_library('weft-tools-common',
+  files('child_process.cpp', 'cpu_time.cpp', 'machine.cpp', 'text_table.cpp'),
+  dependencies: weft_dep,
+)
+# Its headers are spelled "common/NAME.hpp".
+tools_common_dep = declare_dependency(link_with: tools_common_library,
+                                      include_directories: include_directories('..'))
