@@ -64,4 +64,12 @@ std::vector<unsigned> usable_cpus() {
   return cpus;
 }
 
+void run_only_on(const std::vector<unsigned>& cpus) {
+  cpu_set_t chosen{};
+  for (const unsigned cpu : cpus) CPU_SET(cpu, &chosen);
+  if (::sched_setaffinity(0, sizeof chosen, &chosen) != 0) {
+    throw std::system_error(last_os_error(), "cannot set the CPU affinity");
+  }
+}
+
 }  // namespace weft::tools

@@ -38,4 +38,7 @@ std::string describe_machine();
 /// The CPUs that the calling thread may run on, in order.
 std::vector<unsigned> usable_cpus();
 
+/// Confines the calling thread, and those that it starts afterwards, to `cpus`.
+void run_only_on(const std::vector<unsigned>& cpus);
+
 }  // namespace weft::tools
