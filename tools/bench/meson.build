@@ -1,0 +1,27 @@
+bench_library = static_library('weft-bench-parts',
+  files(
+    'interruption.cpp',
+    'load_client.cpp',
+    'options.cpp',
+    'program_arms.cpp',
+    'report_json.cpp',
+    'report_text.cpp',
+    'results.cpp',
+    'rows.cpp',
+    'runner.cpp',
+    'server_arms.cpp',
+    'supervision.cpp',
+    'traffic.cpp',
+    'work.cpp',
+    'workbench.cpp',
+  ),
+  dependencies: [weft_dep, tools_common_dep, json_dep, boost_headers],
+)
+bench_dep = declare_dependency(link_with: bench_library, dependencies: tools_common_dep)
+
+program_sources += {
+  'weft-bench': {'sources': files('main.cpp'), 'dependencies': [bench_dep]},
+  'weft-bench-echo': {'sources': files('echo_server.cpp')},
+}
+
+subdir('peers')

@@ -1,0 +1,25 @@
+// Arms that are a program which measures itself, and prints a "NAME VALUE" line for each figure.
+#pragma once
+
+#include "row.hpp"
+#include "workbench.hpp"
+
+namespace weft::bench {
+
+/// `weft-bench --work WORK`, with pinned fibers and stealing off.
+measurement pinned_work(const std::string& work, unsigned cores = 1);
+
+/// The same with mobile fibers and stealing on, on two cores.
+measurement mobile_work(const std::string& work);
+
+/// `PEER WORK MILLISECONDS`.
+measurement peer_work(const program& peer, const std::string& work, unsigned cpus = 1);
+
+/// Unavailable unless the machine has that much memory to spare.
+measurement needing_memory(unsigned gibibytes, measurement inner);
+
+/// Random direct reads of one scratch file.
+figures weft_reads(workbench& bench);
+figures fio_reads(workbench& bench);
+
+}  // namespace weft::bench

@@ -1,0 +1,174 @@
+// The rows, with their targets. docs/performance.md describes each.
+#include "program_arms.hpp"
+#include "row.hpp"
+#include "server_arms.hpp"
+
+namespace weft::bench {
+namespace {
+
+constexpr program boost_fiber{"boost-fiber", origin::peers};
+constexpr program tokio_tasks{"tokio-tasks", origin::peers};
+constexpr program go_peer{"go-peer", origin::peers};
+constexpr program limits{"bare-limits", origin::peers};
+constexpr program httpd{"weft-httpd"};
+
+constexpr target at_least(double bound) {
+  return {relation::at_least, bound};
+}
+
+constexpr target at_most(double bound) {
+  return {relation::at_most, bound};
+}
+
+/// One arm's figure over another's.
+comparison ratio(const char* figure, const char* over, const char* under,
+                 std::optional<target> goal = {}) {
+  return {{over, figure}, term{under, figure}, goal};
+}
+
+std::vector<arm> every_runtime(const char* work) {
+  return {{"weft", pinned_work(work)},
+          {"weft-mobile", mobile_work(work)},
+          {"boost", peer_work(boost_fiber, work)},
+          {"tokio", peer_work(tokio_tasks, work)},
+          {"go", peer_work(go_peer, work)}};
+}
+
+/// weft should be `times` as fast as `rival`.
+row scheduling_row(const char* work, const char* title, const char* rival, double times) {
+  row made{work,
+           title,
+           every_runtime(work),
+           {ratio("ns", rival, "weft", at_least(times)), ratio("ns", rival, "weft-mobile"),
+            ratio("ns", "weft", "switch")}};
+  made.arms.push_back({"switch", peer_work(limits, "switch")});
+  return made;
+}
+
+row timer_row() {
+  return {
+      "timer",
+      "arm and cancel a timer, with a thousand or a million pending",
+      {{"weft-1k", pinned_work("timer-1k")},
+       {"weft-1m", pinned_work("timer-1m")},
+       {"go-1k", peer_work(go_peer, "timer-1k")},
+       {"go-1m", peer_work(go_peer, "timer-1m")}},
+      {ratio("ns", "go-1k", "weft-1k", at_least(7)), ratio("ns", "go-1m", "weft-1m", at_least(7)),
+       ratio("ns", "weft-1m", "weft-1k", at_most(1.25))}};
+}
+
+row call_row(const char* work, const char* title, double round_trips) {
+  return {work,
+          title,
+          {{"weft", pinned_work(work, 2)},
+           {"weft-mobile", mobile_work(work)},
+           {"cache-line", peer_work(limits, "cache-line", 2)}},
+          {ratio("ns", "weft", "cache-line", at_most(round_trips)),
+           ratio("ns", "weft-mobile", "cache-line")}};
+}
+
+row sleep_row() {
+  constexpr target never{relation::always_at_most, 0};
+  return {"sleep",
+          "a sleep of 100 µs",
+          every_runtime("sleep"),
+          {{.value = {"weft", "median_us"}, .target = at_most(130)},
+           {.value = {"weft", "early"}, .target = never},
+           {.value = {"weft-mobile", "early"}, .target = never}}};
+}
+
+row sleepers_row() {
+  return {.name = "sleepers",
+          .title = "memory for each of a million sleeping fibers",
+          .arms = {{"weft", needing_memory(7, pinned_work("sleepers"))},
+                   {"weft-mobile", needing_memory(7, mobile_work("sleepers"))},
+                   {"tokio", needing_memory(1, peer_work(tokio_tasks, "sleepers"))},
+                   {"go", needing_memory(4, peer_work(go_peer, "sleepers"))}},
+          .comparisons = {{.value = {"weft", "bytes"}, .target = at_most(4400)},
+                          {{"weft", "bytes_left"}, term{"weft", "bytes"}, at_most(0.01)}},
+          .once = true};
+}
+
+row echo_row() {
+  return {"echo",
+          "TCP echo, CPU per request",
+          {{"weft", under_load(weft_server({"weft-bench-echo"}), echo_traffic)},
+           {"ring", under_load(peer_server({"ring-echo", origin::peers}), echo_traffic)},
+           {"tokio", under_load(peer_server({"tokio-echo", origin::peers}), echo_traffic)},
+           {"go", under_load(peer_server(go_peer), echo_traffic)}},
+          {ratio("cpu_us", "weft", "ring", at_most(1.05)),
+           ratio("cpu_us", "weft", "tokio", target{relation::below, 1}),
+           ratio("cpu_us", "weft", "go")}};
+}
+
+measurement under_http(server which, unsigned depth = 1) {
+  return under_load(std::move(which), [depth] { return http_traffic(depth); });
+}
+
+row http_row() {
+  return {"http",
+          "weft-httpd, CPU per request",
+          {{"weft", under_http(weft_server(httpd))}, {"nginx", under_http(nginx_server())}},
+          {ratio("cpu_us", "weft", "nginx", at_most(0.8))}};
+}
+
+row kv_row() {
+  const server kv = weft_server({"weft-kv"}, 1, steal_mode::off, {"--memory-only"});
+  return {"kv",
+          "weft-kv in memory, CPU per request at pipeline depth 16",
+          {{"weft", under_load(kv, redis_traffic)},
+           {"redis", under_load(redis_server(), redis_traffic)}},
+          {ratio("cpu_us", "weft", "redis", at_most(0.6))}};
+}
+
+row reads_row() {
+  return {"reads",
+          "4 KiB direct random reads at depth 32",
+          {{"weft", weft_reads}, {"fio", fio_reads}},
+          {ratio("reads_per_s", "weft", "fio", at_least(0.95))}};
+}
+
+row price_of_on_row() {
+  const server off = weft_server(httpd, 2, steal_mode::off);
+  const server on = weft_server(httpd, 2, steal_mode::on);
+  return {"price-of-on",
+          "weft-httpd on two cores under even, full load, at pipeline depths 1 and 16",
+          {{"off", under_http(off)},
+           {"on", under_http(on)},
+           {"off-16", under_http(off, 16)},
+           {"on-16", under_http(on, 16)}},
+          {ratio("cpu_us", "on", "off", at_most(1.03)),
+           ratio("cpu_us", "on-16", "off-16", at_most(1.03))}};
+}
+
+row price_of_layer_row() {
+  return {"price-of-layer",
+          "weft-httpd with stealing off, and built without it",
+          {{"off", under_http(weft_server(httpd))},
+           {"nosteal", under_http(weft_server({"weft-httpd-nosteal", origin::nosteal}))}},
+          {ratio("cpu_us", "off", "nosteal", at_most(1.02))}};
+}
+
+}  // namespace
+
+std::vector<row> all_rows() {
+  return {
+      scheduling_row("spawn", "spawn and join", "boost", 5),
+      scheduling_row("burst", "spawn 10,000, then join: each", "tokio", 3),
+      scheduling_row("yield", "yield, among 100 fibers", "boost", 2),
+      scheduling_row("ping-pong", "a round trip over two channels", "boost", 5),
+      timer_row(),
+      call_row("call", "a call to another core", 5),
+      call_row("call-100", "100 calls to another core in flight: each", 0.7),
+      sleep_row(),
+      sleepers_row(),
+      echo_row(),
+      http_row(),
+      kv_row(),
+      reads_row(),
+      price_of_on_row(),
+      price_of_layer_row(),
+  };
+}
+
+}  // namespace weft::bench

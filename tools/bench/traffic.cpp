@@ -1,0 +1,82 @@
+#include "traffic.hpp"
+
+#include <fmt/format.h>
+
+#include <random>
+#include <stdexcept>
+
+namespace weft::bench {
+namespace {
+
+constexpr std::string_view echo_message =
+    "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.\n";
+constexpr std::string_view stored_value = "$16\r\n0123456789abcdef\r\n";
+
+/// Whether all of `expected` is there yet. Throws if something else is.
+bool has_arrived(std::string_view expected, std::string_view input) {
+  if (input.starts_with(expected)) return true;
+  if (expected.starts_with(input)) return false;
+  throw std::runtime_error(
+      fmt::format("a wrong reply: \"{}\"", input.substr(0, input.find('\r')).substr(0, 80)));
+}
+
+std::size_t exact_reply(std::string_view expected, std::string_view input) {
+  return has_arrived(expected, input) ? expected.size() : 0;
+}
+
+std::size_t http_reply(std::string_view input) {
+  constexpr std::string_view end_of_head = "\r\n\r\n";
+  if (!has_arrived("HTTP/1.1 200 ", input)) return 0;
+  const std::size_t found = input.find(end_of_head);
+  if (found == std::string_view::npos) return 0;
+  const std::size_t head = found + end_of_head.size();
+  const std::size_t body = exact_reply("ok", input.substr(head));
+  return body == 0 ? 0 : head + body;
+}
+
+std::size_t redis_reply(std::string_view input) {
+  return exact_reply(input.starts_with('+') ? "+OK\r\n" : stored_value, input);
+}
+
+std::string set_command(std::size_t key) {
+  return fmt::format("*3\r\n$3\r\nSET\r\n$10\r\nkey:{:06}\r\n{}", key, stored_value);
+}
+
+std::string get_command(std::size_t key) {
+  return fmt::format("*2\r\n$3\r\nGET\r\n$10\r\nkey:{:06}\r\n", key);
+}
+
+}  // namespace
+
+traffic echo_traffic() {
+  return {.batches = {std::string(echo_message)},
+          .reply_size = [](std::string_view input) { return exact_reply(echo_message, input); }};
+}
+
+traffic http_traffic(unsigned depth) {
+  std::string batch;
+  for (unsigned each = 0; each < depth; ++each) batch += "GET / HTTP/1.1\r\nHost: bench\r\n\r\n";
+  return {.depth = depth, .batches = {batch}, .reply_size = http_reply};
+}
+
+traffic redis_traffic() {
+  constexpr std::size_t keys = 100'000;
+  traffic made{.depth = 16, .reply_size = redis_reply};
+  std::mt19937 random;  // the same keys for every arm
+  for (std::size_t first = 0; first < keys; first += made.depth) {
+    std::string in_order;
+    std::string sets;
+    std::string gets;
+    for (std::size_t key = first; key < first + made.depth; ++key) {
+      in_order += set_command(key);
+      sets += set_command(random() % keys);
+      gets += get_command(random() % keys);
+    }
+    made.preparation.push_back(std::move(in_order));
+    made.batches.push_back(std::move(sets));
+    made.batches.push_back(std::move(gets));
+  }
+  return made;
+}
+
+}  // namespace weft::bench

@@ -1,0 +1,168 @@
+#include "work.hpp"
+
+#include <weft/weft.hpp>
+#include "proc_files.hpp"
+#include "row.hpp"
+#include "timing.hpp"
+
+#include <atomic>
+#include <deque>
+#include <random>
+
+namespace weft::bench {
+namespace {
+
+void spawn_and_join(const work_order& order) {
+  time_batches(order.length, spawns_per_batch, [] {
+    for (int each = 0; each < spawns_per_batch; ++each) spawn([] {}).join();
+  });
+}
+
+void start_all_then_join(int count, const auto& body) {
+  std::vector<task<>> all;
+  all.reserve(static_cast<std::size_t>(count));
+  for (int each = 0; each < count; ++each) all.push_back(spawn(body));
+  for (task<>& each : all) each.join();
+}
+
+void spawn_burst(const work_order& order) {
+  time_batches(order.length, burst_size, [] { start_all_then_join(burst_size, [] {}); });
+}
+
+void yield_in_turn(const work_order& order) {
+  time_batches(order.length, yielding_fibers * yields_per_fiber, [] {
+    start_all_then_join(yielding_fibers, [] {
+      for (int each = 0; each < yields_per_fiber; ++each) yield();
+    });
+  });
+}
+
+void ping_pong(const work_order& order) {
+  const channel<int> there = make_channel<int>(1);
+  const channel<int> back = make_channel<int>(1);
+  task<> partner = spawn([&] {
+    while (const auto ball = there.rx.receive()) back.tx.send(*ball).value();
+  });
+  time_batches(order.length, round_trips_per_batch, [&] {
+    for (int ball = 0; ball < round_trips_per_batch; ++ball) {
+      there.tx.send(ball).value();
+      back.rx.receive().value();
+    }
+  });
+  there.tx.close();
+  partner.join();
+}
+
+/// All deadlines are spread over the second minute from now.
+template <int Pending>
+void arm_and_cancel(const work_order& order) {
+  constexpr duration minute = std::chrono::minutes(1);
+  constexpr int per_batch = 1000;
+  const time_point first = now() + minute;
+  std::deque<local_timer> others;
+  for (int each = 0; each < Pending; ++each) {
+    others.emplace_back([] {}).arm_at(first + minute / Pending * each);
+  }
+  local_timer timer([] {});
+  time_batches(order.length, per_batch, [&] {
+    for (int each = 0; each < per_batch; ++each) {
+      timer.arm_at(first + minute / per_batch * each);
+      timer.cancel();
+    }
+  });
+}
+
+template <int InFlight>
+void call_other_core(const work_order& order) {
+  if (core_count() < 2) throw unavailable("a call to another core needs --cores 2");
+  constexpr int per_fiber = 500;
+  sharded<long> counts;
+  time_batches(order.length, InFlight * per_fiber, [&] {
+    start_all_then_join(InFlight, [&] {
+      for (int each = 0; each < per_fiber; ++each) {
+        // Asked each time, or a caller that has been stolen would call its own core.
+        counts.call(this_core() == 0 ? 1 : 0, [](long& count) { return ++count; });
+      }
+    });
+  });
+}
+
+void short_sleeps(const work_order& order) {
+  time_sleeps(order.length, [](duration span) { sleep_for(span).value(); });
+}
+
+void sleepers(const work_order& /*order*/) {
+  constexpr int count = 1'000'000;
+  constexpr const char* status = "/proc/self/status";
+  const auto per_fiber = [&](const char* label) { return bytes_in(status, label) / count; };
+  const double resident = per_fiber("VmRSS:");
+  const double page_tables = per_fiber("VmPTE:");
+  std::atomic<int> started{0};
+  with_scope([&](scope& fibers) {
+    for (int each = 0; each < count; ++each) {
+      try {
+        fibers.spawn([&] {
+          ++started;
+          std::ignore = sleep_for(std::chrono::hours(1));
+        });
+      } catch (const std::system_error& error) {
+        throw unavailable(fmt::format(
+            "the kernel allowed only {} fibers ({}); before Linux 6.13, raise vm.max_map_count",
+            each, error.what()));
+      }
+    }
+    while (started < count) sleep_for(std::chrono::milliseconds(10)).value();
+    print_figure("bytes", per_fiber("VmRSS:") - resident);
+    print_figure("page_table_bytes", per_fiber("VmPTE:") - page_tables);
+    fibers.cancel();
+  });
+  sleep_for(std::chrono::seconds(5)).value();
+  print_figure("bytes_left", per_fiber("VmRSS:") - resident);
+  print_figure("page_table_bytes_left", per_fiber("VmPTE:") - page_tables);
+}
+
+void random_reads(const work_order& order) {
+  if (order.file.empty()) throw std::invalid_argument("this work needs --file");
+  const fs::file file = fs::file::open(order.file, {.direct = true}).value();
+  const std::uint64_t blocks = file.status().value().size / read_size;
+  if (blocks == 0) throw std::invalid_argument("the file is smaller than one read");
+  std::atomic<unsigned> seed{std::random_device()()};
+  const auto reads_per_second = [&](duration span) {
+    std::atomic<long> done{0};
+    const time_point start = now();
+    start_all_then_join(read_depth, [&] {
+      fs::aligned_buffer buffer(read_size);
+      std::mt19937_64 random(++seed);
+      do {
+        if (file.read_at(random() % blocks * read_size, buffer.span()).value() != read_size) {
+          throw std::runtime_error("a read was cut short");
+        }
+        ++done;
+      } while (now() - start < span);
+    });
+    return static_cast<double>(done) / std::chrono::duration<double>(now() - start).count();
+  };
+  reads_per_second(order.length / 10);
+  print_figure("reads_per_s", reads_per_second(order.length));
+}
+
+}  // namespace
+
+const std::map<std::string, work_function>& all_work() {
+  static const std::map<std::string, work_function> all{
+      {"spawn", spawn_and_join},
+      {"burst", spawn_burst},
+      {"yield", yield_in_turn},
+      {"ping-pong", ping_pong},
+      {"timer-1k", arm_and_cancel<1000>},
+      {"timer-1m", arm_and_cancel<1'000'000>},
+      {"call", call_other_core<1>},
+      {"call-100", call_other_core<100>},
+      {"sleep", short_sleeps},
+      {"sleepers", sleepers},
+      {"reads", random_reads},
+  };
+  return all;
+}
+
+}  // namespace weft::bench
