@@ -13,31 +13,34 @@ namespace {
 
 namespace fibers = boost::fibers;
 
-fibers::fiber start(auto body, fibers::launch policy = fibers::launch::post) {
+/// `dispatch` runs the fiber at once, which is the faster way for one that ends without waiting.
+fibers::fiber start(fibers::launch policy, auto body) {
   static fibers::pooled_fixedsize_stack stacks;
   return {policy, std::allocator_arg, stacks, std::move(body)};
 }
 
 void spawn_and_join(stopwatch::duration length) {
   time_batches(length, spawns_per_batch, [] {
-    for (int each = 0; each < spawns_per_batch; ++each) start([] {}).join();
+    for (int each = 0; each < spawns_per_batch; ++each)
+      start(fibers::launch::dispatch, [] {}).join();
   });
 }
 
-void start_all_then_join(int count, const auto& body) {
+void start_all_then_join(fibers::launch policy, int count, const auto& body) {
   std::vector<fibers::fiber> all;
   all.reserve(static_cast<std::size_t>(count));
-  for (int each = 0; each < count; ++each) all.push_back(start(body));
+  for (int each = 0; each < count; ++each) all.push_back(start(policy, body));
   for (fibers::fiber& each : all) each.join();
 }
 
 void spawn_burst(stopwatch::duration length) {
-  time_batches(length, burst_size, [] { start_all_then_join(burst_size, [] {}); });
+  time_batches(length, burst_size,
+               [] { start_all_then_join(fibers::launch::dispatch, burst_size, [] {}); });
 }
 
 void yield_in_turn(stopwatch::duration length) {
   time_batches(length, yielding_fibers * yields_per_fiber, [] {
-    start_all_then_join(yielding_fibers, [] {
+    start_all_then_join(fibers::launch::post, yielding_fibers, [] {
       for (int each = 0; each < yields_per_fiber; ++each) boost::this_fiber::yield();
     });
   });
@@ -47,7 +50,7 @@ void ping_pong(stopwatch::duration length) {
   // A channel of size 2 holds one item.
   fibers::buffered_channel<int> there(2);
   fibers::buffered_channel<int> back(2);
-  fibers::fiber partner = start([&] {
+  fibers::fiber partner = start(fibers::launch::post, [&] {
     for (int ball = 0; there.pop(ball) == fibers::channel_op_status::success;) back.push(ball);
   });
   time_batches(length, round_trips_per_batch, [&] {
