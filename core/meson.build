@@ -6,6 +6,7 @@ sources += files(
   'src/context.cpp',
   'src/diagnostic_line.cpp',
   'src/event.cpp',
+  'src/fiber_census.cpp',
   'src/fiber_group.cpp',
   'src/fiber_local.cpp',
   'src/fiber_record.cpp',
@@ -28,4 +29,5 @@ sources += files(
   'src/timers.cpp',
   'src/wait.cpp',
   'src/waiter_list.cpp',
+  'src/work_meter.cpp',
 )

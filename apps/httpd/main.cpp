@@ -17,17 +17,21 @@ constexpr unsigned longest_spin_us = 1'000'000;
 constexpr std::size_t longest_key = 256;
 constexpr std::size_t most_keys_per_shard = 1'000'000;
 
-void spin(const http::request& request, http::response& reply) {
-  const std::string text = request.query("us").value_or("");
+/// Empty, with the reply set, if `text` is not a fit length for a spin.
+std::optional<unsigned> spin_length(const std::string& text, http::response& reply) {
   unsigned microseconds = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), microseconds);
-  if (error != std::errc() || end != text.data() + text.size() || microseconds > longest_spin_us) {
-    reply.fail(400, fmt::format("us must be a whole number from 0 to {}", longest_spin_us));
-    return;
+  if (error == std::errc() && end == text.data() + text.size() && microseconds <= longest_spin_us) {
+    return microseconds;
   }
-  const weft::time_point until = weft::deadline_after(std::chrono::microseconds(microseconds));
-  while (weft::now() < until) {
-  }
+  reply.fail(400, fmt::format("us must be a whole number from 0 to {}", longest_spin_us));
+  return std::nullopt;
+}
+
+void spin(const http::request& request, http::response& reply) {
+  const auto microseconds = spin_length(request.query("us").value_or(""), reply);
+  if (!microseconds) return;
+  weft::burn(std::chrono::microseconds(*microseconds));
   reply.add_header("X-Core", std::to_string(weft::this_core()));
   reply.write("ok");
 }
@@ -38,10 +42,15 @@ void count(weft::sharded<counts>& shards, const http::request& request, http::re
     reply.fail(414, fmt::format("a key is at most {} bytes", longest_key));
     return;
   }
+  const auto inside = spin_length(request.query("us").value_or("0"), reply);
+  const auto outside = spin_length(request.query("then_us").value_or("0"), reply);
+  if (!inside || !outside) return;
   const auto total = shards.call(weft::shard_of(key), [&](counts& shard) {
+    if (*inside > 0) weft::burn(std::chrono::microseconds(*inside));
     const bool fits = shard.size() < most_keys_per_shard || shard.contains(key);
     return fits ? std::optional(++shard[key]) : std::nullopt;
   });
+  if (*outside > 0) weft::burn(std::chrono::microseconds(*outside));
   if (total) {
     reply.print("{}", *total);
   } else {
@@ -49,21 +58,9 @@ void count(weft::sharded<counts>& shards, const http::request& request, http::re
   }
 }
 
-/// In Prometheus's text format.
 void metrics(const http::request& /*request*/, http::response& reply) {
-  const auto cores = weft::read_counters();
-  for (const auto& [id, name, help] : weft::all_counters) {
-    reply.print("# HELP weft_{0}_total {1}\n# TYPE weft_{0}_total counter\n", name, help);
-    for (std::size_t core = 0; core < cores.size(); ++core) {
-      reply.print("weft_{}_total{{core=\"{}\"}} {}\n", name, core, cores[core][id]);
-    }
-  }
-  const weft::config& settings = weft::current_config();
-  reply.print(
-      "# HELP weft_runtime_info The settings in force\n# TYPE weft_runtime_info gauge\n"
-      "weft_runtime_info{{backend=\"{}\",steal=\"{}\"}} 1\n",
-      to_string(settings.backend), to_string(settings.steal));
-  reply.add_header("Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+  reply.add_header("Content-Type", weft::metrics::content_type);
+  reply.write(weft::metrics::text());
 }
 
 }  // namespace

@@ -31,18 +31,18 @@ bool cancel_node::mark(stop_level level, fiber_queue& interrupted) noexcept {
   return true;
 }
 
-void cancel_node::raise(stop_level level) noexcept {
-  fiber_queue interrupted;
+/// Calls `enter` with this node, and with the children of each node for which it returns true.
+void cancel_node::walk(function_ref<bool(cancel_node&)> enter) noexcept {
   // Depth first and without recursion, since the tree may be deeper than a stack allows. `at` and
   // its ancestors up to `this` are locked.
   lock_.lock();
   cancel_node* at = this;
-  cancel_node* next = mark(level, interrupted) ? children_.front() : nullptr;
+  cancel_node* next = enter(*this) ? children_.front() : nullptr;
   while (next != nullptr || at != this) {
     if (next != nullptr) {
       at = next;
       at->lock_.lock();
-      next = !at->shielded_ && at->mark(level, interrupted) ? at->children_.front() : nullptr;
+      next = enter(*at) ? at->children_.front() : nullptr;
     } else {
       cancel_node* const parent = at->parent_;
       next = parent->children_.after(*at);
@@ -51,7 +51,21 @@ void cancel_node::raise(stop_level level) noexcept {
     }
   }
   lock_.unlock();
+}
+
+void cancel_node::raise(stop_level level) noexcept {
+  fiber_queue interrupted;
+  walk([&](cancel_node& node) {
+    return (&node == this || !node.shielded_) && node.mark(level, interrupted);
+  });
   scheduler::make_ready(interrupted);
+}
+
+void cancel_node::for_each_fiber(function_ref<void(fiber_record&)> visit) noexcept {
+  walk([&](const cancel_node& node) {
+    if (node.embedded_ && !node.closed_.load(std::memory_order_relaxed)) visit(*node.fiber_);
+    return true;
+  });
 }
 
 void cancel_node::close() noexcept {

@@ -6,11 +6,11 @@
 
 #include <cxxabi.h>
 #include <cstdint>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 namespace weft::detail {
 namespace {
@@ -43,6 +43,38 @@ bool has_shadow_stack() {
 #endif
 }
 
+#if defined(__x86_64__) && defined(__GCC_HAVE_DWARF2_CFI_ASM) && !defined(WEFT_ASAN) && \
+    !defined(WEFT_TSAN)
+/// `jump_fcontext` ends with a jump, not a return. If it were called, the processor's record of
+/// return addresses would be out by one from then on, and every return would be mispredicted. So
+/// this pushes the address itself.
+[[gnu::naked, gnu::noinline, gnu::no_stack_protector]] fcontext::transfer_t jump_uncalled(
+    void* /*target*/, void* /*data*/, decltype(fcontext::jump_fcontext)* /*jump*/) noexcept {
+  asm(R"(
+    leaq 1f(%rip), %rax
+    pushq %rax
+    .cfi_adjust_cfa_offset 8
+    jmp *%rdx
+    .cfi_adjust_cfa_offset -8
+1:  ret
+  )");
+}
+#else
+[[gnu::always_inline]] inline fcontext::transfer_t jump_uncalled(
+    void* target, void* data, decltype(fcontext::jump_fcontext)* jump) noexcept {
+  return jump(target, data);
+}
+#endif
+
+/// Tells debuggers, profilers and the unwinder that the calling function has no caller.
+[[gnu::always_inline]] inline void mark_outermost_frame() noexcept {
+#if defined(__GCC_HAVE_DWARF2_CFI_ASM) && defined(__x86_64__)
+  asm volatile(".cfi_undefined rip");
+#elif defined(__GCC_HAVE_DWARF2_CFI_ASM) && defined(__aarch64__)
+  asm volatile(".cfi_undefined x30");
+#endif
+}
+
 }  // namespace
 
 /// What a context does first, whenever it gets the thread.
@@ -64,17 +96,28 @@ struct context_arrival {
   }
 
   static void first(fcontext::transfer_t transfer) noexcept {
+    mark_outermost_frame();
     context_switcher& switcher = complete(transfer, nullptr, {});
-    switcher.entry_(switcher);
+    // With no call of this context outstanding, the next one's returns are predicted.
+    context_switcher& last = switcher.entry_(switcher);
+    void* const target = last.final_target_->resume_point;
+    announce_switch(nullptr, *last.final_target_);
+    fcontext::jump_fcontext(target, &last);
   }
+
+  /// On the visited stack. Returns when the context is resumed, or visited again.
+  [[gnu::cold, gnu::noinline]] static context_switcher& receive(context_switcher& visitor) noexcept;
 };
 
-void context_switcher::adopt_thread([[maybe_unused]] context& current) {
+void context_switcher::check_thread() {
   if (has_shadow_stack()) {
     throw std::runtime_error(
         "fibers cannot run with a hardware shadow stack: start the program with "
         "GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK");
   }
+}
+
+void context_switcher::adopt_thread([[maybe_unused]] context& current) noexcept {
   exception_state_ = abi::__cxa_get_globals();
 #ifdef WEFT_TSAN
   current.sanitizer_fiber = __tsan_get_current_fiber();
@@ -92,23 +135,44 @@ void context_switcher::prepare(context& fresh) noexcept {
 #endif
 }
 
-context_switcher& context_switcher::jump(context& from, context& to) noexcept {
+[[gnu::always_inline]] inline context_switcher& context_switcher::jump_once(context& from,
+                                                                            context& to) noexcept {
   exception_state exceptions;
   std::memcpy(static_cast<void*>(&exceptions), exception_state_, sizeof exceptions);
   leaving_ = &from;
   void* const target = to.resume_point;
   void* fake_stack = nullptr;
   announce_switch(&fake_stack, to);
-  const fcontext::transfer_t transfer = fcontext::jump_fcontext(target, this);
+  const fcontext::transfer_t transfer = jump_uncalled(target, this, fcontext::jump_fcontext);
   return context_arrival::complete(transfer, fake_stack, exceptions);
 }
 
-void context_switcher::jump_for_good(context& from, context& to) noexcept {
-  leaving_ = &from;
-  void* const target = to.resume_point;
-  announce_switch(nullptr, to);
-  fcontext::jump_fcontext(target, this);
-  std::abort();
+context_switcher& context_arrival::receive(context_switcher& visitor) noexcept {
+  (*std::exchange(visitor.look_, nullptr))();
+  return visitor.jump_once(*visitor.visited_, *visitor.leaving_);
+}
+
+context_switcher& context_switcher::jump(context& from, context& to) noexcept {
+  context_switcher* arrived = &jump_once(from, to);
+  while (arrived->look_ != nullptr) [[unlikely]] {
+    arrived = &context_arrival::receive(*arrived);
+  }
+  return *arrived;
+}
+
+void context_switcher::visit(context& suspended, function_ref<void()> look) noexcept {
+#if defined(WEFT_ASAN) || defined(WEFT_TSAN)
+  constexpr std::ptrdiff_t room_needed = 32 << 10;
+#else
+  constexpr std::ptrdiff_t room_needed = 8 << 10;
+#endif
+  if (static_cast<char*>(suspended.resume_point) - suspended.bottom < room_needed) return;
+  context_switcher visitor(nullptr);
+  context own;
+  visitor.adopt_thread(own);
+  visitor.look_ = &look;
+  visitor.visited_ = &suspended;
+  visitor.jump_once(own, suspended);
 }
 
 void context_switcher::retire(context& finished) noexcept {

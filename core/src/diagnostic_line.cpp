@@ -10,23 +10,28 @@ namespace weft::detail {
 namespace {
 
 void emit(std::string_view text, const scheduler* through) noexcept {
-  fmt::memory_buffer line;
-  for (const char each : text) {
-    if (const auto byte = static_cast<unsigned char>(each); byte < ' ' || byte == 0x7f) {
-      fmt::format_to(std::back_inserter(line), "\\x{:02x}", byte);
-    } else {
-      line.push_back(each);
-    }
-  }
-  line.push_back('\n');
+  const std::string line = escaped(text) + '\n';
   if (through != nullptr) {
-    through->host().write_log({line.data(), line.size()});
+    through->host().write_log(line);
   } else {
     static_cast<void>(std::fwrite(line.data(), 1, line.size(), stderr));
   }
 }
 
 }  // namespace
+
+std::string escaped(std::string_view text) {
+  std::string safe;
+  safe.reserve(text.size() + 1);
+  for (const char each : text) {
+    if (const auto byte = static_cast<unsigned char>(each); byte < ' ' || byte == 0x7f) {
+      safe += fmt::format("\\x{:02x}", byte);
+    } else {
+      safe += each;
+    }
+  }
+  return safe;
+}
 
 void emit_line(std::string_view text) noexcept {
   emit(text, scheduler::current());

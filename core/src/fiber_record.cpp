@@ -3,6 +3,7 @@
 #include <weft/core/detail/fiber_group.hpp>
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/scheduler.hpp>
+#include "diagnostic_line.hpp"
 
 #include <fmt/core.h>
 
@@ -27,8 +28,8 @@ fiber_record::~fiber_record() {
   if (exception) report_unobserved(label(), exception);
 }
 
-std::string fiber_record::label() const {
-  return name[0] == '\0' ? "an unnamed fiber" : fmt::format("fiber \"{}\"", name.data());
+std::string fiber_record::label_for(std::string_view name) {
+  return name.empty() ? "an unnamed fiber" : fmt::format("fiber \"{}\"", escaped(name));
 }
 
 void fiber_record::run_to_end() noexcept {

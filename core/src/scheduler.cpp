@@ -18,8 +18,14 @@ using namespace std::chrono_literals;
 /// The clock is read after 1, 2, 4, ... switches of a slice, and then after every this many.
 constexpr unsigned longest_clock_stride = 16;
 
+constexpr duration brief_run = 8us;
+
 constexpr duration trim_period = 1s;
 constexpr duration pause_while_giving_back = 200us;
+
+activity activity_of(const fiber_record& fiber) noexcept {
+  return fiber.declared_mobile ? activity::mobile : activity::pinned;
+}
 
 [[noreturn, gnu::cold]] void refuse_on_plain_thread(const char* operation) noexcept {
   panic(fmt::format(
@@ -32,7 +38,7 @@ constexpr duration pause_while_giving_back = 200us;
 
 scheduler::scheduler(detail::host& host, const scheduler_settings& settings) noexcept
     : context_switcher(fiber_main),
-      random(settings.core),
+      random(settings.seed * settings.core_count + settings.core),
       host_(host),
       settings_(settings),
       mobile_timeouts(settings.fibers_move) {
@@ -70,23 +76,53 @@ scheduler& scheduler::checked_peer(unsigned core) const {
   return host_.peer(core);
 }
 
-void scheduler::enter_thread() {
-  adopt_thread(loop_);
-  this_thread_scheduler = this;
+const fiber_record* scheduler::fiber_guarded_by(const void* address) const noexcept {
+  // During a switch, the next fiber counts as running while the last is still on its stack.
+  const bool switching = departure_ != departure::none && departure_ != departure::exit;
+  for (const fiber_record* fiber : {running(), hidden(), switching ? departed_ : nullptr}) {
+    if (fiber == nullptr) continue;
+    const std::uintptr_t below = reinterpret_cast<std::uintptr_t>(fiber->memory->bottom) -
+                                 reinterpret_cast<std::uintptr_t>(address);
+    if (below > 0 && below <= stack_guard_size) return fiber;
+  }
+  return nullptr;
 }
 
-void scheduler::leave_thread() noexcept {
-  this_thread_scheduler = nullptr;
+void scheduler::enter_thread() noexcept {
+  adopt_thread(loop_);
+  make_current(this);
+  meter.advance(host_.now());
+}
+
+void scheduler::make_current(scheduler* next) noexcept {
+  this_thread_scheduler = next;
 }
 
 void scheduler::make_ready(fiber_record& fiber) noexcept {
   scheduler& home = *fiber.home;
   if (&home != current()) {
     home.host_.deliver(fiber);
-  } else if (home.running_ != nullptr && home.settings_.lifo_slot) {
+    return;
+  }
+  fiber.ready_since = home.meter.clock();
+  if (home.running_ != nullptr && home.settings_.lifo_slot) {
     home.ready.push_next(fiber);
   } else {
     home.ready.push_back(fiber);
+  }
+}
+
+void scheduler::admit(fiber_queue& arrived, time_point last_turn) noexcept {
+  const time_point now = meter.clock();
+  const time_point halfway = last_turn + (now - last_turn) / 2;
+  while (fiber_record* fiber = arrived.pop_front()) {
+    // What a fiber began in that turn went to the kernel only now, so it has not been kept waiting.
+    fiber->ready_since = fiber->waits_since >= last_turn ? now : halfway;
+    if (fiber->home == this) {
+      ready.push_back(*fiber);
+    } else {
+      make_ready(*fiber);
+    }
   }
 }
 
@@ -113,8 +149,9 @@ void scheduler::readmit_deferred() noexcept {
 }
 
 void scheduler::run_slice(time_point now) noexcept {
-  fiber_record* first = ready.pop();
+  fiber_record* first = take_next();
   if (first == nullptr) return;
+  meter.turn_to(activity_of(*first));
   slice_end_ = now + slice;
   switches_until_clock_ = clock_stride_ = 1;
   jump(loop_, enter(first));
@@ -156,15 +193,29 @@ inline void scheduler::switch_away(departure how) noexcept {
   context& own = *running_->memory;
   departed_ = running_;
   departure_ = how;
-  context& next = enter(how != departure::defer && may_run_another() ? ready.pop() : nullptr);
+  context& next = enter(how != departure::defer && may_run_another() ? take_next() : nullptr);
   static_cast<scheduler&>(jump(own, next)).settle();
 }
 
 inline bool scheduler::may_run_another() noexcept {
   if (--switches_until_clock_ != 0) return true;
-  clock_stride_ = std::min(clock_stride_ * 2, longest_clock_stride);
+  if (!settings_.simulated) clock_stride_ = std::min(clock_stride_ * 2, longest_clock_stride);
   switches_until_clock_ = clock_stride_;
-  return !ready.empty() && !slice_is_over();
+  const bool started_io = std::exchange(io_started_, false);
+  const time_point last_reading = meter.clock();
+  return !ready.empty() && !slice_is_over() &&
+         !(started_io && meter.clock() - last_reading > brief_run);
+}
+
+inline fiber_record* scheduler::take_next() noexcept {
+  if (fiber_record* latest = ready.pop_slot()) return latest;
+  fiber_record* const fiber = ready.pop_queued();
+  if (fiber == nullptr) return nullptr;
+  if (const duration delay = meter.clock() - fiber->ready_since;
+      delay > work_meter::delay_bounds[0]) {
+    meter.note_delay(delay, fiber->movable);
+  }
+  return fiber;
 }
 
 /// Makes `fiber` the running one and returns its context, or the loop's if it is null.
@@ -174,6 +225,10 @@ inline context& scheduler::enter(fiber_record* fiber) noexcept {
   fiber->home = this;
   budget_left_ = budget;
   counters.add(counter::switches);
+  if (activity_of(*fiber) != meter.doing()) [[unlikely]] {
+    meter.advance(host_.now());
+    meter.turn_to(activity_of(*fiber));
+  }
   if (!fiber->started) {
     fiber->started = true;
     fiber->memory = &stacks.bind(*fiber->memory);
@@ -205,13 +260,14 @@ inline void scheduler::settle() noexcept {
 
 inline void scheduler::requeue(fiber_record& fiber) noexcept {
   if (fiber.home == this) {
+    fiber.ready_since = meter.clock();
     ready.push_back(fiber);
   } else {
     fiber.home->host_.deliver(fiber);
   }
 }
 
-void scheduler::fiber_main(context_switcher& switcher) noexcept {
+context_switcher& scheduler::fiber_main(context_switcher& switcher) noexcept {
   auto& first = static_cast<scheduler&>(switcher);
   first.settle();
   stack& own = *first.running_->memory;
@@ -220,11 +276,12 @@ void scheduler::fiber_main(context_switcher& switcher) noexcept {
   scheduler& last = *current();
   last.finished_stack_ = &own;
   last.departure_ = departure::exit;
-  last.jump_for_good(own, last.enter(last.may_run_another() ? last.ready.pop() : nullptr));
+  return last.leave_for_good(own, last.enter(last.may_run_another() ? last.take_next() : nullptr));
 }
 
 void scheduler::trim_later() noexcept {
-  if (!trim_timer_.linked()) local_timeouts.arm(trim_timer_, host_.now() + trim_period);
+  if (trim_timer_.linked() || settings_.simulated) return;
+  local_timeouts.arm(trim_timer_, meter.clock() + trim_period);
 }
 
 void scheduler::trim(void* self) noexcept {

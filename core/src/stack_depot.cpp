@@ -13,9 +13,6 @@
 namespace weft::detail {
 namespace {
 
-/// Below every stack. It is wide because libraries built without stack-clash protection can step
-/// over a single page.
-constexpr std::size_t guard_size = std::size_t{64} << 10;
 constexpr std::size_t slab_size = std::size_t{16} << 20;
 
 /// Linux 6.13: a guard that, unlike one made with mprotect, adds no mapping.
@@ -41,8 +38,8 @@ std::unique_ptr<char, unmap> map_lazily(std::size_t length) {
 }
 
 void install_guard(char* start) {
-  if (::madvise(start, guard_size, madv_guard_install) != 0 &&
-      ::mprotect(start, guard_size, PROT_NONE) != 0) {
+  if (::madvise(start, stack_guard_size, madv_guard_install) != 0 &&
+      ::mprotect(start, stack_guard_size, PROT_NONE) != 0) {
     throw_out_of_stacks();
   }
 }
@@ -51,7 +48,7 @@ void install_guard(char* start) {
 
 struct stack_slab : list_link {
   explicit stack_slab(unsigned size_class)
-      : stride(guard_size + (smallest_stack << size_class)),
+      : stride(stack_guard_size + (smallest_stack << size_class)),
         stacks(std::max<std::size_t>(1, slab_size / stride)),
         memory(map_lazily(stride * stacks.size())) {}
 
@@ -83,8 +80,8 @@ stack& take_from(stack_slab& slab, unsigned size_class) {
   char* const start = slab.memory.get() + slab.guarded * slab.stride;
   install_guard(start);
   stack& item = slab.stacks[slab.guarded++];
-  item.bottom = start + guard_size;
-  item.size = slab.stride - guard_size;
+  item.bottom = start + stack_guard_size;
+  item.size = slab.stride - stack_guard_size;
   item.slab = &slab;
   item.size_class = static_cast<std::uint8_t>(size_class);
   return item;

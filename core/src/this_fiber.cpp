@@ -38,6 +38,13 @@ void maybe_yield() noexcept {
   if (!self.unconstrained && self.home->slice_is_over()) self.home->defer();
 }
 
+void burn(time_span span) noexcept {
+  const time_point until = deadline_after(span);
+  if (const scheduler* here = scheduler::current()) here->host().pass_time(until);
+  while (now() < until) {
+  }
+}
+
 result<void> sleep_until(time_point when) noexcept {
   // Nobody gets the ticket, so there is no claim to compete for.
   detail::wait waiting("sleeping");

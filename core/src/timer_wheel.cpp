@@ -41,11 +41,13 @@ void timer_wheel::arm(timer_node& timer, time_point deadline) noexcept {
       (nanoseconds_of(deadline) + (1U << tick_shift) - 1) >> tick_shift;
   timer.tick = std::max(rounded_up, tick_ + 1);
   insert(timer);
+  size_ += 1;
 }
 
 bool timer_wheel::cancel(timer_node& timer) noexcept {
   if (!timer.linked()) return false;
   timer.unlink();
+  size_ = size_ - 1;
   const position where = position_of(timer.tick);
   if (slots_[where.level][where.digit].timers.empty()) mark_empty(where);
   return true;

@@ -57,6 +57,7 @@ bool wait::stopped(stop_level stops_at) const noexcept {
 
 wait_status wait::block_until(time_point deadline, stop_level stops_at) noexcept {
   fiber_record& self = fiber();
+  self.waits_since = self.home->meter.clock();
   bool expired = false;
   // It switches out even if the wake has come already. Where cores share a CPU, the waker can be
   // first every time, and a fiber that then never suspended would starve its core.

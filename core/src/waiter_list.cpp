@@ -6,7 +6,8 @@
 namespace weft::detail {
 
 result<void> begin_operation(const char* operation) noexcept {
-  const fiber_record& self = running_fiber(operation);
+  fiber_record& self = running_fiber(operation);
+  self.waits_in = operation;
   // Before the operation, so that the fiber does not yield while it holds what it came for.
   self.home->spend_budget();
   return to_result(interruption(self));

@@ -4,6 +4,7 @@
 #include <weft/core/detail/fiber_group.hpp>
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/scheduler.hpp>
 #include <weft/core/semaphore.hpp>
 #include <weft/core/spawn.hpp>
 #include <weft/core/this_fiber.hpp>
@@ -22,6 +23,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using weft::detail::fiber_group;
+using weft::detail::scheduler;
 
 /// Failures that pass when other connections close.
 bool is_shortage(std::error_code error) noexcept {
@@ -111,12 +113,16 @@ class server {
   }
 
   void handle(socket client) noexcept {
-    connection peer(std::move(client), detail::accepted_tag{});
-    try {
-      handler_(peer);
-    } catch (...) {
-      weft::detail::report_unobserved("a connection's handler", std::current_exception());
+    scheduler::current()->counters.add(counter::connections_accepted);
+    {
+      connection peer(std::move(client), detail::accepted_tag{});
+      try {
+        handler_(peer);
+      } catch (...) {
+        weft::detail::report_unobserved("a connection's handler", std::current_exception());
+      }
     }
+    scheduler::current()->counters.add(counter::connections_closed);
   }
 
   /// Accepting again at once would spin, since the connection stays in the backlog.

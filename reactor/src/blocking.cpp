@@ -9,7 +9,15 @@ namespace weft::detail {
 result<void> run_blocking(function_ref<void()> work, std::stop_source* stop) noexcept {
   if (const auto allowed = begin_operation("blocking()"); !allowed) return allowed;
   wait waiting("blocking()");
-  blocking_pool& pool = cluster::current("blocking()").blocking_threads();
+  const cluster& cores = cluster::current("blocking()");
+  if (cores.simulated()) {
+    // A thread would not keep to the seed. This one is a plain thread for the while.
+    scheduler::make_current(nullptr);
+    work();
+    scheduler::make_current(waiting.fiber().home);
+    return {};
+  }
+  blocking_pool& pool = cores.blocking_threads();
   blocking_pool::job job(work, waiting.ticket());
   if (const auto queued = pool.submit(job); !queued) return queued;
 

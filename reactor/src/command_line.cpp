@@ -1,5 +1,7 @@
 #include <weft/reactor/command_line.hpp>
 
+#include <weft/core/spawn_options.hpp>
+
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
 #include <boost/algorithm/string/predicate.hpp>
@@ -9,6 +11,7 @@
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
+#include <span>
 #include <stdexcept>
 #include <vector>
 
@@ -45,6 +48,7 @@ struct command_line::parser {
     CLI::Option* option;
     reader read;
     const char* variable = nullptr;
+    bool repeatable = false;
     bool given = false;
   };
 
@@ -58,12 +62,16 @@ struct command_line::parser {
     const bool flagged = each.option->count() > 0;
     each.given = flagged || (variable != nullptr && !trimmed(variable).empty());
     if (!each.given) return;
-    const std::string text = flagged ? each.option->results().back() : variable;
-    try {
-      each.read(text);
-    } catch (const std::invalid_argument& expected) {
-      throw CLI::ValidationError(fmt::format(
-          "{} must be {}, not \"{}\"", flagged ? each.name : each.variable, expected.what(), text));
+    std::vector<std::string> texts = each.option->results();
+    if (!flagged) texts.emplace_back(variable);
+    for (const std::string& text : std::span(texts).last(each.repeatable ? texts.size() : 1)) {
+      try {
+        each.read(text);
+      } catch (const std::invalid_argument& expected) {
+        throw CLI::ValidationError(fmt::format("{} must be {}, not \"{}\"",
+                                               flagged ? each.name : each.variable, expected.what(),
+                                               text));
+      }
     }
   }
 
@@ -99,6 +107,35 @@ command_line::command_line(const std::string& description)
   also_from("WEFT_BACKEND");
   flag("--chaos", settings.chaos, "For tests: move mobile fibers at every chance");
   also_from("WEFT_CHAOS");
+
+  // With a prefix, so that they take no name that a program may want for its own.
+  option(
+      "--weft-stack-kib", "N",
+      [this](std::string_view text) {
+        const auto kib = whole_number(text, smallest_stack >> 10, largest_stack >> 10);
+        settings.stack_size = static_cast<std::size_t>(kib) << 10;
+      },
+      "Size of a fiber's stack (default: 256)");
+  also_from("WEFT_STACK_KIB");
+  option(
+      "--weft-rescue-us", "N",
+      [this](std::string_view text) {
+        settings.rescue_after = std::chrono::microseconds(whole_number(text, 1, 1'000'000));
+      },
+      "Time after which --steal on counts a core as stuck (default: 100)");
+  also_from("WEFT_RESCUE_US");
+  option(
+      "--weft-stall-ms", "N",
+      [this](std::string_view text) {
+        settings.stall_after = std::chrono::milliseconds(whole_number(text, 0, 3'600'000));
+      },
+      "Time after which a stuck core is reported; 0: never (default: 100)");
+  also_from("WEFT_STALL_MS");
+  option(
+      "--weft-metrics-file", "PATH",
+      [this](std::string_view text) { settings.metrics_file = text; },
+      "Write the metrics here when the program stops");
+  also_from("WEFT_METRICS_FILE");
 }
 
 command_line::~command_line() = default;
@@ -117,6 +154,12 @@ void command_line::option(const std::string& name, const std::string& value_name
   parser_->entries.push_back(
       {name, parser_->app.add_option(name)->description(help)->type_name(value_name),
        std::move(read)});
+}
+
+void command_line::repeatable(const std::string& name, const std::string& value_name, reader read,
+                              const std::string& help) {
+  option(name, value_name, std::move(read), help);
+  parser_->entries.back().repeatable = true;
 }
 
 std::int64_t command_line::whole_number(std::string_view text, std::int64_t lowest,

@@ -3,9 +3,7 @@
 #include <weft/reactor/detail/cluster.hpp>
 #include "log_writer.hpp"
 
-#include <unistd.h>
 #include <algorithm>
-#include <csignal>
 #include <mutex>
 
 namespace weft::detail {
@@ -14,24 +12,22 @@ namespace {
 /// After this long without an answer, a poke counts as lost.
 constexpr duration poke_patience = std::chrono::milliseconds(1);
 
-scheduler_settings settings_for(const config& settings, unsigned core) {
+scheduler_settings settings_for(const cluster& owner, unsigned core) {
+  const config& settings = owner.settings();
   return {.core = core,
           .core_count = settings.cores,
           .stack_class = stack_class_for(settings.stack_size),
           .lifo_slot = settings.lifo_slot,
           .chaos = settings.chaos,
-          .fibers_move = fibers_move(settings)};
+          .fibers_move = fibers_move(settings),
+          .simulated = owner.simulated(),
+          .seed = owner.seed()};
 }
 
 }  // namespace
 
 event_loop::event_loop(cluster& owner, unsigned core, std::unique_ptr<driver> io)
-    : fibers(*this, settings_for(owner.settings(), core)),
-      owner_(owner),
-      io_(std::move(io)),
-      thread_id_(::gettid()) {
-  fibers.enter_thread();
-}
+    : fibers(*this, settings_for(owner, core)), owner_(owner), io_(std::move(io)) {}
 
 void event_loop::balance_with(std::unique_ptr<balancer> stealing) noexcept {
   balancer_ = std::move(stealing);
@@ -39,47 +35,65 @@ void event_loop::balance_with(std::unique_ptr<balancer> stealing) noexcept {
 }
 
 void event_loop::run() noexcept {
+  fibers.enter_thread();
   while (!owner_.finished()) {
-    collect_fibers();
-    poll_driver();  // this is also the one batched submit of what the last turn started
+    fiber_queue arrived;
+    collect(arrived);
     const time_point now = io_->now();
+    fibers.meter.advance(now);
+    if (!arrived.empty()) fibers.admit(arrived, std::min(busy_since(), now));
     if (fibers.has_work(now) || !mail.calls.empty()) {
       work(now);
     } else {
       rest(now);
     }
   }
+  busy_since_ = never;
+  scheduler::make_current(nullptr);
 }
 
-void event_loop::collect_fibers() noexcept {
+void event_loop::collect(fiber_queue& arrived) noexcept {
   for (auto* source : {&mail.pinned_fibers, &mail.movable_fibers}) {
-    fiber_queue arrived = source->take_all();
-    while (fiber_record* fiber = arrived.pop_front()) fibers.ready.push_back(*fiber);
+    fiber_queue posted = source->take_all();
+    while (fiber_record* fiber = posted.pop_front()) arrived.push_back(*fiber);
   }
   if (balancer_) balancer_->collect();
-}
-
-void event_loop::poll_driver() noexcept {
-  fiber_queue woken;
-  io_->poll(woken);
-  scheduler::make_ready(woken);
+  io_->poll(arrived);  // this is also the one batched submit of what the last turn started
 }
 
 void event_loop::work(time_point now) noexcept {
+  busy_since_ = now;
   if (idle_since_ != never) {
     // Waking from a sleep takes about as long as a spin, so allow for that at both ends of a call.
     spinning_pays_ = now - std::exchange(idle_since_, never) < 4 * owner_.settings().spin;
   }
   if (balancer_) balancer_->working(now);
   if (fibers.settings().chaos) poke_at_random(now);
+  fibers.meter.turn_to(activity::pinned);
   fibers.fire_timers(now);
   fibers.readmit_deferred();
+  fibers.meter.queue_depth = fibers.ready.size();
   answer_calls();
   fibers.run_slice(now);
+  if (fibers.meter.has_mobile_delays()) fibers.meter.settle_mobile_delays(another_core_sleeps());
+}
+
+/// An estimate, from a few.
+bool event_loop::another_core_sleeps() noexcept {
+  constexpr unsigned most_asked = 8;
+  const unsigned cores = owner_.size();
+  const unsigned first = cores > most_asked ? fibers.random.below(cores) : 0;
+  for (unsigned step = 0; step < std::min(cores, most_asked); ++step) {
+    if (owner_.loop((first + step) % cores).mail.asleep.load(std::memory_order_relaxed))
+      return true;
+  }
+  return false;
 }
 
 void event_loop::answer_calls() noexcept {
   auto calls = mail.calls.take_all();
+  if (calls.empty()) return;
+  fibers.meter.turn_to(activity::calls);
   while (call_message* call = calls.pop_front()) {
     const auto [work, caller, unanswered, next] = *call;
     work();
@@ -89,6 +103,7 @@ void event_loop::answer_calls() noexcept {
       caller.wake();
     }
   }
+  if (!fibers.ready.empty()) fibers.meter.advance(io_->now());
 }
 
 void event_loop::poke_at_random(time_point now) noexcept {
@@ -100,7 +115,12 @@ void event_loop::poke_at_random(time_point now) noexcept {
 }
 
 void event_loop::rest(time_point now) noexcept {
-  if (idle_since_ == never) idle_since_ = now;
+  if (idle_since_ == never) {
+    idle_since_ = now;
+    busy_since_ = never;
+    fibers.meter.turn_to(activity::idle);
+    fibers.meter.queue_depth = 0;
+  }
   if (balancer_ && balancer_->find_work(now)) return;
   if (spinning_pays_ && now - idle_since_ < owner_.settings().spin) return;
   sleep(now);
@@ -119,7 +139,10 @@ void event_loop::sleep(time_point now) noexcept {
     }
     mail.asleep.store(false);
   }
+  owner_.stalls.core_woke();
   if (balancer_) balancer_->woke_up();
+  if (woken.empty()) return;
+  fibers.meter.advance(io_->now());
   scheduler::make_ready(woken);
 }
 
@@ -176,7 +199,7 @@ bool event_loop::poke(time_point now) noexcept {
       !poked_at_.compare_exchange_strong(last, now, std::memory_order_relaxed)) {
     return false;
   }
-  return ::tgkill(::getpid(), thread_id_, owner_.settings().poke_signal) == 0;
+  return io_->poke(owner_.settings().poke_signal);
 }
 
 void event_loop::answer_poke() noexcept {

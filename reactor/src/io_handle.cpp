@@ -49,7 +49,8 @@ descriptor io_handle::retire() noexcept {
   descriptor last = std::move(fd_);  // each use has its own copy of the number
   if (uses_.empty()) return last;
 
-  running_fiber("closing a socket or file that another fiber is using");
+  constexpr const char* operation = "closing a socket or file that another fiber is using";
+  running_fiber(operation).waits_in = operation;
   for (const use* each = uses_.front(); each != nullptr; each = uses_.after(*each)) {
     if (each->waiter_ != nullptr && each->waiter_->state.interrupt()) {
       scheduler::make_ready(*each->waiter_);

@@ -6,6 +6,7 @@
 #include "system_call.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 
 namespace weft::detail {
@@ -19,6 +20,16 @@ constexpr std::size_t largest_transfer = std::size_t{1} << 30;
 
 int outcome_of(wait_status status) noexcept {
   return status == wait_status::timed_out ? -ETIMEDOUT : -ECANCELED;
+}
+
+const char* describe(io_kind kind) noexcept {
+  constexpr std::array doings{"a descriptor's readiness", "receiving from a socket",
+                              "sending on a socket",      "accepting a connection",
+                              "receiving from a socket",  "sending on a socket",
+                              "reading a file",           "writing a file",
+                              "syncing a file",           "syncing a file"};
+  static_assert(doings.size() == static_cast<std::size_t>(io_kind::sync_data) + 1);
+  return doings[static_cast<std::size_t>(kind)];
 }
 
 /// One trip through the driver of the fiber's present core.
@@ -42,7 +53,7 @@ int attempt(io_request& request, fiber_record& self, stop_level stops_at,
     return request.outcome;
   }
   loop.fibers.counters.add(counter::io_started);
-  loop.fibers.watch_the_slice();
+  loop.fibers.io_awaits_poll();
 
   const wait_status status = waiting.block(stops_at);
   if (status != wait_status::woken) {
@@ -64,6 +75,7 @@ int attempt(io_request& request, fiber_record& self, stop_level stops_at,
 result<std::size_t> perform(io_request& request, stop_level stops_at,
                             const std::atomic<bool>* abandoned) noexcept {
   fiber_record& self = running_fiber("I/O");
+  self.waits_in = describe(request.kind);
   request.size = std::min(request.size, largest_transfer);
   for (;;) {
     int outcome = attempt(request, self, stops_at, abandoned);

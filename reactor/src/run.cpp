@@ -2,6 +2,7 @@
 
 #include <weft/core/detail/panic.hpp>
 #include <weft/reactor/runtime.hpp>
+#include "signal_action.hpp"
 
 #include <fmt/core.h>
 
@@ -9,9 +10,17 @@
 #include <sys/resource.h>
 #include <atomic>
 #include <csignal>
+#include <cstdio>
+#include <optional>
+#include <thread>
 
 namespace weft::detail {
 namespace {
+
+void wait_for_post(sem_t& semaphore) noexcept {
+  while (::sem_wait(&semaphore) != 0) {
+  }
+}
 
 /// Lets the thread that called `weft::run` wait for a stop signal or for the program's end. The
 /// handler may run on any thread, so no signal needs to be blocked.
@@ -20,28 +29,16 @@ class stop_signals {
   stop_signals() {
     ::sem_init(&event, 0, 0);
     first_signal.store({});
-    struct sigaction action{};
-    action.sa_handler = on_signal;
-    action.sa_flags = SA_RESTART | SA_ONSTACK;
-    ::sigaction(SIGINT, &action, &previous_interrupt_);
-    ::sigaction(SIGTERM, &action, &previous_terminate_);
-  }
-  stop_signals(const stop_signals&) = delete;
-  stop_signals& operator=(const stop_signals&) = delete;
-  ~stop_signals() {
-    ::sigaction(SIGINT, &previous_interrupt_, nullptr);
-    ::sigaction(SIGTERM, &previous_terminate_, nullptr);
+    interrupt_.emplace(SIGINT, on_signal);
+    terminate_.emplace(SIGTERM, on_signal);
   }
 
   static void notify() noexcept { ::sem_post(&event); }
 
-  static void wait() noexcept {
-    while (::sem_wait(&event) != 0) {
-    }
-  }
+  static void wait() noexcept { wait_for_post(event); }
 
  private:
-  static void on_signal(int signal) {
+  static void on_signal(int signal, siginfo_t* /*about*/, void* /*context*/) {
     const time_point arrival = std::chrono::steady_clock::now();
     time_point first{};
     if (first_signal.compare_exchange_strong(first, arrival)) {
@@ -55,8 +52,41 @@ class stop_signals {
 
   static inline sem_t event;
   static inline std::atomic<time_point> first_signal;
-  struct sigaction previous_interrupt_{};
-  struct sigaction previous_terminate_{};
+  std::optional<signal_action> interrupt_;
+  std::optional<signal_action> terminate_;
+};
+
+/// Dumps the fibers on SIGQUIT, from a thread of its own, since any other may be the one that
+/// hangs.
+class dump_signal {
+ public:
+  explicit dump_signal(const runtime& cores) {
+    struct sigaction present{};
+    ::sigaction(SIGQUIT, nullptr, &present);
+    if (present.sa_handler != SIG_DFL && present.sa_handler != SIG_IGN) return;
+    ::sem_init(&asked, 0, 0);
+    action_.emplace(SIGQUIT, [](int, siginfo_t*, void*) { ::sem_post(&asked); });
+    thread_ = std::thread([this, &cores] {
+      ::pthread_setname_np(::pthread_self(), "weft-dump");
+      for (wait_for_post(asked); !stopping_; wait_for_post(asked)) {
+        static_cast<void>(std::fputs(cores.dump_fibers().c_str(), stderr));
+      }
+    });
+  }
+  dump_signal(const dump_signal&) = delete;
+  dump_signal& operator=(const dump_signal&) = delete;
+  ~dump_signal() {
+    if (!thread_.joinable()) return;
+    stopping_ = true;
+    ::sem_post(&asked);
+    thread_.join();
+  }
+
+ private:
+  static inline sem_t asked;
+  std::optional<signal_action> action_;
+  std::atomic<bool> stopping_{false};
+  std::thread thread_;
 };
 
 /// The soft limit is low only for the sake of select(2).
@@ -71,6 +101,7 @@ int run_until_stopped(const config& settings, function_ref<int()> body) {
   const stop_signals signals;
   runtime cores(settings);
   cores.start();
+  const dump_signal dumps(cores);
   outcome<int> status;
   cores.submit({.name = "main"}, [&] {
     status.capture(body);

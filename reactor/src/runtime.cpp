@@ -1,41 +1,27 @@
 #include <weft/reactor/runtime.hpp>
 
+#include <weft/core/cancellation.hpp>
 #include <weft/core/detail/panic.hpp>
-#include <weft/reactor/detail/cluster.hpp>
+#include <weft/reactor/blocking.hpp>
+#include <weft/reactor/detail/threaded_cluster.hpp>
 #include "drivers.hpp"
+#include "fiber_dump.hpp"
+#include "runtime_metrics.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <cstdio>
+#include <fstream>
 #include <stdexcept>
 
 namespace weft {
 namespace {
 
 using detail::cluster;
-
-void require(bool condition, const std::string& message) {
-  if (!condition) throw std::invalid_argument(message);
-}
+using detail::threaded_cluster;
 
 config checked(config settings) {
-  constexpr unsigned most_ring_entries = 32768;
-  constexpr duration longest_interval = std::chrono::hours(1);
-  require(settings.cores <= most_cores, fmt::format("cores must be at most {}", most_cores));
-  require(settings.steal == steal_mode::off || stealing_available(),
-          "this build of weft has no stealing (-Dsteal=disabled): use --steal off");
-  require(settings.ring_entries >= 1 && settings.ring_entries <= most_ring_entries,
-          fmt::format("ring_entries must be from 1 to {}", most_ring_entries));
-  require(settings.spin >= duration::zero() && settings.spin <= longest_interval,
-          "spin must be from zero to an hour");
-  require(settings.rescue_after > duration::zero() && settings.rescue_after <= longest_interval,
-          "rescue_after must be above zero and at most an hour");
-  require(settings.poke_signal > 0 && settings.poke_signal < NSIG, "poke_signal is not a signal");
-  require(settings.blocking_threads >= 1, "blocking_threads must be at least 1");
-  require(settings.blocking_keep_alive >= duration::zero() &&
-              settings.blocking_keep_alive <= longest_interval,
-          "blocking_keep_alive must be from zero to an hour");
-  detail::stack_class_for(settings.stack_size);
-
+  detail::check_ranges(settings);
   const unsigned available = available_cores();
   if (settings.cores == 0) settings.cores = available;
   // A core that spins would only keep the one that it waits for off the CPU.
@@ -43,11 +29,21 @@ config checked(config settings) {
   return settings;
 }
 
-std::unique_ptr<cluster> start_cluster(config settings) {
+/// Whole or not at all, for whoever may be reading it.
+void save_metrics(const std::string& path, const std::string& text) noexcept {
+  const std::string draft = path + ".new";
+  if (!(std::ofstream(draft) << text << std::flush) ||
+      std::rename(draft.c_str(), path.c_str()) != 0) {
+    const std::error_code error = last_os_error();
+    detail::report(fmt::format("cannot write the metrics to {}: {}", path, error.message()));
+  }
+}
+
+std::shared_ptr<threaded_cluster> start_cluster(config settings) {
   if (const backend wanted = settings.backend; wanted != backend::epoll) {
     try {
       settings.backend = backend::uring;
-      return std::make_unique<cluster>(
+      return std::make_shared<threaded_cluster>(
           settings, [](const config& chosen) { return detail::make_uring_driver(chosen); });
     } catch (const detail::uring_unavailable& cause) {
       if (wanted == backend::uring) throw;
@@ -55,7 +51,7 @@ std::unique_ptr<cluster> start_cluster(config settings) {
     }
   }
   settings.backend = backend::epoll;
-  return std::make_unique<cluster>(
+  return std::make_shared<threaded_cluster>(
       settings, [](const config& chosen) { return detail::make_epoll_driver(chosen); });
 }
 
@@ -92,11 +88,14 @@ void runtime::stop() noexcept {
   all_done_.wait(hold, [this] { return submitted_ == 0; });
   hold.unlock();
   cluster_->stop();
+  if (const std::string& path = cluster_->settings().metrics_file; !path.empty()) {
+    save_metrics(path, detail::metrics_text(*cluster_));
+  }
 
   hold.lock();
   last_counters_ = cluster_->counters();
   stop_requested_ = false;
-  const std::unique_ptr<cluster> stopped = std::move(cluster_);
+  const std::shared_ptr<threaded_cluster> stopped = std::move(cluster_);
   hold.unlock();  // its end waits for the log to be written
 }
 
@@ -134,6 +133,21 @@ std::vector<counter_values> runtime::counters() const {
   return cluster_ ? cluster_->counters() : last_counters_;
 }
 
+std::shared_ptr<threaded_cluster> runtime::present_run() const {
+  const std::lock_guard hold(state_);
+  return cluster_;
+}
+
+std::string runtime::metrics() const {
+  const auto cores = present_run();
+  return cores ? detail::metrics_text(*cores) : std::string();
+}
+
+std::string runtime::dump_fibers() const {
+  const auto cores = present_run();
+  return cores ? detail::describe_fibers(*cores, now()) : std::string();
+}
+
 config runtime::settings() const {
   const std::lock_guard hold(state_);
   return settings_;
@@ -145,6 +159,12 @@ void request_stop() noexcept {
 
 const config& current_config() noexcept {
   return cluster::current("current_config()").settings();
+}
+
+std::string dump_fibers() {
+  cluster& cores = cluster::current("dump_fibers()");
+  const shield regardless;
+  return blocking([&cores, when = now()] { return detail::describe_fibers(cores, when); }).value();
 }
 
 std::vector<counter_values> read_counters() {

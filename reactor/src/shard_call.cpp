@@ -22,6 +22,7 @@ scheduler& calling_core() noexcept {
         "a call() inside a call() is refused, since it might have to wait: return from the first "
         "and then make the second, or use call_in_fiber() for the first");
   }
+  here.running()->waits_in = "sharded::call()";
   return here;
 }
 
@@ -31,7 +32,13 @@ bool is_inline(const scheduler& here, unsigned core) noexcept {
 
 void run_inline(scheduler& here, function_ref<void()> work) noexcept {
   const scheduler::fiberless shard_context(here);
-  work();
+  if (here.meter.times_next_call()) {
+    const time_point start = here.host().now();
+    work();
+    here.meter.timed_call(start, here.host().now());
+  } else {
+    work();
+  }
   here.counters.add(counter::calls_inline);
 }
 

@@ -10,6 +10,7 @@
 #include <weft/reactor/descriptor.hpp>
 #include <weft/reactor/readiness.hpp>
 #include <weft/reactor/runtime.hpp>
+#include "signal_action.hpp"
 
 #include <fmt/core.h>
 
@@ -38,7 +39,7 @@ route& route_of(int signal) noexcept {
   return routes[static_cast<std::size_t>(signal)];
 }
 
-void on_signal(int signal) {
+void on_signal(int signal, siginfo_t* /*about*/, void* /*context*/) {
   const int saved = errno;
   ++handlers_running;
   if (const int doorbell = route_of(signal).doorbell.load(); doorbell >= 0) {
@@ -67,10 +68,9 @@ class catcher {
       refuse(signal, "it has a listener already");
     }
     route_of(signal).pending.store(false);
-    struct sigaction action{};
-    action.sa_handler = on_signal;
-    action.sa_flags = SA_RESTART | SA_ONSTACK;
-    if (::sigaction(signal, &action, &previous_) != 0) {
+    try {
+      action_.emplace(signal, on_signal);
+    } catch (const std::system_error&) {
       route_of(signal).doorbell.store(-1);
       refuse(signal, "it cannot be caught");
     }
@@ -78,7 +78,7 @@ class catcher {
   catcher(const catcher&) = delete;
   catcher& operator=(const catcher&) = delete;
   ~catcher() {
-    ::sigaction(signal_, &previous_, nullptr);
+    action_.reset();
     route_of(signal_).doorbell.store(-1);
     while (handlers_running.load() != 0) std::this_thread::yield();
   }
@@ -87,7 +87,7 @@ class catcher {
 
  private:
   int signal_;
-  struct sigaction previous_{};
+  std::optional<detail::signal_action> action_;
 };
 
 }  // namespace

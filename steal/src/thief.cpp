@@ -74,7 +74,7 @@ class alignas(cache_line) thief final : public balancer {
 
   fiber_record* pop() noexcept override { return queue_.pop(); }
 
-  [[nodiscard]] bool empty() const noexcept override { return queue_.size() == 0; }
+  [[nodiscard]] std::size_t size() const noexcept override { return queue_.size(); }
 
   void collect() noexcept override {
     if (gang_->homeless.empty()) return;

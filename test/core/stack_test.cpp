@@ -1,7 +1,9 @@
 #include <weft/reactor/runtime.hpp>
+#include <weft/reactor/sharded.hpp>
 #include "support/process.hpp"
 #include "support/variants.hpp"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <array>
 
@@ -36,12 +38,30 @@ TEST_CASE("stack overflow: deep recursion and one huge frame both hit the guard"
                            for (task<>& each : neighbours)
                              each = spawn([] { static_cast<void>(sleep_until(never)); });
                            yield();
-                           spawn(overflow).join();
+                           spawn({.name = "deep"}, overflow).join();
                          });
                        }).wait();
     INFO(end.err);
     CHECK((end.status == 128 + SIGSEGV || (sanitized() && end.status != 0)));
+    CHECK(end.says("weft: fiber \"deep\" overflowed its stack of 256 KiB: raise stack_size"));
   }
+}
+
+TEST_CASE("stack overflow: an inline call's is its fiber's, and other faults are not", "[core]") {
+  const auto in_fiber = [](body_ref body) {
+    return process(
+               [&] { runtime({.cores = 1}).run([&] { spawn({.name = "host"}, body).join(); }); })
+        .wait();
+  };
+  CHECK(in_fiber([] {
+          sharded<int>().call(0, [](int& /*own*/) { use_stack<256>(1 << 20); });
+        }).says("fiber \"host\" overflowed"));
+  const ending wild = in_fiber([] {
+    *static_cast<volatile char*>(
+        ::mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) = 1;
+  });
+  CHECK(wild.status != 0);
+  CHECK_FALSE(wild.says("overflowed"));
 }
 
 TEST_CASE("fibers hold stack memory only while they run, and a burst's goes back", "[core]") {

@@ -1,6 +1,5 @@
 #include <weft/reactor/runtime.hpp>
 
-#include <weft/reactor/detail/cluster.hpp>
 #include <weft/reactor/detail/cpus.hpp>
 #include "support/process.hpp"
 #include "support/sockets.hpp"
@@ -144,45 +143,6 @@ TEST_CASE("a fiber that would block its own runtime stops with a message", "[rea
                      }).wait();
   CHECK(end.status == 128 + SIGABRT);
   CHECK(end.says("runtime::stop() would block one of the runtime's own cores"));
-}
-
-/// No I/O, and a clock that jumps to whatever the loop wants to sleep until.
-class time_skipping_driver final : public detail::driver {
- public:
-  time_skipping_driver() : driver(false) {}
-
-  time_point now() noexcept override { return clock_; }
-  bool start(detail::io_request& request) noexcept override {
-    request.outcome = -ENOSYS;
-    return true;
-  }
-  void cancel(detail::io_request& /*request*/) noexcept override {}
-  void poll(detail::fiber_queue& /*woken*/) noexcept override {}
-  void reap(detail::fiber_queue& /*woken*/) noexcept override {}
-  void ring() noexcept override {}
-  void sleep(time_point until, detail::fiber_queue& /*woken*/) noexcept override {
-    if (until != never) clock_ = until;
-  }
-
- private:
-  time_point clock_;
-};
-
-TEST_CASE("the loop takes its time from the driver, so a year can pass at once", "[reactor]") {
-  detail::cluster cores({.cores = 1, .backend = backend::epoll, .spin = {}}, [](const config&) {
-    return std::unique_ptr<detail::driver>(std::make_unique<time_skipping_driver>());
-  });
-  std::promise<duration> slept;
-  cores.submit(detail::make_fiber<void>([&] {
-                 const time_point start = now();
-                 sleep_for(std::chrono::years(1)).value();
-                 slept.set_value(now() - start);
-               }),
-               {});
-  const duration length = slept.get_future().get();
-  cores.stop();
-  CHECK(length >= std::chrono::years(1));
-  CHECK(length <= std::chrono::years(1) + detail::timer_wheel::resolution);
 }
 
 }  // namespace

@@ -34,6 +34,7 @@
 #include <weft/net/serve.hpp>
 #include <weft/reactor/blocking.hpp>
 #include <weft/reactor/foreign_ptr.hpp>
+#include <weft/reactor/metrics.hpp>
 #include <weft/reactor/readiness.hpp>
 #include <weft/reactor/replicated.hpp>
 #include <weft/reactor/run.hpp>
@@ -41,3 +42,4 @@
 #include <weft/reactor/shard_of.hpp>
 #include <weft/reactor/sharded.hpp>
 #include <weft/reactor/signals.hpp>
+#include <weft/reactor/simulation.hpp>

@@ -26,6 +26,8 @@ enum class counter : std::uint8_t {
   rescued_timers,
   rescued_completions,
   pokes,
+  connections_accepted,
+  connections_closed,
 };
 
 struct counter_description {
@@ -51,6 +53,8 @@ inline constexpr auto all_counters = std::to_array<counter_description>({
     {counter::rescued_timers, "rescued_timers", "Fibers woken by a stuck core's timers"},
     {counter::rescued_completions, "rescued_completions", "Fibers woken by a stuck core's I/O"},
     {counter::pokes, "pokes", "Signals sent to make another core enter its ring"},
+    {counter::connections_accepted, "connections_accepted", "Connections that serve() began here"},
+    {counter::connections_closed, "connections_closed", "Connections of serve() that ended here"},
 });
 
 /// A reading of one core's counters, or the sum of several.

@@ -31,6 +31,10 @@ void yield() noexcept;
 /// one reading of the clock otherwise. Ignores cancellation.
 void maybe_yield() noexcept;
 
+/// Occupies the core for `span` without suspending, as a computation would. It also works in shard
+/// context and on a plain thread. In a simulation, it is how work takes virtual time.
+void burn(time_span span) noexcept;
+
 /// Suspends until `when`, never less. Fails as soon as the fiber is cancelled, or with `timed_out`
 /// if its deadline comes before `when`.
 result<void> sleep_until(time_point when) noexcept;

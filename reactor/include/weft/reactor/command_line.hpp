@@ -31,6 +31,10 @@ class command_line {
   void option(const std::string& name, const std::string& value_name, reader read,
               const std::string& help);
 
+  /// `read` is called for each time that the option is given, in order.
+  void repeatable(const std::string& name, const std::string& value_name, reader read,
+                  const std::string& help);
+
   template <std::integral T>
   void option(const std::string& name, T& target, const std::string& help,
               std::type_identity_t<T> lowest = std::numeric_limits<T>::min(),

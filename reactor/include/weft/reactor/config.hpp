@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace weft {
@@ -47,13 +48,17 @@ struct config {
   duration spin = std::chrono::microseconds(30);
   /// With `steal_mode::on`: how long a core may go without polling before it counts as stuck.
   duration rescue_after = std::chrono::microseconds(100);
-  /// The signal that makes a stuck core enter its ring.
+  /// The signal that makes a stuck core enter its ring, or give its backtrace.
   int poke_signal = SIGURG;
   /// The size of each core's submission queue. It does not limit the requests in flight.
   unsigned ring_entries = 256;
   /// The most threads that `blocking` uses at once, and how long one lives without work.
   unsigned blocking_threads = 64;
   duration blocking_keep_alive = std::chrono::seconds(10);
+  /// How long a core may go without polling before that is reported. Zero: never.
+  duration stall_after = std::chrono::milliseconds(100);
+  /// If not empty, the file that the metrics are written to when the runtime stops.
+  std::string metrics_file{};
 };
 
 /// How many cores the CPU affinity and the cgroup's CPU quota allow. At least 1.
@@ -63,5 +68,10 @@ unsigned available_cores();
 bool stealing_available() noexcept;
 
 std::string_view version() noexcept;
+
+namespace detail {
+/// Throws `std::invalid_argument` for a setting that is out of range.
+void check_ranges(const config& settings);
+}  // namespace detail
 
 }  // namespace weft

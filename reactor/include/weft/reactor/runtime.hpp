@@ -12,12 +12,13 @@
 #include <future>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <utility>
 #include <vector>
 
 namespace weft {
 namespace detail {
-class cluster;
+class threaded_cluster;
 }
 
 /// A set of cores that can be started and stopped any number of times. Every member may be called
@@ -74,6 +75,10 @@ class runtime {
   /// One reading per core. After a stop, the last ones of that run.
   [[nodiscard]] std::vector<counter_values> counters() const;
 
+  /// As `metrics::text()` and `weft::dump_fibers()`. Empty if the runtime is not running.
+  [[nodiscard]] std::string metrics() const;
+  [[nodiscard]] std::string dump_fibers() const;
+
   /// The settings, with `cores` filled in and, once started, `backend` too.
   [[nodiscard]] config settings() const;
 
@@ -103,6 +108,7 @@ class runtime {
   }
 
   void launch(detail::new_fiber fiber, const spawn_options& options);
+  [[nodiscard]] std::shared_ptr<detail::threaded_cluster> present_run() const;
   void submitted_fiber_done() noexcept;
   void refuse_own_core(const char* operation) const noexcept;
 
@@ -110,7 +116,7 @@ class runtime {
   mutable std::mutex state_;  // guards everything below, and is never held for long
   std::condition_variable all_done_;
   config settings_;
-  std::unique_ptr<detail::cluster> cluster_;
+  std::shared_ptr<detail::threaded_cluster> cluster_;
   std::vector<counter_values> last_counters_;
   std::size_t submitted_ = 0;
   bool accepting_ = false;
@@ -125,5 +131,9 @@ const config& current_config() noexcept;
 
 /// One reading per core of the caller's runtime.
 std::vector<counter_values> read_counters();
+
+/// Lines that describe every fiber of the caller's runtime: name, core, what it waits for, for how
+/// long, and its backtrace. It needs nothing of the other cores, so they may be stuck. Suspends.
+std::string dump_fibers();
 
 }  // namespace weft

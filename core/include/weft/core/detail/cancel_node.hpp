@@ -12,6 +12,7 @@
 #pragma once
 
 #include <weft/core/detail/block_pool.hpp>
+#include <weft/core/detail/function_ref.hpp>
 #include <weft/core/detail/intrusive_list.hpp>
 #include <weft/core/detail/intrusive_queue.hpp>
 #include <weft/core/detail/spin_lock.hpp>
@@ -49,10 +50,14 @@ class cancel_node : public list_link, public pooled {
   /// Raises this node and its descendants to `level`, and interrupts their fibers. Any thread.
   void raise(stop_level level) noexcept;
 
+  /// Calls `visit`, under locks, with each fiber below this node that has not ended. Any thread.
+  void for_each_fiber(function_ref<void(fiber_record&)> visit) noexcept;
+
   /// Acquires from `raise`, so a fiber that stops sees what its canceller wrote before.
   [[nodiscard]] stop_level level() const noexcept { return level_.load(std::memory_order_acquire); }
 
  private:
+  void walk(function_ref<bool(cancel_node&)> enter) noexcept;
   bool mark(stop_level level, intrusive_queue<fiber_record>& interrupted) noexcept;
   void move_above_closed_ancestors() noexcept;
   [[nodiscard]] cancel_node* leave_parent() noexcept;

@@ -2,6 +2,8 @@
 // runtime's exception state and the sanitizers' fiber interfaces.
 #pragma once
 
+#include <weft/core/detail/function_ref.hpp>
+
 #include <cstddef>
 
 namespace weft::detail {
@@ -17,14 +19,17 @@ struct context {
 /// Switches contexts on one thread.
 class context_switcher {
  public:
-  using entry_point = void (*)(context_switcher&) noexcept;
+  /// Returns the switcher of the thread that it ends on, after calling its `leave_for_good`.
+  using entry_point = context_switcher& (*)(context_switcher&) noexcept;
 
-  /// Every new context starts in `entry`, which must end with `jump_for_good`.
+  /// Every new context starts in `entry`.
   explicit context_switcher(entry_point entry) noexcept : entry_(entry) {}
 
+  /// Throws if the calling thread has a hardware shadow stack, which fcontext would violate.
+  static void check_thread();
+
   /// Ties this switcher to the calling thread, and makes `current` describe the caller's stack.
-  /// Throws if the thread has a hardware shadow stack, which fcontext would violate.
-  void adopt_thread(context& current);
+  void adopt_thread(context& current) noexcept;
 
   /// Makes `fresh`, whose `bottom` and `size` are set, ready for its first jump.
   static void prepare(context& fresh) noexcept;
@@ -32,7 +37,16 @@ class context_switcher {
   /// Returns when something jumps back to `from`, with the switcher of the thread that did so.
   context_switcher& jump(context& from, context& to) noexcept;
 
-  [[noreturn]] void jump_for_good(context& from, context& to) noexcept;
+  /// The last jump of `from` is made when its entry point has returned.
+  context_switcher& leave_for_good(context& from, context& to) noexcept {
+    leaving_ = &from;
+    final_target_ = &to;
+    return *this;
+  }
+
+  /// Any thread: runs `look` on top of a context that is inside `jump`, and leaves it there. Does
+  /// nothing if its stack is nearly full.
+  static void visit(context& suspended, function_ref<void()> look) noexcept;
 
   /// After a context's last jump, from another context.
   static void retire(context& finished) noexcept;
@@ -40,9 +54,14 @@ class context_switcher {
  private:
   friend struct context_arrival;
 
+  context_switcher& jump_once(context& from, context& to) noexcept;
+
   entry_point entry_;
   context* leaving_ = nullptr;
   void* exception_state_ = nullptr;
+  const function_ref<void()>* look_ = nullptr;
+  context* visited_ = nullptr;
+  context* final_target_ = nullptr;
 };
 
 }  // namespace weft::detail

@@ -1,8 +1,9 @@
 // A fiber's record. With its closure and its result it is one pooled, counted block.
 //
-// `state` and `node` may be used from any thread. Every other field belongs to whoever holds the
-// fiber: the fiber while it runs, a queue while it is ready, and a waker from the moment that it
-// has cleared the parked flag. After the fiber has finished, the result belongs to its handle.
+// `state` and `node` may be used from any thread, and `home` read. Every other field belongs to
+// whoever holds the fiber: the fiber while it runs, a queue while it is ready, and a waker from the
+// moment that it has cleared the parked flag. After the fiber has finished, the result belongs to
+// its handle.
 #pragma once
 
 #include <weft/core/detail/block_pool.hpp>
@@ -10,6 +11,7 @@
 #include <weft/core/detail/fiber_state.hpp>
 #include <weft/core/detail/intrusive_queue.hpp>
 #include <weft/core/detail/outcome.hpp>
+#include <weft/core/detail/relaxed.hpp>
 #include <weft/core/time.hpp>
 
 #include <array>
@@ -17,6 +19,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace weft::detail {
@@ -66,17 +69,21 @@ class fiber_record : public pooled {
   }
 
   /// For diagnostics: `fiber "name"`, or `an unnamed fiber`.
-  [[nodiscard]] std::string label() const;
+  [[nodiscard]] std::string label() const { return label_for(name.data()); }
+  static std::string label_for(std::string_view name);
 
   fiber_state state;
   fiber_record* next = nullptr;  ///< The link of the one queue that the fiber is in.
-  scheduler* home = nullptr;     ///< Where a wake sends it.
+  relaxed<scheduler*> home;      ///< Where a wake sends it.
   stack* memory = nullptr;       ///< Reserved until `started`, then in use.
   bool started = false;
   bool declared_mobile = false;  ///< Decides what the fiber may do.
   bool movable = false;          ///< Decides where it may run.
   bool held_in_place = false;
   bool unconstrained = false;
+  time_point ready_since;     ///< About when it last joined a run queue.
+  const char* waits_in = "";  ///< These two describe its latest wait.
+  time_point waits_since;
   time_point deadline = never;
   cancel_node* obeys = &node;  ///< The innermost node: its own, a shield's or a scope's.
   cancel_node node{*this};

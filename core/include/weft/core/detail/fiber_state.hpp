@@ -14,6 +14,7 @@
 //   park(g)       the fiber's core,      generation != g         none: the fiber is ready again
 //                 after the switch out   interrupted             interrupted cleared: ready again
 //                                        otherwise               parked set
+//   borrow        a census               parked                  parked cleared, until its park(g)
 //   join          the handle's owner     not finished            joined set
 //   finish        the fiber                                      finished set, references - 1
 //
@@ -32,6 +33,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 namespace weft::detail {
 
@@ -86,6 +88,13 @@ class fiber_state {
     } while (!replace(word,
                       (word & interrupted_bit) != 0 ? word & ~interrupted_bit : word | parked_bit));
     return (word & interrupted_bit) == 0;
+  }
+
+  /// Takes a parked fiber as it was just after its switch out. Returns the generation for `park`.
+  [[nodiscard]] std::optional<std::uint64_t> borrow() noexcept {
+    const std::uint64_t word = word_.fetch_and(~parked_bit, std::memory_order_acq_rel);
+    if ((word & parked_bit) == 0) return std::nullopt;
+    return word >> generation_shift;
   }
 
   /// False if the fiber has finished, and will not wake the joiner.

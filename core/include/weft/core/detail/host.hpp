@@ -3,6 +3,7 @@
 
 #include <weft/core/time.hpp>
 
+#include <cstddef>
 #include <string_view>
 
 namespace weft::detail {
@@ -20,6 +21,12 @@ class host {
   virtual ~host() = default;
 
   [[nodiscard]] virtual time_point now() noexcept = 0;
+
+  /// The same at a point where the core holds no lock, so a simulation may let others catch up.
+  [[nodiscard]] virtual time_point checkpoint() noexcept = 0;
+
+  /// Lets a clock that does not run by itself reach `until`, with the core occupied.
+  virtual void pass_time(time_point until) noexcept = 0;
 
   /// Any thread: hands this core a fiber that is ready.
   virtual void deliver(fiber_record& fiber) noexcept = 0;
@@ -52,7 +59,7 @@ class shared_run_queue {
   virtual void slot_filled() noexcept = 0;
 
   virtual fiber_record* pop() noexcept = 0;
-  [[nodiscard]] virtual bool empty() const noexcept = 0;
+  [[nodiscard]] virtual std::size_t size() const noexcept = 0;
 };
 
 }  // namespace weft::detail

@@ -10,6 +10,7 @@
 #include <weft/core/detail/host.hpp>
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 namespace weft::detail {
@@ -23,18 +24,20 @@ class run_queue {
     return slot_.load(std::memory_order_relaxed) != 0;
   }
 
+  [[nodiscard]] std::size_t size() const noexcept {
+    return (slot_taken() ? 1 : 0) + private_size_ + (shared_ != nullptr ? shared_->size() : 0);
+  }
+
   [[nodiscard]] bool empty() const noexcept {
-    return !slot_taken() && pinned_.empty() &&
-           (shared_ != nullptr ? shared_->empty() : movable_.empty());
+    return !slot_taken() && private_size_ == 0 && (shared_ == nullptr || shared_->size() == 0);
   }
 
   void push_back(fiber_record& fiber) noexcept {
-    if (!fiber.movable) {
-      pinned_.push_back(fiber);
-    } else if (shared_ == nullptr) {
-      movable_.push_back(fiber);
-    } else {
+    if (fiber.movable && shared_ != nullptr) {
       shared_->push(fiber);
+    } else {
+      (fiber.movable ? movable_ : pinned_).push_back(fiber);
+      ++private_size_;
     }
   }
 
@@ -51,16 +54,22 @@ class run_queue {
     }
   }
 
-  fiber_record* pop() noexcept {
+  /// The fiber in the slot, unless it has to go behind the queued ones.
+  fiber_record* pop_slot() noexcept {
     if (fiber_record* latest = take_slot()) {
-      if (++slot_streak_ <= longest_slot_streak) return latest;
+      if (++slot_streak_ <= longest_slot_streak || empty()) return latest;
       push_back(*latest);
     }
     slot_streak_ = 0;
+    return nullptr;
+  }
+
+  fiber_record* pop_queued() noexcept {
     pinned_first_ = !pinned_first_;
-    fiber_record* fiber = pinned_first_ ? pinned_.pop_front() : pop_movable();
-    if (fiber != nullptr) return fiber;
-    return pinned_first_ ? pop_movable() : pinned_.pop_front();
+    if (pinned_.empty()) return pop_movable();
+    if (fiber_record* fiber = pinned_first_ ? nullptr : pop_movable()) return fiber;
+    --private_size_;
+    return pinned_.pop_front();
   }
 
   /// Any core.
@@ -88,14 +97,18 @@ class run_queue {
   }
 
   fiber_record* pop_movable() noexcept {
-    return shared_ != nullptr ? shared_->pop() : movable_.pop_front();
+    if (shared_ != nullptr) return shared_->pop();
+    if (movable_.empty()) return nullptr;
+    --private_size_;
+    return movable_.pop_front();
   }
 
   std::atomic<std::uintptr_t> slot_{0};
   fiber_queue pinned_;
   fiber_queue movable_;
   shared_run_queue* shared_ = nullptr;
-  unsigned slot_streak_ = 0;
+  std::size_t private_size_ = 0;
+  std::uint64_t slot_streak_ = 0;
   bool pinned_first_ = false;
 };
 

@@ -17,6 +17,7 @@
 #include <weft/core/detail/run_queue.hpp>
 #include <weft/core/detail/stack_pool.hpp>
 #include <weft/core/detail/timers.hpp>
+#include <weft/core/detail/work_meter.hpp>
 
 #include <cstdint>
 #include <utility>
@@ -30,6 +31,10 @@ struct scheduler_settings {
   bool lifo_slot = true;
   bool chaos = false;
   bool fibers_move = false;  ///< Whether a fiber can leave a wait on another core than it began on.
+  /// Then the clock is read at every switch, and caches are not trimmed, since what they hold
+  /// depends on the process's past.
+  bool simulated = false;
+  std::uint64_t seed = 0;
 };
 
 class scheduler : private context_switcher {
@@ -55,9 +60,14 @@ class scheduler : private context_switcher {
 
   // For the host.
 
-  /// Makes this the calling thread's scheduler, until `leave_thread`.
-  void enter_thread();
-  static void leave_thread() noexcept;
+  /// Makes this the calling thread's scheduler, with the loop on the caller's stack.
+  void enter_thread() noexcept;
+
+  /// Changes the calling thread's scheduler to one that has entered it before, or to none.
+  static void make_current(scheduler* next) noexcept;
+
+  /// Schedules fibers that became ready at some time since the turn that began at `last_turn`.
+  void admit(fiber_queue& arrived, time_point last_turn) noexcept;
 
   /// Whether a fiber is ready or deferred, or a timer is due.
   [[nodiscard]] bool has_work(time_point now) const noexcept {
@@ -91,20 +101,32 @@ class scheduler : private context_switcher {
     }
   }
 
-  [[nodiscard]] bool slice_is_over() const noexcept { return host_.now() >= slice_end_; }
+  [[nodiscard]] bool slice_is_over() noexcept {
+    meter.advance(host_.checkpoint());
+    return meter.clock() >= slice_end_;
+  }
 
-  /// Makes the next switch read the clock, so that a long fiber cannot hide behind a run of short
-  /// ones while I/O waits to be submitted.
-  void watch_the_slice() noexcept { switches_until_clock_ = 1; }
+  /// The running fiber has left I/O for the next poll to submit. Its switch will read the clock,
+  /// and end the slice unless the fiber was brief: batching saves little beside long fibers, and
+  /// the reply of one would wait for the whole of the next.
+  void io_awaits_poll() noexcept {
+    switches_until_clock_ = 1;
+    io_started_ = true;
+  }
 
   /// While one lives there is no running fiber: this is shard context.
   class fiberless {
    public:
-    explicit fiberless(scheduler& here) noexcept
-        : here_(here), hidden_(std::exchange(here.running_, nullptr)) {}
+    explicit fiberless(scheduler& here) noexcept : here_(here), hidden_(here.running_) {
+      if (hidden_ != nullptr) here.hidden_ = hidden_;
+      here.running_ = nullptr;
+    }
     fiberless(const fiberless&) = delete;
     fiberless& operator=(const fiberless&) = delete;
-    ~fiberless() { here_.running_ = hidden_; }
+    ~fiberless() {
+      here_.running_ = hidden_;
+      if (hidden_ != nullptr) here_.hidden_ = nullptr;
+    }
 
    private:
     scheduler& here_;
@@ -114,15 +136,21 @@ class scheduler : private context_switcher {
   /// Arranges for cached stacks and blocks to be given back once they have gone unused for a while.
   void trim_later() noexcept;
 
+  /// For the handler of a fault: the fiber on this thread whose stack's guard holds `address`.
+  [[nodiscard]] const fiber_record* fiber_guarded_by(const void* address) const noexcept;
+
   /// Any thread. Throws `std::out_of_range` if there is no such core.
   [[nodiscard]] scheduler& checked_peer(unsigned core) const;
 
+  /// Any thread, but others may only compare these two.
   [[nodiscard]] fiber_record* running() const noexcept { return running_; }
+  [[nodiscard]] fiber_record* hidden() const noexcept { return hidden_; }
   [[nodiscard]] detail::host& host() const noexcept { return host_; }
   [[nodiscard]] const scheduler_settings& settings() const noexcept { return settings_; }
 
   run_queue ready;
   live_counters counters;
+  work_meter meter;
   stack_pool stacks;
   block_pool blocks;
   random_source random;
@@ -131,23 +159,26 @@ class scheduler : private context_switcher {
  private:
   enum class departure : std::uint8_t { none, park, yield, defer, exit };
 
-  [[noreturn]] static void fiber_main(context_switcher& switcher) noexcept;
+  static context_switcher& fiber_main(context_switcher& switcher) noexcept;
   static void trim(void* self) noexcept;
 
   void budget_spent() noexcept;
   void suspend(departure how) noexcept;
   void switch_away(departure how) noexcept;
   [[nodiscard]] bool may_run_another() noexcept;
+  fiber_record* take_next() noexcept;
   context& enter(fiber_record* fiber) noexcept;
   void settle() noexcept;
   void requeue(fiber_record& fiber) noexcept;
 
   detail::host& host_;
   scheduler_settings settings_;
-  fiber_record* running_ = nullptr;
+  relaxed<fiber_record*> running_;
+  relaxed<fiber_record*> hidden_;  // the one whose stack shard context is borrowing
   unsigned budget_left_ = budget;
   unsigned switches_until_clock_ = 1;
   unsigned clock_stride_ = 1;
+  bool io_started_ = false;
   time_point slice_end_;
 
   departure departure_ = departure::none;  // what `settle` has to do

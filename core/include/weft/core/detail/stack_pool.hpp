@@ -26,6 +26,10 @@ struct stack : context {
   bool resident = false;  ///< Whether it has been run on since its pages were last given back.
 };
 
+/// Below every stack. It is wide because libraries built without stack-clash protection can step
+/// over a single page.
+inline constexpr std::size_t stack_guard_size = std::size_t{64} << 10;
+
 inline constexpr std::size_t stack_classes = std::bit_width(largest_stack / smallest_stack);
 
 /// Throws `std::invalid_argument` above `largest_stack`.

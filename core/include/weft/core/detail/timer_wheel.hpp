@@ -6,10 +6,11 @@
 // the whole clock, so nothing wraps around. Timers fire in the order of their ticks, and within a
 // tick in the order in which they were armed.
 //
-// Not synchronised.
+// Not synchronised, except that any thread may ask for `size`.
 #pragma once
 
 #include <weft/core/detail/intrusive_list.hpp>
+#include <weft/core/detail/relaxed.hpp>
 #include <weft/core/time.hpp>
 
 #include <array>
@@ -38,6 +39,8 @@ class timer_wheel {
   /// No timer is due before this. It is exact unless the earliest timer was cancelled.
   [[nodiscard]] time_point next_due() const noexcept;
 
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
  private:
   static constexpr unsigned digit_bits = 6;
   static constexpr unsigned slots_per_level = 1U << digit_bits;
@@ -59,6 +62,7 @@ class timer_wheel {
   void mark_empty(position where) noexcept;
 
   std::uint64_t tick_ = 0;
+  relaxed<std::size_t> size_;
   std::uint32_t occupied_levels_ = 0;
   std::array<std::uint64_t, levels> occupied_slots_{};
   std::array<std::array<slot, slots_per_level>, levels> slots_;

@@ -40,6 +40,8 @@ class mobile_timers {
     return next_due_.load(std::memory_order_relaxed);
   }
 
+  [[nodiscard]] std::size_t size() const noexcept { return wheel_.size(); }
+
  private:
   void publish() noexcept { next_due_.store(wheel_.next_due(), std::memory_order_relaxed); }
 

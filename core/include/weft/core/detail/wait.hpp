@@ -4,8 +4,7 @@
 //   publish(waiting.ticket());                    // somebody may now wake the fiber
 //   if (waiting.block() != wait_status::woken) {  // then one of:
 //     waiting.give_up();                          // compete for the claim, and unpublish
-//     waiting.block_regardless();                 // the waker borrows this stack: hurry it, and
-//     stay
+//     waiting.block_regardless();                 // the waker borrows this stack: hurry it
 //   }
 //
 // fiber_state.hpp has the protocol.
@@ -45,7 +44,11 @@ void spend_budget() noexcept;
 
 class wait {
  public:
-  explicit wait(const char* operation) noexcept : wait(running_fiber(operation)) {}
+  explicit wait(const char* operation) noexcept : wait(running_fiber(operation)) {
+    fiber().waits_in = operation;
+  }
+
+  /// For an operation that has set `self.waits_in` already.
   explicit wait(fiber_record& self) noexcept : ticket_{&self, self.state.generation()} {}
 
   [[nodiscard]] detail::ticket ticket() const noexcept { return ticket_; }

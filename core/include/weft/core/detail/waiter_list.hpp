@@ -87,7 +87,7 @@ class waiter_list {
   /// `after_leaving` runs under the lock: the waiters behind may now be able to go on.
   template <class F>
   result<void> wait(waiter& self, wake_guard& held, F after_leaving) noexcept {
-    detail::wait waiting("waiting");
+    detail::wait waiting(running_fiber("waiting"));
     self.ticket = waiting.ticket();
     waiters_.push_back(self);
     spin_lock& lock = *held.unlock();

@@ -1,39 +1,39 @@
-// One run of a runtime: its threads and their loops, from start to stop.
+// One run of a runtime: its loops and what they share, from start to stop. What runs the loops is
+// up to `threaded_cluster` or a simulation.
 //
-// Stopping: `stop` cancels the detached fibers, sets `stopping_` and rings every core. From then on
-// each core that is about to sleep counts the fibers and posts, and the one that finds none left
-// sets `finished_` and rings the rest. Both flags are sequentially consistent, and take the place
-// of an inbox in mailbox.hpp's protocol.
+// Stopping: `begin_stop` cancels the detached fibers, sets `stopping_` and rings every core. From
+// then on each core that is about to sleep counts the fibers and posts, and the one that finds none
+// left sets `finished_` and rings the rest. Both flags are sequentially consistent, and take the
+// place of an inbox in mailbox.hpp's protocol.
 #pragma once
 
 #include <weft/core/counters.hpp>
-#include <weft/core/detail/function_ref.hpp>
 #include <weft/core/detail/launch.hpp>
 #include <weft/reactor/config.hpp>
 #include <weft/reactor/detail/event_loop.hpp>
+#include <weft/reactor/detail/stall_watch.hpp>
 
 #include <atomic>
 #include <memory>
-#include <thread>
+#include <optional>
 #include <vector>
 
 namespace weft::detail {
 
 class blocking_pool;
 class log_writer;
-class poke_handler;
 
 class cluster {
  public:
-  /// Called on each core's own thread.
-  using driver_factory = function_ref<std::unique_ptr<driver>(const config&)>;
-
-  /// Returns when every core runs. If one cannot start, none does, and its exception comes out.
-  /// `settings.cores` and `settings.backend` must be decided.
-  cluster(const config& settings, driver_factory make_driver);
+  /// `settings.cores` and `settings.backend` must be decided. With a seed, it is simulated.
+  explicit cluster(const config& settings, std::optional<std::uint64_t> seed = {});
   cluster(const cluster&) = delete;
   cluster& operator=(const cluster&) = delete;
   ~cluster();
+
+  /// For each core, and then `open`, before any loop runs.
+  event_loop& add_loop(unsigned core, std::unique_ptr<driver> io);
+  void open();
 
   /// The caller's. On a plain thread, stops with a message that names `operation`.
   static cluster& current(const char* operation) noexcept {
@@ -44,11 +44,11 @@ class cluster {
   /// finished, so that none of its cores will run anything again.
   static bool post_from_outside(std::uint64_t id, unsigned core, call_message& message) noexcept;
 
-  /// Any thread, before `stop`: starts a fiber under `submitted`.
+  /// Any thread, before `begin_stop`: starts a fiber under `submitted`.
   void submit(new_fiber fiber, const spawn_options& options);
 
-  /// Cancels detached fibers, waits until no fiber is left, and ends the threads.
-  void stop() noexcept;
+  /// Cancels all fibers that are not shielded. The loops end once no fiber is left.
+  void begin_stop() noexcept;
 
   /// For a core that has announced its sleep: whether it should leave its loop instead.
   [[nodiscard]] bool try_finish() noexcept;
@@ -68,35 +68,39 @@ class cluster {
   };
 
   [[nodiscard]] const config& settings() const noexcept { return settings_; }
+  [[nodiscard]] bool simulated() const noexcept { return seed_.has_value(); }
+  [[nodiscard]] std::uint64_t seed() const noexcept { return seed_.value_or(0); }
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
   [[nodiscard]] blocking_pool& blocking_threads() const noexcept { return *blocking_threads_; }
   [[nodiscard]] log_writer& log() const noexcept { return *log_; }
   [[nodiscard]] unsigned size() const noexcept { return settings_.cores; }
   [[nodiscard]] event_loop& loop(unsigned core) const noexcept { return *loops_[core]; }
   [[nodiscard]] std::vector<counter_values> counters() const;
+  [[nodiscard]] std::uint64_t fibers_submitted() const noexcept { return fibers_submitted_.load(); }
 
   /// The parent of the fibers that `submit` starts.
   cancel_node submitted;
 
- private:
-  struct launch_pad;
+  stall_watch stalls;
 
-  void core_main(unsigned core, launch_pad& pad) noexcept;
-  void join_threads() noexcept;
+  /// From the first probe of a core on, and under the probes' mutex.
+  std::shared_ptr<const void> probe_handler;
+
+ private:
   [[nodiscard]] bool nothing_left() const noexcept;
 
   alignas(cache_line) config settings_;
   std::uint64_t id_;  // never reused, unlike an address
+  std::optional<std::uint64_t> seed_;
   std::unique_ptr<log_writer> log_;
   std::unique_ptr<blocking_pool> blocking_threads_;
-  std::unique_ptr<poke_handler> poke_handler_;
   std::vector<std::unique_ptr<event_loop>> loops_;
-  std::vector<std::thread> threads_;
   std::atomic<bool> stopping_{false};
   std::atomic<bool> finished_{false};
 
   alignas(cache_line) std::atomic<unsigned> visitors_{0};
-  std::atomic<std::uint64_t> started_outside_{0};
+  std::atomic<std::uint64_t> fibers_submitted_{0};
+  std::uint64_t posted_from_outside_ = 0;  // under the mutex of the directory of clusters
 };
 
 /// Whether a fiber can leave a wait on another core than it began on.

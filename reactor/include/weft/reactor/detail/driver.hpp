@@ -17,12 +17,16 @@ namespace weft::detail {
 class driver {
  public:
   /// `shared`: whether other cores will call `cancel` and `reap`.
-  explicit driver(bool shared) noexcept : completion_lock(shared) {}
+  explicit driver(bool shared) noexcept;
   driver(const driver&) = delete;
   driver& operator=(const driver&) = delete;
   virtual ~driver() = default;
 
   [[nodiscard]] virtual time_point now() noexcept { return std::chrono::steady_clock::now(); }
+
+  /// As in `host`.
+  [[nodiscard]] virtual time_point checkpoint() noexcept { return now(); }
+  virtual void pass_time(time_point /*until*/) noexcept {}
 
   /// If not, requests on files go to the blocking pool, and never to `start`.
   [[nodiscard]] virtual bool takes_files() const noexcept { return true; }
@@ -48,6 +52,9 @@ class driver {
   /// Any core: whether there is work that only the owner's thread can bring into view.
   [[nodiscard]] virtual bool needs_poke() const noexcept { return false; }
 
+  /// Any core: has the owner call `event_loop::answer_poke`. False if that cannot be done.
+  virtual bool poke(int signal) noexcept;
+
   /// In a signal handler on the owner's thread: does that work.
   virtual void poked() noexcept {}
 
@@ -56,6 +63,9 @@ class driver {
     return movable_started_.load(std::memory_order_relaxed) !=
            movable_ended_.load(std::memory_order_relaxed);
   }
+
+  /// Of the thread that made the driver.
+  [[nodiscard]] int thread_id() const noexcept { return thread_id_; }
 
   /// Held by whoever collects completions. The owner also holds it from before it announces its
   /// sleep until it is awake, or a thief could take the completion that was to wake it.
@@ -73,6 +83,7 @@ class driver {
     }
   }
 
+  int thread_id_;
   std::atomic<std::uint32_t> movable_started_{0};
   std::atomic<std::uint32_t> movable_ended_{0};
 };

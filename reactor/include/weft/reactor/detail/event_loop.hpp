@@ -16,7 +16,6 @@ class cluster;
 
 class event_loop final : public host {
  public:
-  /// On the core's own thread, which it takes over until `leave_thread`.
   event_loop(cluster& owner, unsigned core, std::unique_ptr<driver> io);
 
   static event_loop& of(const scheduler& fibers) noexcept {
@@ -26,7 +25,7 @@ class event_loop final : public host {
   /// Before `run`.
   void balance_with(std::unique_ptr<balancer> stealing) noexcept;
 
-  /// Turns until the cluster has finished.
+  /// On the driver's thread: turns until the cluster has finished.
   void run() noexcept;
 
   /// Any core.
@@ -43,6 +42,8 @@ class event_loop final : public host {
   static void answer_poke() noexcept;
 
   time_point now() noexcept override { return io_->now(); }
+  time_point checkpoint() noexcept override { return io_->checkpoint(); }
+  void pass_time(time_point until) noexcept override { io_->pass_time(until); }
   void deliver(fiber_record& fiber) noexcept override;
   scheduler& peer(unsigned core) noexcept override;
   scheduler& random_peer() noexcept override;
@@ -52,12 +53,15 @@ class event_loop final : public host {
   [[nodiscard]] cluster& owner() const noexcept { return owner_; }
   [[nodiscard]] driver& io() const noexcept { return *io_; }
 
+  /// Any thread: when the present turn began, or `never` if the core has no work.
+  [[nodiscard]] time_point busy_since() const noexcept { return busy_since_; }
+
   mailbox mail;
   scheduler fibers;
 
  private:
-  void collect_fibers() noexcept;
-  void poll_driver() noexcept;
+  void collect(fiber_queue& arrived) noexcept;
+  [[nodiscard]] bool another_core_sleeps() noexcept;
   void work(time_point now) noexcept;
   void answer_calls() noexcept;
   void poke_at_random(time_point now) noexcept;
@@ -69,9 +73,9 @@ class event_loop final : public host {
   alignas(cache_line) cluster& owner_;
   std::unique_ptr<driver> io_;
   std::unique_ptr<balancer> balancer_;
-  int thread_id_;
 
   alignas(cache_line) std::atomic<time_point> poked_at_{};  // only limits the rate of pokes
+  relaxed<time_point> busy_since_{never};
   time_point idle_since_ = never;
   bool spinning_pays_ = false;
 };

@@ -1,0 +1,97 @@
+// A runtime in virtual time: the real loops, queues, timers and stealing, for up to 256 virtual
+// cores, on the calling thread. The same program, settings and seed give the same schedule.
+#pragma once
+
+#include <weft/core/counters.hpp>
+#include <weft/core/detail/function_ref.hpp>
+#include <weft/core/detail/outcome.hpp>
+#include <weft/core/result.hpp>
+#include <weft/core/time.hpp>
+#include <weft/reactor/config.hpp>
+
+#include <concepts>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace weft {
+
+inline constexpr unsigned most_simulated_cores = 256;
+
+/// What the runtime's own steps take. The defaults are what `weft-compare costs` measures on the
+/// machine that docs/simulation.md names.
+struct simulated_costs {
+  duration fiber_switch{25};
+  duration steal{150};        ///< For each fiber that a thief takes.
+  duration message{100};      ///< For each call that a core answers by mailbox.
+  duration system_call{200};  ///< For each entry into the ring.
+  duration io{3'000};         ///< For each operation that completes.
+  duration doorbell{2'000};   ///< To the core that wakes or pokes another.
+  duration wake_up{15'000};   ///< From the event until the sleeping core runs.
+  duration sleep{5'000};      ///< The CPU time of falling asleep and waking. It delays nothing.
+  duration poke{5'000};       ///< From the signal until its handler runs.
+
+  static constexpr simulated_costs none() noexcept { return {{}, {}, {}, {}, {}, {}, {}, {}, {}}; }
+};
+
+struct simulation_options {
+  std::uint64_t seed = 1;
+  simulated_costs costs{};
+  /// At one step in four a core is held up, for a random time of up to this. It is what makes
+  /// seeds differ in the order of events.
+  duration jitter = std::chrono::microseconds(10);
+  /// A run that takes more virtual time than this counts as a deadlock. For programs in which a
+  /// periodic timer would keep a deadlock from showing.
+  duration time_limit = duration::max();
+};
+
+/// Fibers were left that nothing could wake. Its message lists them.
+class deadlock : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class simulation {
+ public:
+  /// What the latest run did.
+  struct summary {
+    duration elapsed{};
+    /// A hash of which core ran when, and how far it got.
+    std::uint64_t trace = 0;
+    std::vector<counter_values> counters;
+    std::vector<duration> cpu_time;  ///< By core. Unlike busy time, it includes looking for work.
+    std::string metrics;             ///< As from `metrics::text()`.
+  };
+
+  /// With `settings.cores` 0, there is one core. Throws `std::invalid_argument` for a setting that
+  /// is out of range.
+  explicit simulation(config settings = {}, const simulation_options& options = {});
+
+  /// Runs `body` in a fiber pinned to core 0, then stops as a runtime does, and returns its value
+  /// or throws its exception. On a deadlock it cancels the fibers, and throws `weft::deadlock` once
+  /// they have ended; if some cannot end, it prints the same and aborts. Not for a core to call.
+  template <std::invocable F>
+  auto run(F&& body) {
+    detail::outcome<detail::value_of<F&>> returned;
+    run_erased([&] { returned.capture(body); });
+    return returned.take();
+  }
+
+  [[nodiscard]] const summary& last_run() const noexcept { return last_run_; }
+
+ private:
+  void run_erased(detail::function_ref<void()> body);
+
+  config settings_;
+  simulation_options options_;
+  summary last_run_;
+};
+
+/// In a simulation only: waits as for I/O that is ready at `when`, such as the arrival of a
+/// request. As on io_uring, the operation reaches the kernel at the core's next poll, and its
+/// completion stays out of sight until the core polls or is poked. Returns when the kernel carried
+/// it out.
+result<time_point> simulated_io(time_point when) noexcept;
+
+}  // namespace weft

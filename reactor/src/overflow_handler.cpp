@@ -1,0 +1,55 @@
+#include "overflow_handler.hpp"
+
+#include <weft/core/detail/scheduler.hpp>
+#include "signal_action.hpp"
+
+#include <fmt/format.h>
+
+#include <unistd.h>
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+namespace weft::detail {
+namespace {
+
+/// Allocates nothing, since the fault may have come inside the allocator.
+void announce_overflow(const fiber_record& fiber) noexcept {
+  auto name = fiber.name;
+  std::ranges::replace_if(name, [](char each) { return each > 0 && each < ' '; }, '?');
+  const bool named = name[0] != '\0';
+  std::array<char, 256> line{};
+  const auto written = fmt::format_to_n(
+      line.data(), line.size(),
+      "weft: {}{}{} overflowed its stack of {} KiB: raise stack_size in its spawn options or in "
+      "weft::config, or set WEFT_STACK_KIB\n",
+      named ? "fiber \"" : "an unnamed fiber", name.data(), named ? "\"" : "",
+      fiber.memory->size >> 10);
+  std::ignore = ::write(STDERR_FILENO, line.data(), written.size);
+}
+
+void on_fault(int signal, siginfo_t* about, void* context) {
+  const bool from_kernel = about->si_code > 0;
+  if (const scheduler* here = scheduler::current(); here != nullptr && from_kernel) {
+    if (const fiber_record* fiber = here->fiber_guarded_by(about->si_addr)) {
+      announce_overflow(*fiber);
+    }
+  }
+  const struct sigaction& before = signal_action::before_shared(signal);
+  if (before.sa_handler == SIG_DFL || before.sa_handler == SIG_IGN ||
+      (static_cast<unsigned>(before.sa_flags) & SA_RESETHAND) != 0) {
+    // On return the instruction faults again, so a core dump shows the right place.
+    ::sigaction(signal, &before, nullptr);
+    if (!from_kernel) std::ignore = std::raise(signal);
+  } else if ((before.sa_flags & SA_SIGINFO) != 0) {
+    before.sa_sigaction(signal, about, context);
+  } else {
+    before.sa_handler(signal);
+  }
+}
+
+}  // namespace
+
+overflow_handler::overflow_handler() : action_(signal_action::shared(SIGSEGV, on_fault)) {}
+
+}  // namespace weft::detail

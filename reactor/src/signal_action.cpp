@@ -1,0 +1,76 @@
+#include "signal_action.hpp"
+
+#include <weft/core/result.hpp>
+
+#include <fmt/format.h>
+
+#include <array>
+#include <mutex>
+#include <system_error>
+
+namespace weft::detail {
+namespace {
+
+struct shared_action {
+  unsigned users = 0;
+  signal_action* action = nullptr;  // not a smart pointer: a static runtime may outlive this
+  struct sigaction before{};
+};
+
+std::mutex sharing;
+std::array<shared_action, NSIG> shared_actions;
+
+}  // namespace
+
+signal_action::signal_action(int signal, handler handle) : signal_(signal) {
+  struct sigaction action{};
+  action.sa_sigaction = handle;
+  action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
+  if (::sigaction(signal, &action, &previous_) != 0) {
+    const std::error_code error = last_os_error();
+    throw std::system_error(error, fmt::format("cannot catch signal {}", signal));
+  }
+}
+
+signal_action::~signal_action() {
+  ::sigaction(signal_, &previous_, nullptr);
+}
+
+std::shared_ptr<const void> signal_action::shared(int signal, handler handle) {
+  shared_action& entry = shared_actions.at(static_cast<std::size_t>(signal));
+  {
+    const std::lock_guard hold(sharing);
+    if (entry.users == 0) {
+      ::sigaction(signal, nullptr, &entry.before);
+      entry.action = new signal_action(signal, handle);
+    }
+    ++entry.users;
+  }
+  return std::shared_ptr<shared_action>(&entry, [](shared_action* used) {
+    const std::lock_guard hold(sharing);
+    if (--used->users == 0) delete used->action;
+  });
+}
+
+const struct sigaction& signal_action::before_shared(int signal) noexcept {
+  return shared_actions[static_cast<std::size_t>(signal)].before;
+}
+
+signal_stack::signal_stack() {
+  stack_t present{};
+  ::sigaltstack(nullptr, &present);
+  if ((present.ss_flags & SS_DISABLE) == 0) return;  // a sanitizer has given the thread one
+
+  memory_.resize(static_cast<std::size_t>(SIGSTKSZ) + (std::size_t{64} << 10));
+  const stack_t own{.ss_sp = memory_.data(), .ss_flags = 0, .ss_size = memory_.size()};
+  if (::sigaltstack(&own, nullptr) != 0) {
+    throw std::system_error(last_os_error(), "cannot set up a signal stack");
+  }
+}
+
+signal_stack::~signal_stack() {
+  const stack_t none{.ss_sp = nullptr, .ss_flags = SS_DISABLE, .ss_size = 0};
+  if (!memory_.empty()) ::sigaltstack(&none, nullptr);
+}
+
+}  // namespace weft::detail

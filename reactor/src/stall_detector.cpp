@@ -1,0 +1,96 @@
+#include "stall_detector.hpp"
+
+#include "core_probe.hpp"
+#include "log_writer.hpp"
+#include "timespec.hpp"
+
+#include <fmt/format.h>
+
+#include <pthread.h>
+#include <algorithm>
+
+namespace weft::detail {
+namespace {
+
+constexpr int looks_per_threshold = 2;
+constexpr duration between_reports = std::chrono::seconds(5);
+
+}  // namespace
+
+stall_detector::stall_detector(cluster& cores)
+    : cores_(cores), sightings_(cores.size()), thread_([this] { watch(); }) {}
+
+stall_detector::~stall_detector() {
+  stopping_.store(true);
+  ::sem_post(&cores_.stalls.bell);
+  thread_.join();
+}
+
+void stall_detector::watch() {
+  ::pthread_setname_np(::pthread_self(), "weft-stalls");
+  while (!stopping_.load()) {
+    const timespec next_look = to_timespec(
+        (now() + cores_.settings().stall_after / looks_per_threshold).time_since_epoch());
+    if (::sem_clockwait(&cores_.stalls.bell, CLOCK_MONOTONIC, &next_look) == 0) continue;
+    bool active = false;
+    for (unsigned core = 0; core < cores_.size(); ++core) active |= look_at(core);
+    if (!active) doze();
+  }
+}
+
+/// True if the core has done anything since the last look.
+bool stall_detector::look_at(unsigned core) {
+  const event_loop& loop = cores_.loop(core);
+  sighting& seen = sightings_[core];
+  const time_point since = loop.busy_since();
+  const std::uint64_t sleeps = loop.fibers.counters.get(counter::sleeps);
+  if (since == never || since != seen.busy_since) {
+    const bool active = since != never || sleeps != seen.sleeps;
+    seen = {since, sleeps, 1, since != never ? cpu_time_of(loop) : duration(), false};
+    return active;
+  }
+  // Counted in looks, so that a pause of the whole process is no stall.
+  if (++seen.looks >= looks_per_threshold && !seen.settled &&
+      now() - since >= cores_.settings().stall_after) {
+    seen.settled = investigate(core);
+  }
+  return true;
+}
+
+/// False if the core may only have been kept off the CPU.
+bool stall_detector::investigate(unsigned core) {
+  const event_loop& loop = cores_.loop(core);
+  const bool computes =
+      cpu_time_of(loop) - sightings_[core].cpu_time >= cores_.settings().stall_after / 4;
+  if (!computes && !is_blocked(loop)) return false;
+  cores_.stalls.found += 1;
+
+  const auto seen = now() < quiet_until_ ? std::nullopt : probe(loop);
+  if (!seen || seen->busy_since != sightings_[core].busy_since) {
+    ++unreported_;
+    return true;
+  }
+  const std::chrono::duration<double, std::milli> length = now() - seen->busy_since;
+  symbols names;
+  cores_.log().append(fmt::format(
+      "weft: stall: {} has {} core {} for {:.0f} ms{}\n{}", seen->doing,
+      seen->blocked ? "waited in the kernel on" : "held", core, length.count(),
+      unreported_ > 0 ? fmt::format(" (and {} stall(s) went unreported)", unreported_) : "",
+      describe_calls(seen->calls, names, seen->blocked)));
+  unreported_ = 0;
+  quiet_until_ = now() + between_reports;
+  return true;
+}
+
+void stall_detector::doze() {
+  stall_watch& shared = cores_.stalls;
+  shared.dozing.store(true);
+  bool all_asleep = true;
+  for (unsigned core = 0; core < cores_.size(); ++core) {
+    all_asleep = all_asleep && cores_.loop(core).mail.asleep.load();
+  }
+  if (all_asleep) ::sem_wait(&shared.bell);
+  shared.dozing.store(false);
+}
+
+}  // namespace weft::detail

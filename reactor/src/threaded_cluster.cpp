@@ -1,0 +1,129 @@
+#include <weft/reactor/detail/threaded_cluster.hpp>
+
+#include <weft/core/detail/panic.hpp>
+#include <weft/reactor/detail/cpus.hpp>
+#include "overflow_handler.hpp"
+#include "poke_handler.hpp"
+#include "signal_action.hpp"
+#include "stall_detector.hpp"
+
+#include <fmt/format.h>
+
+#include <pthread.h>
+#include <condition_variable>
+#include <mutex>
+
+namespace weft::detail {
+namespace {
+
+/// The CPUs to bind the cores to, by turns. Empty if they are not to be bound.
+std::vector<unsigned> cpus_to_bind(const config& settings) {
+  std::vector<unsigned> cpus = allowed_cpus();
+  if (!settings.pin_threads || available_cores() < cpus.size()) cpus.clear();
+  return cpus;
+}
+
+}  // namespace
+
+/// Where the threads wait, once they have built their loops, to hear whether all of them did.
+struct threaded_cluster::launch_pad {
+  launch_pad(driver_factory factory, std::vector<unsigned> cpu_numbers)
+      : make_driver(factory), cpus(std::move(cpu_numbers)) {}
+
+  void fail(std::exception_ptr error) {
+    const std::lock_guard hold(mutex);
+    if (!failure) failure = std::move(error);
+  }
+
+  /// For a core. True if it is to run.
+  bool arrive_and_wait() {
+    std::unique_lock hold(mutex);
+    ++arrived;
+    changed.notify_all();
+    changed.wait(hold, [this] { return decided; });
+    return !failure;
+  }
+
+  /// True if none has failed.
+  bool wait_for(std::size_t threads) {
+    std::unique_lock hold(mutex);
+    changed.wait(hold, [&] { return arrived == threads; });
+    return !failure;
+  }
+
+  void decide() {
+    const std::lock_guard hold(mutex);
+    decided = true;
+    changed.notify_all();
+  }
+
+  driver_factory make_driver;
+  std::vector<unsigned> cpus;
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::size_t arrived = 0;
+  bool decided = false;
+  std::exception_ptr failure;
+};
+
+threaded_cluster::threaded_cluster(const config& settings, driver_factory make_driver)
+    : cluster(settings), overflow_handler_(std::make_unique<overflow_handler>()) {
+  if (settings.backend == backend::uring && (settings.chaos || settings.steal == steal_mode::on)) {
+    poke_handler_ = std::make_unique<poke_handler>(settings.poke_signal);
+  }
+  const auto pad = std::make_shared<launch_pad>(make_driver, cpus_to_bind(settings));
+  try {
+    for (unsigned core = 0; core < size(); ++core) {
+      threads_.emplace_back([this, core, pad] { core_main(core, *pad); });
+    }
+    if (pad->wait_for(threads_.size())) {
+      open();
+      if (settings.stall_after > duration::zero()) {
+        stall_detector_ = std::make_unique<stall_detector>(*this);
+      }
+    }
+  } catch (...) {
+    pad->fail(std::current_exception());
+  }
+  const bool running = pad->wait_for(threads_.size());
+  pad->decide();
+  if (!running) {
+    join_threads();
+    std::rethrow_exception(pad->failure);
+  }
+}
+
+threaded_cluster::~threaded_cluster() {
+  stop();
+}
+
+void threaded_cluster::core_main(unsigned core, launch_pad& pad) noexcept {
+  std::optional<signal_stack> handler_stack;
+  try {
+    ::pthread_setname_np(::pthread_self(), fmt::format("weft-{}", core).c_str());
+    if (!pad.cpus.empty() && !bind_thread_to({&pad.cpus[core % pad.cpus.size()], 1})) {
+      report(fmt::format("core {} could not be bound to a CPU, and runs unbound", core));
+    }
+    context_switcher::check_thread();
+    handler_stack.emplace();
+    if (poke_handler_) poke_handler_->admit();
+    add_loop(core, pad.make_driver(settings()));
+  } catch (...) {
+    pad.fail(std::current_exception());
+  }
+  if (pad.arrive_and_wait()) loop(core).run();
+}
+
+void threaded_cluster::stop() noexcept {
+  if (threads_.empty()) return;
+  begin_stop();
+  join_threads();
+  stall_detector_.reset();
+}
+
+void threaded_cluster::join_threads() noexcept {
+  for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,72 @@
+// Virtual CPUs that take turns on one thread, in the order of one virtual clock.
+//
+// Each has a stack for its loop, and runs until it asks to go on at a later time. That may be in
+// the middle of a fiber, so what is saved is whichever stack it is on.
+#pragma once
+
+#include <weft/core/detail/context.hpp>
+#include <weft/core/detail/function_ref.hpp>
+#include <weft/core/detail/stack_pool.hpp>
+#include <weft/core/time.hpp>
+
+#include <cstdint>
+#include <vector>
+
+namespace weft::detail {
+
+class scheduler;
+
+class virtual_machine : private context_switcher {
+ public:
+  static constexpr unsigned no_cpu = ~0U;
+
+  /// Each CPU will call `program` with its number.
+  virtual_machine(unsigned cpus, function_ref<void(unsigned)> program);
+  virtual_machine(const virtual_machine&) = delete;
+  virtual_machine& operator=(const virtual_machine&) = delete;
+  ~virtual_machine();
+
+  /// Until no CPU is due by `limit`. True if all have ended.
+  bool run(time_point limit) noexcept;
+
+  /// For the running CPU: lets the others run until `when`, or until it is hastened. `progress`
+  /// goes into the trace.
+  void pause_until(time_point when, std::uint64_t progress) noexcept;
+
+  /// Makes a CPU that has paused go on by `when` at the latest.
+  void hasten(unsigned cpu, time_point when) noexcept;
+
+  [[nodiscard]] time_point now() const noexcept { return now_; }
+  [[nodiscard]] bool anything_due() const noexcept { return cpus_[tournament_[1]].due != never; }
+  [[nodiscard]] unsigned running() const noexcept { return running_; }
+  [[nodiscard]] std::uint64_t trace() const noexcept { return trace_; }
+
+ private:
+  struct virtual_cpu {
+    context saved;
+    stack* memory = nullptr;
+    scheduler* fibers = nullptr;
+    time_point due = never;
+    std::uint64_t arrival = 0;  // among those that are due at once, the first to ask goes first
+  };
+
+  static context_switcher& cpu_main(context_switcher& self) noexcept;
+
+  void set_due(unsigned cpu, time_point when) noexcept;
+  context& pick_next() noexcept;
+
+  function_ref<void(unsigned)> program_;
+  stack_pool stacks_;
+  std::vector<virtual_cpu> cpus_;
+  std::vector<unsigned> tournament_;  // a binary tree: each node has the earliest CPU below it
+  context outside_;
+  unsigned running_ = no_cpu;
+  unsigned ended_ = 0;
+  // Not zero, which stands for "long ago" in a few places.
+  time_point now_{std::chrono::hours(1)};
+  time_point limit_ = never;
+  std::uint64_t arrivals_ = 0;
+  std::uint64_t trace_ = 0;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,132 @@
+#include <weft/reactor/metrics.hpp>
+
+#include <weft/core/local_timer.hpp>
+#include <weft/core/scope.hpp>
+#include <weft/reactor/runtime.hpp>
+#include <weft/reactor/sharded.hpp>
+#include <weft/reactor/simulation.hpp>
+#include "support/process.hpp"
+#include "support/variants.hpp"
+
+#include <cmath>
+#include <thread>
+
+namespace weft::test {
+namespace {
+
+/// Not a number if there is no such line.
+double sample_in(const std::string& text, const std::string& series) {
+  const std::size_t at = text.find(fmt::format("\n{} ", series));
+  return at == std::string::npos ? std::nan("")
+                                 : std::stod(text.substr(at + series.size() + 2, 30));
+}
+
+TEST_CASE("a program's metrics sum over cores and threads, and go when they do", "[reactor]") {
+  on_main_variants([] {
+    {
+      metrics::counter hits("hits_total", "Hits", {{"path", "/a"}});
+      metrics::counter misses("hits_total", "Hits", {{"path", "/b"}});
+      metrics::gauge open("open_files", "Open files");
+      metrics::histogram sizes("size_bytes", "Sizes", {1, 2, 3, 4, 5, 6, 7, 8, 100});
+      open.add(50);
+      open.set(0.25);
+      in_parallel(8, [&](unsigned index) {
+        for (int round = 0; round < 100; ++round, yield()) hits.add();
+        open.add(2);
+        open.subtract();
+        sizes.observe(index * 20);
+      });
+      std::thread([&] { hits.add(0.5); }).join();
+      hits.add(-1);
+      sizes.observe(std::nan(""));
+
+      const std::string text = metrics::text();
+      EXPECT_EQ(sample_in(text, R"(hits_total{path="/a"})"), 800.5);
+      EXPECT_EQ(sample_in(text, R"(hits_total{path="/b"})"), 0.0);
+      EXPECT_EQ(sample_in(text, "open_files"), 8.25);
+      EXPECT_EQ(sample_in(text, R"(size_bytes_bucket{le="8"})"), 1.0);
+      EXPECT_EQ(sample_in(text, R"(size_bytes_bucket{le="100"})"), 6.0);
+      EXPECT_EQ(sample_in(text, R"(size_bytes_bucket{le="+Inf"})"), 8.0);
+      EXPECT_EQ(sample_in(text, "size_bytes_sum"), 560.0);
+      EXPECT_EQ(text.find("# TYPE hits_total"), text.rfind("# TYPE hits_total"));
+    }
+    EXPECT(metrics::text().find("hits_total") == std::string::npos);
+  });
+}
+
+TEST_CASE("a metric that would spoil the text is refused", "[reactor]") {
+  const metrics::gauge taken("taken", "Taken");
+  const metrics::histogram spans("span", "Spans", {1});
+  CHECK_THROWS_AS(metrics::gauge("taken", "Again"), std::invalid_argument);
+  CHECK_THROWS_AS(metrics::histogram("taken", "Other kind", {1}, {{"a", "b"}}),
+                  std::invalid_argument);
+  CHECK_THROWS_AS(metrics::gauge("span_sum", "A histogram's"), std::invalid_argument);
+  for (const char* name : {"", "9lives", "two words", "weft_mine", "gauge_total"}) {
+    CHECK_THROWS_AS(metrics::gauge(name, "Help"), std::invalid_argument);
+  }
+  CHECK_THROWS_AS(metrics::counter("count", "Help"), std::invalid_argument);
+  CHECK_THROWS_AS(metrics::gauge("fine", "Help", {{"a\"b", "c"}}), std::invalid_argument);
+  CHECK_THROWS_AS(metrics::gauge("fine", "Help", {{"a", "1"}, {"a", "2"}}), std::invalid_argument);
+  CHECK_THROWS_AS(metrics::histogram("fine", "Help", {2, 1}), std::invalid_argument);
+}
+
+TEST_CASE("the metrics pass promtool, whatever text their labels have", "[reactor]") {
+  const scratch_folder folder;
+  metrics::counter odd("odd_total", "Line\none \\ \"two\"", {{"user", "a\"}\nfake 1\\\xff é"}});
+  metrics::histogram spans("span_seconds", "Spans", {0.001, 1}, {{"kind", "x"}});
+  spans.observe(0.5);
+  runtime({.cores = 2, .metrics_file = folder.path() / "metrics"}).run([] {
+    sleep_for(1ms).value();
+  });
+  const std::string text = folder.read("metrics");
+  CHECK(sample_in(text, R"(odd_total{user="a\"}\nfake 1\\ é"})") == 0);
+  CHECK(sample_in(text, "weft_fibers") == 0);
+
+  const ending end =
+      process({"sh", "-c", "promtool check metrics < \"$0\"", folder.path() / "metrics"}).wait();
+  INFO(end.out + end.err);
+  CHECK(end.status == 0);
+}
+
+TEST_CASE("busy time is split by kind of work, and waits, queues and timers are counted",
+          "[reactor]") {
+  simulation cores({.cores = 2}, {.costs = simulated_costs::none(), .jitter = {}});
+  std::string queued;
+  cores.run([&] {
+    sharded<int> shards;
+    local_timer far([] {});
+    far.arm_after(1h);
+    burn(1ms);
+    spawn(mobile, [&] {
+      burn(20ms);
+      shards.call(0, [](int& /*own*/) { burn(4ms); });
+      shards.call(1, [](int& /*own*/) { burn(8ms); });
+    }).join();
+    sleep_for(1s).value();
+    with_scope([&](scope& fibers) {
+      for (int count = 0; count < 5; ++count) {
+        fibers.spawn([&] {
+          burn(2ms);
+          if (!queued.ends_with('!')) queued = metrics::text() + (queued.empty() ? "" : "!");
+        });
+      }
+    });
+  });
+  const auto busy_ms = [&](const char* labels) {
+    return std::lround(1000 * sample_in(cores.last_run().metrics,
+                                        fmt::format("weft_busy_seconds_total{{{}}}", labels)));
+  };
+  CHECK(busy_ms(R"(core="0",work="pinned")") == 1 + 4 + 10);
+  CHECK(busy_ms(R"(core="0",work="mobile")") == 20);
+  CHECK(busy_ms(R"(core="1",work="pinned")") == 8);
+  CHECK(busy_ms(R"(core="1",work="mobile")") == 0);
+  CHECK(sample_in(queued, R"(weft_queue_depth{core="0"})") == 4);
+  CHECK(sample_in(queued, R"(weft_timers{core="0"})") == 1);
+  CHECK(sample_in(queued, "weft_fibers") == 5);
+  const double delays =
+      sample_in(cores.last_run().metrics, R"(weft_scheduling_delay_seconds_sum{core="0"})");
+  CHECK(std::lround(1000 * delays) == 2 + 4 + 6 + 8);
+}
+
+}  // namespace
+}  // namespace weft::test

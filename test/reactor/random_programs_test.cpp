@@ -1,0 +1,277 @@
+// Random programs on the simulated driver. Each seed picks the settings, the program and its
+// schedule. WEFT_TEST_SEEDS=FIRST-LAST runs other seeds than the usual few hundred.
+#include <weft/weft.hpp>
+#include "support/variants.hpp"
+
+#include <array>
+#include <cstdlib>
+#include <mutex>
+#include <random>
+#include <sstream>
+
+namespace weft::test {
+namespace {
+
+/// Every wait in it ends by itself in the end, so any deadlock is the runtime's. All its fibers are
+/// on one thread, so the books need no lock.
+class random_program {
+ public:
+  explicit random_program(std::uint64_t seed) : random_(seed) {}
+
+  void run() {
+    sharded<long> shards;
+    shards_ = &shards;
+    const auto drain = spawn(mobile, [this] {
+      for (; sleep_for(300us);) {
+        for (const auto& each : channels_) note_received(each.rx.try_receive());
+      }
+    });
+    with_scope([this](scope& fibers) {
+      for (int count = 0; count < 6; ++count) fibers.spawn(random_place(), counted(3));
+    });
+    for (const auto& each : channels_) {
+      while (note_received(each.rx.try_receive())) {
+      }
+    }
+    EXPECT_EQ(ended_, spawned_);
+    EXPECT(std::ranges::all_of(deliveries_, [](int times) { return times == 0; }));
+    EXPECT_EQ(shards.map_reduce([](long own) { return own; }, 0L, std::plus()), calls_);
+    EXPECT_EQ(permits_.available(), 3);
+    EXPECT(std::ranges::all_of(
+        locks_, [](mutex& each) { return std::unique_lock(each, std::try_to_lock).owns_lock(); }));
+  }
+
+ private:
+  unsigned below(std::size_t bound) { return static_cast<unsigned>(random_() % bound); }
+
+  /// From nothing to well past the time after which a core counts as stuck.
+  duration some_time() { return 1us * below(std::size_t{1} << below(10)); }
+
+  spawn_options random_place() {
+    return {.mobility = below(3) == 0 ? pinned : mobile, .core = below(core_count())};
+  }
+
+  std::function<void()> counted(int depth) {
+    ++spawned_;
+    return [this, depth] {
+      steps(depth);
+      ++ended_;
+    };
+  }
+
+  void steps(int depth) {
+    for (unsigned left = 1 + below(8); left > 0; --left) {
+      const time_point start = now();
+      const unsigned core = this_core();
+      if (depth > 0 && below(5) < 2) {
+        nest(depth - 1);
+      } else {
+        act();
+      }
+      EXPECT(now() >= start);
+      EXPECT(is_mobile() || this_core() == core);
+    }
+  }
+
+  /// A wait fails only for a reason.
+  bool check(std::error_code error) {
+    if (error == std::errc::timed_out) EXPECT(now() >= current_deadline());
+    if (error) EXPECT(!check_cancelled());
+    return !error;
+  }
+
+  void act() {
+    switch (below(11)) {
+      case 0:
+        return burn(some_time());
+      case 1:
+        return below(2) == 0 ? yield() : maybe_yield();
+      case 2:
+      case 3:
+        return wait_until(now() + some_time());
+      case 4:
+        return hold_lock(below(locks_.size()));
+      case 5:
+        return hold_permits(1 + below(3));
+      case 6:
+        return send();
+      case 7:
+        return receive();
+      case 8:
+        return choose();
+      default:
+        return call();
+    }
+  }
+
+  void wait_until(time_point when) {
+    if (check(below(2) == 0 ? sleep_until(when).error() : simulated_io(when).error()))
+      EXPECT(now() >= when);
+  }
+
+  /// Only ever in ascending order.
+  void hold_lock(unsigned index) {
+    if (!check(locks_.at(index).acquire().error())) return;
+    EXPECT(!std::exchange(locked_.at(index), true));
+    if (index + 1 < locks_.size() && below(2) == 0) hold_lock(index + 1);
+    wait_until(now() + some_time());
+    locked_.at(index) = false;
+    locks_.at(index).unlock();
+  }
+
+  void hold_permits(unsigned units) {
+    const auto permit = permits_.acquire(units);
+    if (!check(permit.error())) return;
+    EXPECT((units_out_ += units) <= 3);
+    wait_until(now() + some_time());
+    units_out_ -= units;
+  }
+
+  /// Each item's entry goes up when it is sent and down when it is received.
+  std::size_t new_item() {
+    deliveries_.push_back(0);
+    return deliveries_.size() - 1;
+  }
+
+  bool note_received(const result<std::size_t>& item) {
+    if (item) --deliveries_.at(*item);
+    return item.has_value();
+  }
+
+  channel<std::size_t>& any_channel() { return channels_.at(below(channels_.size())); }
+
+  void send() {
+    const std::size_t item = new_item();
+    if (check(any_channel().tx.send(item).error())) ++deliveries_.at(item);
+  }
+
+  void receive() {
+    with_timeout(some_time(), [this] {
+      if (const auto item = any_channel().rx.receive(); check(item.error())) note_received(item);
+    });
+  }
+
+  void choose() {
+    std::size_t item = new_item();
+    const time_point due = now() + some_time();
+    int happened = 0;
+    const auto chosen = select(
+        on_receive(any_channel().rx,
+                   [&](const result<std::size_t>& got) { happened += note_received(got) ? 1 : 0; }),
+        on_send(any_channel().tx, item,
+                [&](const result<void>& sent) {
+                  happened += sent ? 1 : 0;
+                  ++deliveries_.at(item);
+                }),
+        on_time(due, [&] { happened += now() >= due ? 1 : 0; }));
+    EXPECT_EQ(happened, check(chosen.error()) ? 1 : 0);
+  }
+
+  void call() {
+    const auto work = [this](long& own) {
+      const long before = own;
+      burn(some_time() / 8);
+      own = before + 1;  // loses a count unless the shard is its alone
+    };
+    if (below(4) == 0) {
+      shards_->call_all(work);
+      calls_ += shards_->size();
+    } else {
+      shards_->call(below(shards_->size()), work);
+      ++calls_;
+    }
+  }
+
+  void nest(int depth) {
+    switch (below(7)) {
+      case 0:
+        return spawn(random_place(), counted(depth)).join();
+      case 1: {
+        auto child = spawn(random_place(), counted(depth));
+        act();
+        if (below(2) == 0) child.cancel();
+        if (below(2) == 0) child.join();
+        return;
+      }
+      case 2:
+        return with_scope([&](scope& fibers) {
+          for (unsigned left = below(5); left > 0; --left)
+            fibers.spawn(random_place(), counted(depth));
+          act();
+          if (below(3) == 0) fibers.cancel();
+        });
+      case 3:
+        return with_timeout(some_time(), [&] { steps(depth); });
+      case 4: {
+        const shield regardless;
+        return steps(depth);
+      }
+      case 5:
+        return shards_->call_in_fiber(below(core_count()), [&](long& /*own*/) { steps(depth); });
+      default: {
+        const stay_on_core held;
+        const unsigned core = this_core();
+        act();
+        EXPECT_EQ(this_core(), core);
+      }
+    }
+  }
+
+  std::mt19937_64 random_;
+  sharded<long>* shards_ = nullptr;
+  std::array<mutex, 3> locks_;
+  std::array<bool, 3> locked_{};
+  semaphore permits_{3};
+  unsigned units_out_ = 0;
+  std::array<channel<std::size_t>, 3> channels_{
+      make_channel<std::size_t>(0), make_channel<std::size_t>(1), make_channel<std::size_t>(4)};
+  std::vector<int> deliveries_;
+  long calls_ = 0;
+  int spawned_ = 0;
+  int ended_ = 0;
+};
+
+std::pair<std::uint64_t, std::uint64_t> seeds_to_run() {
+  std::pair<std::uint64_t, std::uint64_t> range(1, sanitized() ? 100 : 500);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread is running
+  if (const char* chosen = std::getenv("WEFT_TEST_SEEDS")) {
+    char dash = 0;
+    REQUIRE(std::istringstream(chosen) >> range.first >> dash >> range.second);
+  }
+  return range;
+}
+
+TEST_CASE("random programs keep their books under every seed", "[reactor]") {
+  const auto [first, last] = seeds_to_run();
+  counter_values totals;
+  for (std::uint64_t seed = first; seed <= last; ++seed) {
+    INFO(fmt::format("to run it alone: WEFT_TEST_SEEDS={0}-{0}", seed));
+    std::mt19937_64 random(~seed);
+    const config settings{.cores = std::array{1U, 2U, 2U, 3U, 4U, 9U}.at(random() % 6),
+                          .steal = steal_modes().at(random() % steal_modes().size()),
+                          .chaos = random() % 3 == 0,
+                          .lifo_slot = random() % 4 != 0,
+                          .spin = random() % 2 * 10us};
+    simulation cores(settings,
+                     {.seed = seed,
+                      .costs = random() % 4 == 0 ? simulated_costs::none() : simulated_costs(),
+                      .jitter = 1us * (1 << random() % 9),
+                      .time_limit = 60s});
+    random_program program(seed);
+    cores.run([&] { program.run(); });
+
+    const findings found = take_findings();
+    for (const std::string& failure : found.failures) FAIL_CHECK(failure);
+    REQUIRE(found.failures.empty());
+    for (const counter_values& core : cores.last_run().counters) totals += core;
+    REQUIRE(totals[counter::io_finished] == totals[counter::io_started]);
+  }
+  if (last - first < 99 || !stealing_available()) return;
+  for (const counter each : {counter::steals, counter::rescued_ready, counter::rescued_timers,
+                             counter::rescued_completions, counter::pokes}) {
+    CHECK(totals[each] > 0);
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
