@@ -1,99 +1,213 @@
-#include "compare/generator.hpp"
-#include "compare/statistics.hpp"
+// weft-compare as a program.
 #include "support/process.hpp"
-#include "support/sockets.hpp"
 #include "support/variants.hpp"
 
-#include <weft/net/http/server.hpp>
-#include <weft/reactor/runtime.hpp>
+#include <weft/net/listener.hpp>
 
 #include <nlohmann/json.hpp>
 
-#include <numeric>
+#include <map>
+#include <sstream>
+#include <thread>
 
 namespace weft::test {
 namespace {
 
-TEST_CASE("percentiles are by nearest rank", "[tools]") {
-  std::vector<double> values(1000);
-  std::iota(values.rbegin(), values.rend(), 1);
-  CHECK(compare::percentile(values, 0) == 1);
-  CHECK(compare::percentile(values, 0.5) == 500);
-  CHECK(compare::percentile(values, 0.99) == 990);
-  CHECK(compare::percentile(values, 0.999) == 999);
-  CHECK(compare::percentile({3, 1, 2}, 0.5) == 2);
+using words = std::vector<std::string>;
+
+std::string built(const char* program) {
+  return fmt::format("{}/{}", WEFT_BUILD_DIR, program);
 }
 
-TEST_CASE("a schedule follows its seed, its rate and its shares", "[tools]") {
-  const auto loads = compare::built_in_loads();
-  const auto hot = compare::plan(loads.at(1), 20s, 2, 7);
-  const auto again = compare::plan(loads.at(1), 20s, 2, 7);
-  const auto times = &compare::planned_request::at;
-  CHECK(std::ranges::equal(hot.requests, again.requests, {}, times, times));
-  CHECK(hot.requests[0].at != compare::plan(loads.at(1), 1s, 2, 8).requests[0].at);
-  CHECK(hot.connections == 128);
-  CHECK(std::abs(std::ssize(hot.requests) - 90'000) < 1500);
-  const auto on_core_0 = std::ranges::count_if(
-      hot.requests, [](const auto& request) { return request.connection % 2 == 0; });
-  CHECK(std::abs(on_core_0 - 81'000) < 1500);
-
-  const auto stuck = compare::plan(loads.at(2), 20s, 2, 7);
-  const auto target = &compare::planned_request::target;
-  CHECK(std::abs(std::ranges::count(stuck.requests, "/spin?us=5000", target) - 400) < 100);
-}
-
-TEST_CASE("the generator measures from the planned time, and counts what is unanswered",
-          "[tools]") {
-  net::listener door = net::listen("127.0.0.1:0");
-  runtime cores({.cores = 1});
-  cores.start();
-  const net::address address = door.local_address();
-  cores.submit([&] {
-    http::serve(std::move(door), {.drain_timeout = 0s}, [](auto& request, auto& /*reply*/) {
-      if (request.path() == "/pause") sleep_for(50ms).value();
-      if (request.path() == "/never") static_cast<void>(sleep_until(never));
-    });
-  });
-  auto connections = compare::open_connections(address, 2);
-  const auto behind_a_pause = compare::generate(
-      connections, {2, {{0ms, 0, 0, "/pause"}, {10ms, 0, 0, "/"}, {10ms, 1, 0, "/"}}}, 60s);
-  CHECK(std::ranges::all_of(behind_a_pause, &compare::sample::answered));
-  CHECK(behind_a_pause[0].latency >= 50ms);
-  CHECK(behind_a_pause[1].latency >= 40ms);
-
-  const auto given_up = compare::generate(connections, {2, {{0ms, 0, 0, "/never"}}}, 20ms);
-  CHECK_FALSE(given_up[0].answered);
-  CHECK(given_up[0].latency == 20ms);
-}
-
-TEST_CASE("weft-compare measures every load and mode, and saves the results", "[tools]") {
-  const scratch_folder folder;
-  std::vector<std::string> command{"weft-compare", "--quick", "--repeats=1",        "--run-ms=50",
-                                   "--cores=2",    "--out",   folder.path() / "out"};
+/// One short run of each mode, with its results in `folder`.
+words briefly(const scratch_folder& folder, const words& options) {
+  words command{"weft-compare",    "--repeats=1", "--run-ms=50", "--cores=2",
+                "--connections=8", "--out",       folder.path()};
   if (!stealing_available()) command.emplace_back("--steal=off");
-  const ending end = process(command).wait();
+  command.insert(command.end(), options.begin(), options.end());
+  return command;
+}
+
+nlohmann::json results_of(const scratch_folder& folder, const words& options,
+                          ending* kept = nullptr) {
+  const ending end = process(briefly(folder, options)).wait();
   INFO(end.err);
   REQUIRE(end.status == 0);
-  CHECK(end.says("s left] hot core, stealing off"));
-  for (const char* text :
-       {"balanced", "hot core", "stuck core", "stuck shard", "p99.9", "CPU/request"}) {
-    CHECK(end.out.find(text) != std::string::npos);
-    CHECK(folder.read("out/report.html").find(text) != std::string::npos);
-  }
+  if (kept != nullptr) *kept = end;
+  return nlohmann::json::parse(folder.read("results.json"));
+}
 
-  const auto results = nlohmann::json::parse(folder.read("out/results.json"));
+bool has(const std::string& text, std::string_view part) {
+  return text.find(part) != std::string::npos;
+}
+
+TEST_CASE("weft-compare measures every scenario and mode, and saves the results", "[tools]") {
+  const scratch_folder folder;
+  ending end;
+  const auto results = results_of(folder, {"--sweep=none"}, &end);
+  CHECK(end.says("s left] hot core, stealing off"));
+  const std::string page = folder.read("report.html");
+  for (const char* text :
+       {"balanced", "hot core", "stuck core", "stuck shard", "heavy tail", "moving hot spot",
+        "zipf inside", "zipf outside", "hot connection", "p99.9", "CPU/request"}) {
+    CHECK(has(end.out, text));
+    CHECK(has(page, text));
+  }
+  for (const char* title :
+       {"p99 against load", "Latency at", "Busy time", "CPU time per request", "Fibers moved"}) {
+    CHECK(has(page, title));
+  }
+  CHECK(has(end.out, results.at("verdict").get<std::string>()));
+  CHECK_FALSE(has(page, "SIMULATED"));
+
   CHECK(results.at("format_version") == 1);
-  REQUIRE(results.at("loads").size() == 4);
+  CHECK(results.at("settings").at("seed") == 1);
   const auto& arms = results.at("loads")[0].at("arms");
   REQUIRE(arms.size() == steal_modes().size());
   const auto& first = arms[0].at("runs")[0].at("classes")[0];
   CHECK(first.at("requests").get<int>() > 100);
   CHECK(first.at("p50_us").get<double>() >= 200);  // each request spins for that long
   CHECK(arms.back().at("runs")[0].at("classes")[0].at("requests") == first.at("requests"));
+  CHECK(arms[0].at("runs")[0].at("steals") == 0);
   CHECK(results.at("probes")[0].at("stalled_sleep_us")[0].get<double>() >= 300'000);
 }
 
-TEST_CASE("weft-compare refuses a folder that it cannot write, before it measures", "[tools]") {
+TEST_CASE("a simulated search is marked as simulated, and repeats exactly", "[tools]") {
+  const scratch_folder folder;
+  const words options{"--simulate", "--scenario", "Exponential", "--slo", " 1 MS", "--cost=none"};
+  ending end;
+  const auto results = results_of(folder, options, &end);
+  CHECK(results == results_of(folder, options));
+  CHECK(results.at("simulated") == true);
+  CHECK(results.at("verdict").get<std::string>().starts_with("Simulated"));
+  CHECK(has(end.out, "simulated exponential"));
+  CHECK(has(folder.read("report.html"), "SIMULATED"));
+  const double highest =
+      results.at("loads")[0].at("arms")[0].at("capacities")[0].at("requests_per_second");
+  CHECK(highest > 0.3 * 20'000);  // in theory 0.54, but these runs are short
+  CHECK(highest < 0.8 * 20'000);
+}
+
+TEST_CASE("weft-compare restarts a user's server in each mode, and keeps their text as text",
+          "[tools]") {
+  const scratch_folder folder;
+  const auto results = results_of(
+      folder, {"--sweep=none", "--redis", "3 get <b>{key}", "--redis", "SET <b>{key} \xff", "--",
+               built("weft-kv"), "--memory-only", "--port=0"});
+  const auto& load = results.at("loads")[0];
+  CHECK(load.at("classes")[0].at("share") == 0.75);
+  CHECK(load.at("arms").back().at("steal") == to_string(steal_modes().back()));
+  CHECK(load.at("arms").back().at("runs")[0].at("busy_share_by_core").size() == 2);
+  CHECK(has(folder.read("report.html"), "GET &lt;b&gt;{key}"));
+  CHECK_FALSE(has(folder.read("report.html"), "<b>"));
+}
+
+TEST_CASE("weft-compare drives a server that is running, and leaves it so", "[tools]") {
+  const scratch_folder folder;
+  process server({"weft-httpd", "--port=0", "--cores=2"});
+  const auto results =
+      results_of(folder, {"--connect", server.listening_address(), "--http=/count/{key}",
+                          "--metrics-path=/metrics", "--header=Authorization: secret", "--pid",
+                          std::to_string(server.id())});
+  const auto& arms = results.at("loads")[0].at("arms");
+  REQUIRE(arms.size() == 1);
+  CHECK(arms[0].at("steal") == "off");
+  CHECK(arms[0].at("sweep").size() == 3);
+  CHECK(arms[0].at("runs")[0].at("cpu_us_per_request").get<double>() > 0);
+  CHECK_FALSE(has(folder.read("results.json"), "secret"));
+  CHECK(server.stop(SIGTERM).status == 0);
+}
+
+TEST_CASE("a server that fails gets a message, and no figure", "[tools]") {
+  const net::listener taken = net::listen("127.0.0.1:0");
+  const std::string closed = net::listen("127.0.0.1:0").local_address().to_string();
+  const std::string httpd = built("weft-httpd");
+  std::vector<std::pair<words, const char*>> failures{
+      {{"--", "/no/such/server"}, "cannot run /no/such/server"},
+      {{"--", "sh", "-c", "echo no licence >&2; exit 3"},
+       "exited with status 3. It wrote: no licence"},
+      {{"--start-timeout=100ms", "--", "sleep", "60"},
+       "did not print \"listening on ADDRESS\" within 0.1 s"},
+      {{"--start-timeout=100ms", "--connect", closed, "--", "sleep", "60"},
+       "did not listen on 127.0.0.1"},
+      {{"--connect", closed}, "Connection refused"},
+      {{"--connect", taken.local_address().to_string(), "--", httpd}, "something listens on"},
+      {{"--http=/", "--http=0.5 /missing", "--", httpd, "--port=0"},
+       "answered \"HTTP/1.1 404 Not Found\" to GET /missing"},
+      {{"--redis=INCR", "--", built("weft-kv"), "--memory-only", "--port=0"},
+       "answered \"ERR wrong number"},
+      {{"--run-ms=60000", "--", "timeout", "-s", "KILL", "3", httpd, "--port=0"},
+       "was killed by signal 9"},
+  };
+  if (stealing_available())
+    failures.push_back(
+        {{"--", httpd, "--port=0", "--steal=on"}, "take --steal out of its command"});
+  for (const auto& [options, message] : failures) {
+    const scratch_folder folder;
+    const ending end = process(briefly(folder, options)).wait();
+    INFO(end.err);
+    CHECK(end.status == 1);
+    CHECK(end.says(message));
+    CHECK(end.out.empty());
+    CHECK(std::filesystem::is_empty(folder.path()));
+  }
+}
+
+TEST_CASE("Ctrl-C keeps the finished runs, and leaves no child", "[tools]") {
+  const scratch_folder folder;
+  const std::string script =
+      fmt::format("echo $$ >> \"$0\"; exec \"{}\" --port=0", built("weft-httpd"));
+  folder.write("pids", "");
+  process comparing(
+      briefly(folder, {"--repeats=100", "--", "sh", "-c", script, folder.path() / "pids"}));
+  while (std::ranges::count(folder.read("pids"), '\n') < 5) std::this_thread::sleep_for(10ms);
+  const ending end = comparing.stop(SIGINT);
+  CHECK(end.status == 128 + SIGINT);
+  CHECK(has(end.out, "No verdict"));
+  const auto results = nlohmann::json::parse(folder.read("results.json"));
+  CHECK(results.at("cut_short_by") == "interrupted");
+  CHECK_FALSE(results.at("loads")[0].at("arms")[0].at("runs").empty());
+  std::istringstream pids(folder.read("pids"));
+  for (pid_t pid = 0; pids >> pid;) CHECK(::kill(pid, 0) != 0);
+}
+
+TEST_CASE("weft-compare tradeoffs measures each choice against its alternative", "[tools]") {
+  if (sanitized()) return;  // its loops are sized for an optimised build
+  const scratch_folder folder;
+  words command = briefly(folder, {});
+  command.insert(command.begin() + 1, "tradeoffs");
+  const ending end = process(command).wait();
+  INFO(end.err);
+  REQUIRE(end.status == 0);
+  CHECK(has(end.out, "they run as C, A, B with the slot, and as A, B, C without"));
+  const auto results = nlohmann::json::parse(folder.read("results.json"));
+  std::map<std::string, double> second_alternatives;
+  for (const auto& each : results.at("trials")) {
+    second_alternatives.emplace(each.at("choice"),
+                                each.at("alternatives").back().at("samples").at(0));
+  }
+  CHECK(second_alternatives.size() == 6);
+  CHECK(second_alternatives["blocking calls"] >=
+        20);  // ms, behind a call that blocks the core for so long
+}
+
+TEST_CASE("weft-compare refuses bad options before it measures", "[tools]") {
+  const std::vector<std::pair<words, const char*>> refusals{
+      {{"--slo=2"}, "a time with its unit"},
+      {{"--scenario=warm"}, "names that --list shows"},
+      {{"--scenario=heavy-tail=9"}, "from 0 to 4"},
+      {{"--simulate", "--cores=257"}, "at most 256 cores"},
+      {{"--simulate", "--", "true"}, "not a server"},
+      {{"--redis=PING"}, "--redis needs a server"},
+      {{"--rate=1e8"}, "at most ten million requests"},
+      {{"--"}, "must follow --"},
+  };
+  for (const auto& [options, message] : refusals) {
+    const ending end = process(briefly(scratch_folder(), options)).wait();
+    INFO(end.err);
+    CHECK(end.status == 2);
+    CHECK(end.says(message));
+  }
   const ending end =
       process({"weft-compare", "--steal=off", "--cores=2", "--out=/dev/null/x"}).wait();
   CHECK(end.status == 1);

@@ -1,7 +1,7 @@
 #include "load_client.hpp"
 
 #include <weft/core/result.hpp>
-#include "interruption.hpp"
+#include "common/interruption.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -92,7 +92,7 @@ void load_client::exchange(const batch_source& next) {
   }
   std::array<epoll_event, 128> events{};
   while (busy > 0) {
-    throw_if_interrupted();
+    tools::throw_if_interrupted();
     const int count = ::epoll_wait(poller_.get(), events.data(), events.size(), patience_ms);
     if (count < 0 && errno == EINTR) continue;
     require_call(count >= 0, "cannot wait for replies");

@@ -1,6 +1,5 @@
 bench_library = static_library('weft-bench-parts',
   files(
-    'interruption.cpp',
     'load_client.cpp',
     'options.cpp',
     'program_arms.cpp',

@@ -1,6 +1,6 @@
 #include "program_arms.hpp"
 
-#include "interruption.hpp"
+#include "common/interruption.hpp"
 #include "proc_files.hpp"
 #include "supervision.hpp"
 #include "work.hpp"
@@ -54,7 +54,7 @@ std::filesystem::path file_to_read(workbench& bench) {
   std::mt19937_64 random;
   bool written = true;
   for (int each = 0; written && each < mebibytes; ++each) {
-    throw_if_interrupted();
+    tools::throw_if_interrupted();
     std::ranges::generate(piece, std::ref(random));
     written = ::write(file.get(), piece.data(), mebibyte) == ssize_t{mebibyte};
   }

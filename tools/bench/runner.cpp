@@ -1,6 +1,6 @@
 #include "runner.hpp"
 
-#include "interruption.hpp"
+#include "common/interruption.hpp"
 
 namespace weft::bench {
 namespace {
@@ -25,7 +25,7 @@ row_result run_row(const row& work, unsigned repeats, workbench& bench) {
       const std::size_t next = (repeat + turn) % work.arms.size();
       if (result.arms[next].state != arm_state::measured) continue;
       take_sample(work.arms[next], bench, result.arms[next]);
-      throw_if_interrupted();
+      tools::throw_if_interrupted();
     }
   }
   for (const comparison& each : work.comparisons) {

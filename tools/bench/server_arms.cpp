@@ -1,8 +1,8 @@
 #include "server_arms.hpp"
 
+#include "common/interruption.hpp"
 #include "common/machine.hpp"
 #include "common/statistics.hpp"
-#include "interruption.hpp"
 #include "load_client.hpp"
 #include "supervision.hpp"
 
@@ -44,7 +44,7 @@ void await_listening(const tools::child_process& child, std::string_view name, s
   const time_point deadline = deadline_after(std::chrono::seconds(20));
   do {
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    throw_if_interrupted();
+    tools::throw_if_interrupted();
     throw_if_ended(child, name);
     if (now() > deadline) throw std::runtime_error(fmt::format("{} did not listen", name));
   } while (!connect_to_loopback(port));

@@ -1,6 +1,6 @@
 #include "supervision.hpp"
 
-#include "interruption.hpp"
+#include "common/interruption.hpp"
 #include "row.hpp"
 
 #include <fmt/format.h>
@@ -22,7 +22,7 @@ std::string last_words(const tools::child_process& child) {
 void await_success(const tools::child_process& child, std::string_view name, duration expected) {
   const time_point deadline = deadline_after(2 * expected + std::chrono::minutes(2));
   while (!child.ended()) {
-    throw_if_interrupted();
+    tools::throw_if_interrupted();
     if (now() > deadline) throw std::runtime_error(fmt::format("{} did not finish", name));
     // Seldom, since each look may take a CPU from the child.
     std::this_thread::sleep_for(std::chrono::milliseconds(10));

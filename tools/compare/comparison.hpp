@@ -3,11 +3,13 @@
 
 #include "results.hpp"
 
-#include <filesystem>
-
 namespace weft::compare {
 
-/// Starts `server_program` once per mode, and shows progress on standard error.
-results run_comparison(const experiment& settings, const std::filesystem::path& server_program);
+/// The time that the schedules of an experiment add up to, in seconds.
+double scheduled_seconds(const experiment& settings);
+
+/// Measures `into.settings`, and shows progress on standard error. If it throws, `into` has the
+/// runs that were finished.
+void run_comparison(results& into);
 
 }  // namespace weft::compare

@@ -1,9 +1,12 @@
 #include "generator.hpp"
 
 #include <weft/core/result.hpp>
+#include "common/interruption.hpp"
+#include "wire.hpp"
 
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <span>
@@ -15,8 +18,9 @@ namespace {
 
 class generator {
  public:
-  generator(std::vector<http_client>& connections, const schedule& planned)
+  generator(std::vector<client>& connections, const load& offered, const schedule& planned)
       : connections_(connections),
+        offered_(offered),
         requests_(planned.requests),
         samples_(requests_.size()),
         awaited_(connections.size()),
@@ -32,11 +36,16 @@ class generator {
     start_ = now() + std::chrono::milliseconds(1);
     const time_point give_up = requests_.empty() ? start_ : due(requests_.size() - 1) + patience;
     while (answered_ < requests_.size() && now() < give_up) {
-      while (sent_ < requests_.size() && due(sent_) <= now()) send(sent_++);
+      tools::throw_if_interrupted();
+      // A few at a time, so that a generator which is behind still takes in its answers.
+      for (int burst = 0; burst < 64 && sent_ < requests_.size() && due(sent_) <= now(); ++burst) {
+        send(sent_++);
+      }
       wait_until(sent_ < requests_.size() ? due(sent_) : give_up);
     }
     for (std::size_t index = 0; index < samples_.size(); ++index) {
       if (!samples_[index].answered) samples_[index].latency = give_up - due(index);
+      if (index >= sent_) samples_[index].lag = samples_[index].latency;
     }
     return std::move(samples_);
   }
@@ -55,10 +64,10 @@ class generator {
 
   void send(std::size_t index) {
     const unsigned id = requests_[index].connection;
-    http_client& connection = connections_[id];
+    client& connection = connections_[id];
     samples_[index].lag = now() - due(index);
     awaited_[id].push_back(index);
-    connection.send_get(requests_[index].target);
+    connection.send(encode(offered_, requests_[index]));
     if (connection.has_queued()) watch(EPOLL_CTL_MOD, connection.fd(), EPOLLIN | EPOLLOUT, id);
   }
 
@@ -80,15 +89,18 @@ class generator {
   }
 
   void attend(unsigned id, unsigned events) {
-    http_client& connection = connections_[id];
+    client& connection = connections_[id];
     if ((events & EPOLLOUT) != 0) {
       connection.send_queued();
       if (!connection.has_queued()) watch(EPOLL_CTL_MOD, connection.fd(), EPOLLIN, id);
     }
     connection.receive();
-    while (connection.next_response()) {
-      if (awaited_[id].empty()) throw std::runtime_error("the server answered a request twice");
+    while (connection.has_received()) {
+      if (awaited_[id].empty())
+        throw std::runtime_error("the server sent more than it was asked for");
       const std::size_t index = awaited_[id].front();
+      const request_class& asked = offered_.classes[requests_[index].kind];
+      if (connection.take_reply(offered_.protocol, asked).empty()) return;
       awaited_[id].pop_front();
       samples_[index].latency = now() - due(index);
       samples_[index].answered = true;
@@ -96,7 +108,8 @@ class generator {
     }
   }
 
-  std::vector<http_client>& connections_;
+  std::vector<client>& connections_;
+  const load& offered_;
   const std::vector<planned_request>& requests_;
   std::vector<sample> samples_;
   std::vector<std::deque<std::size_t>> awaited_;  // by connection, oldest first
@@ -110,16 +123,20 @@ class generator {
 
 }  // namespace
 
-std::vector<http_client> open_connections(const net::address& server, unsigned count) {
-  std::vector<http_client> connections;
+std::vector<client> open_connections(const net::address& server, const load& offered,
+                                     unsigned count) {
+  const auto commonest = std::ranges::max_element(offered.classes, {}, &request_class::share);
+  const planned_request trial{
+      .at = {}, .kind = static_cast<unsigned>(commonest - offered.classes.begin()), .key = 1};
+  std::vector<client> connections;
   connections.reserve(count);
-  while (connections.size() < count) connections.emplace_back(server).get("/");
+  while (connections.size() < count) connections.emplace_back(server).exchange(offered, trial);
   return connections;
 }
 
-std::vector<sample> generate(std::vector<http_client>& connections, const schedule& planned,
-                             duration patience) {
-  return generator(connections, planned).run(patience);
+std::vector<sample> generate(std::vector<client>& connections, const load& offered,
+                             const schedule& planned, duration patience) {
+  return generator(connections, offered, planned).run(patience);
 }
 
 }  // namespace weft::compare

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <weft/core/time.hpp>
-#include "http_client.hpp"
+#include "client.hpp"
 #include "load.hpp"
 
 #include <vector>
@@ -18,11 +18,13 @@ struct sample {
   bool answered = false;
 };
 
-/// Connects one at a time, so that the server accepts them in order, and tries each.
-std::vector<http_client> open_connections(const net::address& server, unsigned count);
+/// Connects one at a time, so that the server accepts them in order, and tries each with a request
+/// of the load's commonest class.
+std::vector<client> open_connections(const net::address& server, const load& offered,
+                                     unsigned count);
 
 /// One sample for each planned request. Gives up on answers `patience` after the last is due.
-std::vector<sample> generate(std::vector<http_client>& connections, const schedule& planned,
-                             duration patience);
+std::vector<sample> generate(std::vector<client>& connections, const load& offered,
+                             const schedule& planned, duration patience);
 
 }  // namespace weft::compare

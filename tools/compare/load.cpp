@@ -1,66 +1,96 @@
 #include "load.hpp"
 
-#include <fmt/core.h>
-
+#include <algorithm>
+#include <cmath>
+#include <map>
 #include <random>
 
 namespace weft::compare {
+namespace {
 
-std::vector<load> built_in_loads() {
-  const request_class medium{"all", 1, "/spin?us=200"};
-  const request_class lengthy{"long", 0.005, "/spin?us=5000"};
-  return {
-      {"balanced", "4,500 requests/s of 200 µs, spread evenly", 4500, std::nullopt, {medium}},
-      // Near saturation a queue takes long to reach its full length.
-      {"hot core", "the same, 90% of them over one core's connections", 4500, 0.9, {medium}, 2},
-      // With rescue, its tail depends on how often two long requests meet, which is rare.
-      {"stuck core",
-       "4,000 requests/s, 99.5% of 20 µs and 0.5% of 5 ms",
-       4000,
-       std::nullopt,
-       {{"short", 0.995, "/spin?us=20"}, lengthy},
-       4},
-      {"stuck shard",
-       "the same, but the short requests call a shard",
-       4000,
-       std::nullopt,
-       {{"short", 0.995, "/count/key{}"}, lengthy}},
-  };
+/// The running sums of the weights. Kept, since a million take a while to work out.
+const std::vector<double>& zipf_sums(unsigned count, double exponent) {
+  static std::map<std::pair<unsigned, double>, std::vector<double>> known;
+  std::vector<double>& sums = known[{count, exponent}];
+  for (double sum = 0; sums.size() < count; sums.push_back(sum)) {
+    sum += std::pow(static_cast<double>(sums.size() + 1), -exponent);
+  }
+  return sums;
 }
 
-schedule plan(const load& offered, duration length, unsigned cores, std::uint64_t seed) {
-  constexpr unsigned fewest_connections = 128;
-  const unsigned per_core = (fewest_connections + cores - 1) / cores;
-
-  std::vector<double> class_shares;
-  class_shares.reserve(offered.classes.size());
-  for (const request_class& each : offered.classes) class_shares.push_back(each.share);
-  std::vector<double> core_shares(cores, 1);
-  if (offered.hot_share && cores > 1) {
-    core_shares.assign(cores, (1 - *offered.hot_share) / (cores - 1));
-    core_shares[0] = *offered.hot_share;
+class planner {
+ public:
+  planner(const load& offered, const schedule_shape& shape)
+      : offered_(offered),
+        shape_(shape),
+        random_(shape.seed),
+        keys_(zipf_sums(offered.keys, offered.key_exponent)),
+        connections_(zipf_sums(shape.connections, offered.connection_exponent)) {
+    for (const request_class& each : offered.classes) {
+      classes_.push_back(each.share + (classes_.empty() ? 0 : classes_.back()));
+    }
   }
 
-  std::mt19937_64 random(seed);
-  std::exponential_distribution gap(offered.requests_per_second);
-  std::discrete_distribution<std::size_t> pick_class(class_shares.begin(), class_shares.end());
-  std::discrete_distribution<unsigned> pick_core(core_shares.begin(), core_shares.end());
-  std::uniform_int_distribution<unsigned> pick_connection(0, per_core - 1);
-  std::uniform_int_distribution<unsigned> pick_key(0, 999);
-
-  schedule planned{.connections = per_core * cores, .requests = {}};
-  for (std::chrono::duration<double> at(gap(random)); at < length;
-       at += std::chrono::duration<double>(gap(random))) {
-    const std::size_t kind = pick_class(random);
-    const unsigned core = pick_core(random);
-    const unsigned connection = core + cores * pick_connection(random);
-    planned.requests.push_back(
-        {.at = std::chrono::duration_cast<duration>(at),
-         .connection = connection,
-         .kind = kind,
-         .target = fmt::format(fmt::runtime(offered.classes[kind].target), pick_key(random))});
+  schedule draw() {
+    using seconds = std::chrono::duration<double>;
+    std::exponential_distribution gap(shape_.requests_per_second);
+    schedule planned{.connections = shape_.connections, .requests = {}};
+    for (seconds at(gap(random_)); at < shape_.length; at += seconds(gap(random_))) {
+      planned_request& next = planned.requests.emplace_back();
+      next.at = std::chrono::duration_cast<duration>(at);
+      next.connection = pick_connection(next.at);
+      next.kind = pick(classes_);
+      next.key = 1 + pick(keys_);
+      next.work_us = pick_work(offered_.classes[next.kind]);
+    }
+    return planned;
   }
-  return planned;
+
+ private:
+  double fraction() { return std::uniform_real_distribution()(random_); }
+  unsigned below(unsigned bound) { return std::uniform_int_distribution(0U, bound - 1)(random_); }
+
+  unsigned pick(const std::vector<double>& sums) {
+    return static_cast<unsigned>(std::ranges::lower_bound(sums, fraction() * sums.back()) -
+                                 sums.begin());
+  }
+
+  unsigned pick_connection(duration at) {
+    const unsigned cores = shape_.cores;
+    if (fraction() < offered_.hot_connection_share) return 0;
+    if (!offered_.hot_share || cores == 1) return pick(connections_);
+    const auto hot = static_cast<unsigned>(at / offered_.hot_for % cores);
+    const unsigned core =
+        fraction() < *offered_.hot_share ? hot : (hot + 1 + below(cores - 1)) % cores;
+    return core + cores * below(shape_.connections / cores);
+  }
+
+  unsigned pick_work(const request_class& kind) {
+    constexpr double longest_draw_us = 100'000;
+    const double sigma = kind.log_normal_sigma;
+    double factor = 1;
+    if (kind.exponential) factor = std::exponential_distribution()(random_);
+    if (sigma > 0) factor = std::lognormal_distribution(-sigma * sigma / 2, sigma)(random_);
+    return static_cast<unsigned>(std::lround(
+        std::min(kind.mean_work_us * factor, std::max(kind.mean_work_us, longest_draw_us))));
+  }
+
+  const load& offered_;
+  const schedule_shape& shape_;
+  std::mt19937_64 random_;
+  const std::vector<double>& keys_;
+  const std::vector<double>& connections_;
+  std::vector<double> classes_;
+};
+
+}  // namespace
+
+schedule plan(const load& offered, const schedule_shape& shape) {
+  return planner(offered, shape).draw();
+}
+
+double zipf_top_share(unsigned count, double exponent) {
+  return 1 / zipf_sums(count, exponent).back();
 }
 
 }  // namespace weft::compare

@@ -1,11 +1,15 @@
 // weft-compare: one server, the same loads, with stealing off and on.
 #include <weft/core/result.hpp>
-#include <weft/reactor/command_line.hpp>
+#include "common/interruption.hpp"
+#include "common/machine.hpp"
 #include "comparison.hpp"
+#include "options.hpp"
 #include "report.hpp"
+#include "trials.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <sys/resource.h>
 #include <unistd.h>
 #include <filesystem>
 #include <fstream>
@@ -13,19 +17,20 @@
 
 namespace {
 
-using namespace std::chrono_literals;
-using weft::steal_mode;
 namespace compare = weft::compare;
+namespace tools = weft::tools;
 namespace fs = std::filesystem;
+using task = compare::options::task;
 
-std::vector<steal_mode> modes_to_compare(const weft::command_line& options) {
-  const bool one_chosen = options.given("--steal");
-  if (one_chosen && options.settings.steal == steal_mode::off) return {steal_mode::off};
-  if (!weft::stealing_available()) {
-    throw std::runtime_error("this build of weft has no stealing to compare: use --steal off");
+void list_scenarios() {
+  tools::table_rows rows{{"scenario", "its dial", "default", "highest"}};
+  for (const compare::scenario& each : compare::all_scenarios()) {
+    std::string name(each.name);
+    std::ranges::replace(name, ' ', '-');
+    rows.push_back({name, std::string(each.dial), fmt::to_string(each.usual_skew),
+                    fmt::to_string(each.highest_skew)});
   }
-  if (one_chosen) return {steal_mode::off, options.settings.steal};
-  return {steal_mode::off, steal_mode::queue, steal_mode::on};
+  fmt::print("{}", tools::text_table(rows, 2));
 }
 
 /// Before the runs, so that none is wasted.
@@ -43,50 +48,76 @@ void save(const fs::path& file, const std::string& content) {
   }
 }
 
+void measure(task chosen, compare::results& into) {
+  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
+  }
+  if (chosen == task::tradeoffs) {
+    run_trials(tradeoff_trials(into.settings), into);
+  } else if (chosen == task::costs) {
+    run_trials(cost_trials(into.settings), into);
+  } else {
+    run_comparison(into);
+  }
+}
+
+bool has_figures(const compare::results& measured) {
+  return std::ranges::any_of(
+             measured.trials,
+             [](const auto& each) { return !each.alternatives[0].samples.empty(); }) ||
+         std::ranges::any_of(measured.loads,
+                             [](const auto& each) { return !each.arms[0].runs.empty(); });
+}
+
+int run(const compare::options& asked, const compare::experiment& settings) {
+  if (!asked.out.empty()) prepare_folder(asked.out);
+  tools::catch_stop_signals();
+  compare::results measured{settings, tools::describe_machine()};
+  int status = 0;
+  try {
+    measure(asked.chosen_task, measured);
+  } catch (const tools::interrupted& stop) {
+    measured.cut_short_by = "interrupted";
+    status = 128 + stop.signal;
+  } catch (const std::exception& error) {
+    measured.cut_short_by = error.what();
+    status = 1;
+  }
+
+  if (status != 0) asked.line.complain(measured.cut_short_by);
+  if (!has_figures(measured)) return status;
+  const compare::report report = make_report(measured);
+  // A server that fails gets no figures in the terminal, where they could pass for a result.
+  if (status != 1) fmt::print("{}", to_text(report));
+  if (!asked.out.empty()) {
+    save(fs::path(asked.out) / "results.json", to_json(measured));
+    save(fs::path(asked.out) / "report.html", to_html(report));
+    if (status != 0) asked.line.complain(fmt::format("the finished runs are in {}", asked.out));
+  }
+  return status;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  bool quick = false;
-  std::string out;
-  unsigned repeats = 0;
-  unsigned run_ms = 0;
-  compare::experiment settings;
-
-  weft::command_line options(
-      "Measures weft-httpd under skewed loads, with stealing off and on. The runtime's options "
-      "apply to the server; --steal picks one mode to compare with off.");
-  options.flag("--quick", quick, "Finish in under 45 seconds, not about four minutes");
-  options.option(
-      "--out", "DIR", [&](std::string_view text) { out = text; },
-      "Write results.json and report.html to this folder");
-  options.option("--repeats", repeats, "Runs of each load and mode (default: 5; quick: 3)", 1, 100);
-  options.option("--run-ms", run_ms, "Length of the shortest runs (default: 2000; quick: 400)", 50,
-                 60'000);
-  options.option("--seed", settings.seed, "Seed of the schedules (default: 1)");
-  if (const auto status = options.parse(argc, argv)) return *status;
-
-  try {
-    settings.server = options.settings;
-    if (settings.server.cores == 0) settings.server.cores = weft::available_cores();
-    if (settings.server.cores == 1) options.complain("warning: one core has nobody to steal from");
-    settings.modes = modes_to_compare(options);
-    settings.repeats = repeats != 0 ? repeats : quick ? 3 : 5;
-    settings.length = run_ms != 0 ? run_ms * 1ms : quick ? 400ms : 2s;
-    settings.warm_up = settings.length / 10;
-    settings.time_for_retries = quick ? 42s : 24h;
-    if (!out.empty()) prepare_folder(out);
-
-    const fs::path server = fs::read_symlink("/proc/self/exe").replace_filename("weft-httpd");
-    const compare::results measured = compare::run_comparison(settings, server);
-    const compare::report report = compare::make_report(measured);
-    fmt::print("{}", to_text(report));
-    if (!out.empty()) {
-      save(fs::path(out) / "results.json", to_json(measured));
-      save(fs::path(out) / "report.html", to_html(report));
-    }
+  compare::options asked;
+  if (const auto status = asked.parse(argc, argv)) return *status;
+  if (asked.list) {
+    list_scenarios();
     return 0;
+  }
+  try {
+    const compare::experiment settings = design_experiment(asked);
+    if (settings.server.cores == 1 && settings.modes.size() > 1) {
+      asked.line.complain("warning: one core has nobody to steal from");
+    }
+    return run(asked, settings);
+  } catch (const std::invalid_argument& error) {
+    asked.line.complain(error.what());
+    return 2;
   } catch (const std::exception& error) {
-    options.complain(error.what());
+    asked.line.complain(error.what());
     return 1;
   }
 }

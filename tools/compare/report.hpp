@@ -1,6 +1,8 @@
 // Results in the forms that people and programs read.
 #pragma once
 
+#include "chart.hpp"
+#include "common/text_table.hpp"
 #include "results.hpp"
 
 #include <string>
@@ -9,16 +11,24 @@
 namespace weft::compare {
 
 struct table {
+  /// The first is the heading.
+  tools::table_rows rows;
+  std::size_t text_columns = 1;
+};
+
+struct section {
   std::string title;
-  /// The first row is the heading.
-  std::vector<std::vector<std::string>> rows;
-  /// What the figures say, in a sentence. May be empty.
-  std::string verdict;
+  /// What the figures say. May be empty.
+  std::string verdict{};
+  std::vector<table> tables{};
+  std::vector<chart> charts{};
 };
 
 struct report {
-  std::vector<std::string> preamble;
-  std::vector<table> tables;
+  std::string title;
+  std::string verdict;
+  std::vector<std::string> notes;
+  std::vector<section> sections;
 };
 
 report make_report(const results& measured);

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <csignal>
 
-namespace weft::bench {
+namespace weft::tools {
 namespace {
 
 std::atomic<int> caught_signal{0};
@@ -12,12 +12,18 @@ std::atomic<int> caught_signal{0};
 
 void catch_stop_signals() {
   for (const int each : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-    static_cast<void>(std::signal(each, [](int signal) { caught_signal = signal; }));
+    const auto before = std::signal(each, [](int signal) { caught_signal = signal; });
+    if (each == SIGHUP && before == SIG_IGN)
+      static_cast<void>(std::signal(each, SIG_IGN));  // nohup
   }
+}
+
+bool is_interrupted() noexcept {
+  return caught_signal != 0;
 }
 
 void throw_if_interrupted() {
   if (const int signal = caught_signal; signal != 0) throw interrupted{signal};
 }
 
-}  // namespace weft::bench
+}  // namespace weft::tools

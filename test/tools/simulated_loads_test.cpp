@@ -1,0 +1,81 @@
+// Loads in virtual time, against queueing theory. No figure here depends on the machine.
+#include "compare/run.hpp"
+#include "compare/scenarios.hpp"
+#include "support/variants.hpp"
+
+#include <cmath>
+
+namespace weft::test {
+namespace {
+
+struct simulated_load {
+  const char* scenario;
+  unsigned cores;
+  steal_mode mode;
+  double rate;
+  duration length;
+  unsigned connections = 16 * cores;
+  std::optional<double> skew{};
+  compare::modelled_costs costs{};
+
+  [[nodiscard]] compare::run_figures run() const {
+    compare::experiment settings;
+    settings.server.cores = cores;
+    settings.simulated = costs;
+    settings.warm_up = length / 10;
+    const compare::load offered = compare::find_scenario(scenario).make(skew, cores);
+    return run_simulated(settings, offered, plan(offered, {rate, length, cores, connections, 1}),
+                         mode, 1)
+        .figures;
+  }
+};
+
+TEST_CASE("at zero cost, a simulated core is an M/M/1 queue", "[tools]") {
+  if (sanitized()) return;  // it takes too many requests
+  for (const double load : {0.3, 0.7}) {
+    const auto figures = simulated_load{.scenario = "exponential",
+                                        .cores = 2,
+                                        .mode = steal_mode::off,
+                                        .rate = 20'000 * load,
+                                        .length = 30s,
+                                        .connections = 1024,
+                                        .costs = {simulated_costs::none(), {}}}
+                             .run()
+                             .judged;
+    const double mean_us = 100 / (1 - load);
+    INFO(fmt::format("at {}: mean {}, p99 {}", load, figures.mean_us, figures.p99_us));
+    CHECK(std::abs(figures.mean_us / mean_us - 1) < 0.05);
+    CHECK(std::abs(figures.p99_us / (mean_us * std::log(100)) - 1) < 0.05);
+  }
+}
+
+TEST_CASE("on 64 simulated cores at 85% load, only stealing keeps p99 within ten service times",
+          "[tools]") {
+  if (sanitized() || !stealing_available()) return;
+  const auto p99_us = [](steal_mode mode) {
+    return simulated_load{"exponential", 64, mode, 0.85 * 640'000, 200ms}.run().judged.p99_us;
+  };
+  CHECK(p99_us(steal_mode::on) <= 1000);
+  CHECK(p99_us(steal_mode::off) > 2000);
+}
+
+TEST_CASE("the same seed gives a simulated load the same figures", "[tools]") {
+  const simulated_load stuck{"stuck core", 4, steal_modes().back(), 8000, 200ms};
+  CHECK(stuck.run().curve_us == stuck.run().curve_us);
+}
+
+TEST_CASE("the stealable wait rises under a hot core, and stays low under a hot shard", "[tools]") {
+  const auto wait_us = [](const char* scenario, double skew) {
+    const auto run = simulated_load{scenario, 2, steal_mode::off, 4500, 2s, 32, skew}.run();
+    REQUIRE(run.judged.mean_us > 500);  // both are slow, and for both one core is far the busier
+    const compare::server_figures counted = run.server.value_or(compare::server_figures());
+    const auto [least, most] = std::ranges::minmax(counted.busy_share_by_core);
+    REQUIRE(most > 3 * least);
+    return counted.stealable_wait_us / static_cast<double>(run.requests);
+  };
+  CHECK(wait_us("hot core", 0.8) > 200);
+  CHECK(wait_us("zipf inside", 3) < 20);
+}
+
+}  // namespace
+}  // namespace weft::test

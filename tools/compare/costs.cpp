@@ -1,0 +1,161 @@
+// Each cost comes from a measurement that has no skew in it, so no scenario is fitted to itself.
+#include "trials.hpp"
+
+#include <weft/core/scope.hpp>
+#include <weft/core/spawn.hpp>
+#include <weft/reactor/runtime.hpp>
+#include <weft/reactor/sharded.hpp>
+#include "common/cpu_time.hpp"
+#include "common/statistics.hpp"
+
+#include <fmt/format.h>
+
+#include <unistd.h>
+#include <atomic>
+#include <csignal>
+
+namespace weft::compare {
+namespace {
+
+using namespace std::chrono_literals;
+
+double nanoseconds_since(time_point start) {
+  return static_cast<double>((now() - start).count());
+}
+
+/// The time of each `step`, made by 100 fibers in turn.
+double time_crowd(const auto& step) {
+  constexpr unsigned fibers = 100;
+  constexpr unsigned steps = 2000;
+  return time_each(fibers * steps, [&] {
+    with_scope([&](scope& crowd) {
+      for (unsigned index = 0; index < fibers; ++index) {
+        crowd.spawn([&] {
+          for (unsigned count = 0; count < steps; ++count) step();
+        });
+      }
+    });
+  });
+}
+
+/// The median of `measure`, made with the other core asleep.
+double median_after_pauses(const auto& measure) {
+  std::vector<double> samples(300);
+  for (double& each : samples) {
+    burn(300us);
+    each = measure();
+  }
+  return tools::percentile(samples, 0.5);
+}
+
+double cost_of_steal() {
+  constexpr unsigned moves = 20'000;
+  return time_each(moves, [] {
+    for (unsigned move = 1; move <= moves; ++move) move_to_core(move % 2);
+  });
+}
+
+double cost_of_message() {
+  sharded<int> shards;
+  return time_crowd([&] { shards.call(1, [](int& count) { ++count; }); });
+}
+
+double cost_of_system_call() {
+  constexpr unsigned calls = 100'000;
+  return time_each(calls, [] {
+    for (unsigned call = 0; call < calls; ++call) static_cast<void>(::getppid());
+  });
+}
+
+double cost_of_waking(bool to_the_sender) {
+  return median_after_pauses([&] {
+    const time_point start = now();
+    auto far = spawn(on_core(1), [start] { return nanoseconds_since(start); });
+    const double sending = nanoseconds_since(start);
+    while (!far.done()) {
+    }
+    return to_the_sender ? sending : far.join();
+  });
+}
+
+double cost_of_sleep() {
+  constexpr unsigned sleeps = 300;
+  const duration before = tools::cpu_time_of(::getpid());
+  for (unsigned count = 0; count < sleeps; ++count) sleep_for(300us).value();
+  return static_cast<double>((tools::cpu_time_of(::getpid()) - before).count()) / sleeps;
+}
+
+double cost_of_poke() {
+  static std::atomic<bool> handled;
+  std::atomic<pid_t> thread{0};
+  const auto stuck = spawn(on_core(1), [&] {
+    for (thread = ::gettid(); thread != 0;) static_cast<void>(now());
+  });
+  while (thread == 0) {
+  }
+  const auto before = std::signal(SIGURG, [](int /*signal*/) { handled = true; });
+  const double cost = median_after_pauses([&] {
+    handled = false;
+    const time_point start = now();
+    ::tgkill(::getpid(), thread, SIGURG);
+    while (!handled) {
+    }
+    return nanoseconds_since(start);
+  });
+  thread = 0;
+  static_cast<void>(std::signal(SIGURG, before));
+  return cost;
+}
+
+constexpr double light_load = 4000;
+
+/// Half of what a request costs beyond its sleep: it is a receive and a send.
+double cost_of_io(const experiment& settings) {
+  const run_figures run = run_empty_requests(settings, light_load);
+  const double cpu_ns = run.cpu_us_per_request.value_or(0) * 1000;
+  return (cpu_ns - runtime({.cores = 1}).run(cost_of_sleep)) / 2;
+}
+
+double cost_of_client(const experiment& settings) {
+  experiment modelled = settings;
+  modelled.simulated.emplace().client = {};
+  return 1000 * (run_empty_requests(settings, light_load).judged.p50_us -
+                 run_empty_requests(modelled, light_load).judged.p50_us);
+}
+
+}  // namespace
+
+std::vector<trial> cost_trials(const experiment& settings) {
+  if (available_cores() < 2) throw std::runtime_error("measuring the costs takes two CPUs");
+  const auto on_two_cores = [](auto body) {
+    return [body] { return runtime({.cores = 2, .stall_after = {}}).run(body); };
+  };
+  const std::vector<std::pair<const char*, std::function<double()>>> methods{
+      {"a yield among 100 fibers", on_two_cores([] { return time_crowd(yield); })},
+      {"moving a fiber to a core that is awake", on_two_cores(cost_of_steal)},
+      {"a call to another core, with 100 in flight", on_two_cores(cost_of_message)},
+      {"an empty system call", on_two_cores(cost_of_system_call)},
+      {"half of a request's CPU time at light load, less a sleep",
+       [&settings] { return cost_of_io(settings); }},
+      {"spawning on a core that sleeps", on_two_cores([] { return cost_of_waking(true); })},
+      {"from that spawn to the fiber's start", on_two_cores([] { return cost_of_waking(false); })},
+      {"the CPU time of a 300 µs sleep", on_two_cores(cost_of_sleep)},
+      {"from a signal to its handler on a busy core", on_two_cores(cost_of_poke)},
+      {"the median latency at light load, real less simulated",
+       [&settings] { return cost_of_client(settings); }},
+  };
+  std::vector<trial> trials;
+  for (std::size_t index = 0; index < all_costs.size(); ++index) {
+    const auto& [name, value] = all_costs[index];
+    const auto built_in = [value = value] {
+      return static_cast<double>((modelled_costs().*value).count());
+    };
+    trials.push_back({"costs for --simulate, which --cost NAME=TIME sets",
+                      fmt::format("{}: {}", name, methods.at(index).first),
+                      "ns",
+                      {{"measured", methods.at(index).second}, {"built in", built_in}}});
+  }
+  return trials;
+}
+
+}  // namespace weft::compare
