@@ -4,6 +4,8 @@
 // are waiting, further lines are dropped and counted. On a plain thread, a line is written at once.
 #pragma once
 
+#include <weft/core/detail/format_text.hpp>
+
 #include <fmt/core.h>
 
 #include <cstdint>
@@ -22,22 +24,22 @@ void vwrite(level severity, fmt::string_view format, fmt::format_args args);
 
 template <class... Args>
 void debug(fmt::format_string<Args...> format, Args&&... args) {
-  vwrite(level::debug, format, fmt::make_format_args(args...));
+  vwrite(level::debug, detail::format_text(format), fmt::make_format_args(args...));
 }
 
 template <class... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {
-  vwrite(level::info, format, fmt::make_format_args(args...));
+  vwrite(level::info, detail::format_text(format), fmt::make_format_args(args...));
 }
 
 template <class... Args>
 void warning(fmt::format_string<Args...> format, Args&&... args) {
-  vwrite(level::warning, format, fmt::make_format_args(args...));
+  vwrite(level::warning, detail::format_text(format), fmt::make_format_args(args...));
 }
 
 template <class... Args>
 void error(fmt::format_string<Args...> format, Args&&... args) {
-  vwrite(level::error, format, fmt::make_format_args(args...));
+  vwrite(level::error, detail::format_text(format), fmt::make_format_args(args...));
 }
 
 }  // namespace weft::log

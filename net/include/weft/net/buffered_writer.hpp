@@ -1,6 +1,7 @@
 // Collects small writes into few sends.
 #pragma once
 
+#include <weft/core/detail/format_text.hpp>
 #include <weft/core/result.hpp>
 #include <weft/net/socket.hpp>
 
@@ -26,7 +27,7 @@ class buffered_writer {
 
   template <class... Args>
   bool print(fmt::format_string<Args...> format, Args&&... args) {
-    return vprint(format, fmt::make_format_args(args...));
+    return vprint(weft::detail::format_text(format), fmt::make_format_args(args...));
   }
 
   /// Sends what is buffered. After a timeout or a cancellation the rest stays buffered, and that

@@ -1,0 +1,18 @@
+// The text of a format string that fmt has checked.
+#pragma once
+
+#include <fmt/core.h>
+
+namespace weft::detail {
+
+/// fmt 9 has only the conversion, which fmt 12 deprecates.
+template <class Format>
+fmt::string_view format_text(const Format& format) noexcept {
+  if constexpr (requires { format.get(); }) {
+    return format.get();
+  } else {
+    return format;
+  }
+}
+
+}  // namespace weft::detail
