@@ -15,27 +15,40 @@ add_project_arguments(
   language: 'cpp',
 )
 
-# Without it, one large frame can step over a fiber stack's guard. Users' code needs it too.
-fiber_flags = ['-fstack-clash-protection']
 with_steal = not get_option('steal').disabled()
+static_only = get_option('default_library') == 'static'
 
+# For weft, and for all code that uses it.
+public_flags = [
+  # Without it, one large frame can step over a fiber stack's guard.
+  '-fstack-clash-protection',
+  # Keeps fmt::format in <fmt/core.h> on fmt 12.2. With <fmt/format.h> instead, fmt 9 would compile
+  # its whole formatter again in each file that formats into a buffer.
+  '-DFMT_DEPRECATED_HEAVY_CORE',
+]
 public_dependencies = [
   dependency('fmt', version: '>= 9', include_type: 'system'),
   dependency('threads'),
 ]
-boost_headers = dependency('boost', version: '>= 1.74', include_type: 'system')
+# What the library links with. weft.pc takes them from here, and the CMake package from weft.pc.
 private_dependencies = [
   dependency('boost', version: '>= 1.74', modules: ['context'], include_type: 'system'),
   dependency('liburing', version: '>= 2.3', include_type: 'system'),
-  dependency('CLI11', include_type: 'system'),
 ]
+# Headers only, so an installed weft does not need them.
+boost_headers = dependency('boost', version: '>= 1.74', include_type: 'system')
+cli11_headers = dependency('CLI11', include_type: 'system')
 
+layers = ['core', 'reactor', 'net', 'fs']
 sources = []
 includes = []
-foreach layer : ['core', 'reactor', 'net', 'fs']
+foreach layer : layers
   includes += include_directories(layer / 'include')
   subdir(layer)
 endforeach
+
+# A warning from a compiler that weft has not met must not stop somebody else's build.
+library_options = meson.is_subproject() ? ['werror=false'] : []
 
 # Stealing and the one file that wires it in. Nothing else is compiled differently without it.
 steal_sources = []
@@ -47,24 +60,40 @@ endif
 wiring = static_library('weft-wiring', steal_sources, 'reactor/src/wiring.cpp',
   include_directories: includes + steal_includes,
   dependencies: public_dependencies,
-  cpp_args: fiber_flags + ['-DWEFT_STEAL=@0@'.format(with_steal.to_int())],
+  cpp_args: public_flags + ['-DWEFT_STEAL=@0@'.format(with_steal.to_int())],
+  override_options: library_options,
 )
+
+# Any minor version may change the interface, so compatibility goes by MAJOR.MINOR.
+version_parts = meson.project_version().split('.')
+series = '@0@.@1@'.format(version_parts[0], version_parts[1])
 
 weft_library = library('weft', sources,
   link_whole: wiring,
   include_directories: includes,
-  dependencies: public_dependencies + private_dependencies,
-  cpp_args: fiber_flags + ['-DWEFT_VERSION="@0@"'.format(meson.project_version())],
+  dependencies: public_dependencies + private_dependencies + [cli11_headers],
+  cpp_args: public_flags + ['-DWEFT_VERSION="@0@"'.format(meson.project_version())],
+  override_options: library_options,
+  version: meson.project_version(),
+  soversion: series,
+  # A parent project's programs need a shared weft at run time, and nothing else of it.
+  install: not (meson.is_subproject() and static_only),
 )
 weft_dep = declare_dependency(
   link_with: weft_library,
   include_directories: includes,
   dependencies: public_dependencies,
-  compile_args: fiber_flags,
+  compile_args: public_flags,
 )
 meson.override_dependency('weft', weft_dep)
 
-if get_option('programs') and not meson.is_subproject()
+if meson.is_subproject()
+  subdir_done()
+endif
+
+subdir('tools/package')
+
+if get_option('programs')
   subdir('apps')
   subdir('tools')
 
@@ -72,7 +101,10 @@ if get_option('programs') and not meson.is_subproject()
   programs = {}
   foreach name, program : program_sources
     programs += {name: executable(name, program['sources'],
-                                  dependencies: [weft_dep] + program.get('dependencies', []))}
+      dependencies: [weft_dep] + program.get('dependencies', []),
+      install: program.get('install', true),
+      install_rpath: static_only ? '' : get_option('prefix') / get_option('libdir'),
+    )}
   endforeach
 
   if get_option('tests')
