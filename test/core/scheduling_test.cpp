@@ -59,7 +59,7 @@ void expect_service_beside(detail::function_ref<void()> hog) {
     });
   });
   auto [near, far] = connected_pair();
-  auto reader = spawn([&far = far] { return read_to_end(far); });
+  auto reader = spawn([&] { return read_to_end(far); });
   sleep_for(200us).value();
   near.write_all("served").value();
   near.close();

@@ -97,7 +97,7 @@ TEST_CASE("an idle runtime with waiting fibers makes no wake-ups", "[reactor]") 
     auto reader = cores.submit({.mobility = each.mobility}, [] {
       auto [near, far] = connected_pair();
       std::array<char, 1> byte{};
-      return with_timeout(1h, [&, &far = far] { return far.read_some(byte).error(); });
+      return with_timeout(1h, [&] { return far.read_some(byte).error(); });
     });
     const auto sleeps = [&] {
       std::uint64_t total = 0;
