@@ -74,6 +74,7 @@ weft_library = library('weft', sources,
   dependencies: public_dependencies + private_dependencies + [cli11_headers],
   cpp_args: public_flags + ['-DWEFT_VERSION="@0@"'.format(meson.project_version())],
   override_options: library_options,
+  cpp_pch: 'core/pch/precompiled.hpp',
   version: meson.project_version(),
   soversion: series,
   # A parent project's programs need a shared weft at run time, and nothing else of it.
