@@ -1,9 +1,12 @@
 #include "ring_setup.hpp"
 
+#include "cpu_mask.hpp"
 #include "drivers.hpp"
 
 #include <fmt/core.h>
 
+#include <unistd.h>
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <string>
@@ -58,9 +61,25 @@ std::string explain(int error) {
   throw uring_unavailable(fmt::format("io_uring is not available: {}", cause));
 }
 
+/// The kernel runs blocking file work on threads of its own, in a pool for each core. Left alone,
+/// each pool may grow to four threads for every CPU of the host, and before Linux 6.2 ignores the
+/// process's affinity. Kernels before 5.15 refuse these calls, and keep those defaults.
+void confine_workers(io_uring& ring, const config& settings) noexcept {
+  constexpr unsigned fewest_workers = 4;  // so that one slow sync does not hold up a core's files
+  const unsigned share = std::max(settings.blocking_threads / settings.cores, fewest_workers);
+  std::array<unsigned, 2> for_files_and_others{share, share};
+  io_uring_register_iowq_max_workers(&ring, for_files_and_others.data());
+
+  // The main thread's, since the caller may be bound to one CPU already.
+  cpu_mask allowed;
+  ::sched_getaffinity(::getpid(), sizeof allowed.sets, allowed.sets.data());
+  io_uring_register_iowq_aff(&ring, sizeof allowed.sets, allowed.sets.data());
+}
+
 }  // namespace
 
-void set_up_ring(io_uring& ring, unsigned entries) {
+void set_up_ring(io_uring& ring, const config& settings) {
+  unsigned entries = settings.ring_entries;
   int status = try_ladder(ring, entries);
   // Rings count against RLIMIT_MEMLOCK. Below this size they take no fewer pages.
   constexpr unsigned smallest_worth_trying = 16;
@@ -73,6 +92,12 @@ void set_up_ring(io_uring& ring, unsigned entries) {
     io_uring_queue_exit(&ring);
     refuse("weft needs the io_uring of Linux 5.11 or later");
   }
+  // A seccomp profile can allow making a ring and deny entering it.
+  if (status = io_uring_get_events(&ring); status < 0) {
+    io_uring_queue_exit(&ring);
+    refuse(explain(-status));
+  }
+  confine_workers(ring, settings);
 }
 
 }  // namespace weft::detail

@@ -3,8 +3,8 @@
 // Who touches what. Only the owner's thread enters the ring or fills the submission queue, and it
 // does so inside a `section`. The poke handler runs on that same thread: outside a section it acts
 // at once, and inside one it leaves a flag that the section honours when it ends. The completion
-// queue belongs to whoever holds `completion_lock`, and is read without liburing's peek helpers,
-// which may enter the ring.
+// queue belongs to whoever holds `completion_lock`, and is read without liburing's peek and wait
+// helpers, which mix reading it with entering the ring.
 //
 // A request's life. Its `holds` has a bit for its own completion, and one for the completion of a
 // cancellation. Whoever clears the last bit wakes the fiber, so neither completion can refer to a
@@ -87,7 +87,7 @@ class uring_driver final : public driver {
   explicit uring_driver(const config& settings)
       : driver(fibers_move(settings)),
         doorbell_(created(::eventfd(0, EFD_CLOEXEC), "cannot create an eventfd")) {
-    set_up_ring(ring_, settings.ring_entries);
+    set_up_ring(ring_, settings);
   }
 
   ~uring_driver() override { io_uring_queue_exit(&ring_); }
@@ -121,7 +121,9 @@ class uring_driver final : public driver {
     const section inside(*this);
     arm_doorbell();
     if (has_submissions()) check(enter());
-    if (doorbell_armed_ && !has_submissions()) check(wait_for_completion(until));
+    if (doorbell_armed_ && !has_submissions() && !completions_waiting()) {
+      check(wait_for_completion(until));
+    }
     reap(woken);
   }
 
@@ -229,7 +231,7 @@ class uring_driver final : public driver {
 
   static void check(int status) noexcept {
     if (status >= 0 || status == -EINTR || status == -ETIME || status == -EAGAIN ||
-        status == -EBUSY) {
+        status == -ENOMEM || status == -EBUSY) {
       return;
     }
     panic(fmt::format("io_uring_enter failed: {}", std::system_category().message(-status)));
@@ -244,13 +246,19 @@ class uring_driver final : public driver {
   }
 
   int wait_for_completion(time_point until) noexcept {
-    io_uring_cqe* first = nullptr;
-    if (until == never) return io_uring_wait_cqe(&ring_, &first);
-    // Bounded, because the kernel adds it to the time without checking for overflow.
-    const duration left = std::clamp<duration>(until - now(), {}, std::chrono::days(1));
-    __kernel_timespec timeout{.tv_sec = left / std::chrono::seconds(1),
-                              .tv_nsec = (left % std::chrono::seconds(1)).count()};
-    return io_uring_wait_cqe_timeout(&ring_, &first, &timeout);
+    __kernel_timespec timeout{};
+    io_uring_getevents_arg argument{};
+    if (until != never) {
+      // Bounded, because the kernel adds it to the time without checking for overflow.
+      const duration left = std::clamp<duration>(until - now(), {}, std::chrono::days(1));
+      timeout = {.tv_sec = left / std::chrono::seconds(1),
+                 .tv_nsec = (left % std::chrono::seconds(1)).count()};
+      argument.ts = reinterpret_cast<std::uintptr_t>(&timeout);
+    }
+    const unsigned flags = IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG |
+                           ((ring_.features & feature_no_iowait) != 0 ? enter_no_iowait : 0);
+    return io_uring_enter2(static_cast<unsigned>(ring_.ring_fd), 0, 1, flags,
+                           reinterpret_cast<sigset_t*>(&argument), sizeof argument);
   }
 
   void complete(const io_uring_cqe& completion, fiber_queue& woken) noexcept {
