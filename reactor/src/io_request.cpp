@@ -65,6 +65,9 @@ int attempt(io_request& request, fiber_record& self, stop_level stops_at,
     if (request.outcome == -ECANCELED || request.outcome == -EINTR) {
       request.outcome = outcome_of(status);
     }
+  } else if (request.outcome == -ECANCELED) {
+    // Nobody asked for that: it is how a ring says that it could not start a worker thread.
+    request.outcome = -EAGAIN;
   }
   self.home->counters.add(counter::io_finished);
   return request.outcome;
