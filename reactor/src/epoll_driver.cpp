@@ -1,8 +1,11 @@
 // The epoll driver. Operations are plain non-blocking system calls; only `poll` requests wait.
 //
 // A descriptor is armed one-shot for each wait, in the set of the core where the wait begins. So a
-// descriptor belongs to no core, readiness cannot be missed, and an event that outlives its waiter
-// does no worse than make a later waiter try again.
+// descriptor belongs to no core, and readiness cannot be missed.
+//
+// An event can outlive its waiter, and even the descriptor's number, since a registration lasts as
+// long as any duplicate is open. So an event names the arming that it answers, and only the latest
+// counts. Dropping the others loses nothing: arming reports what is ready already.
 //
 // `waiters_lock_` guards the lists. A request is woken by whoever unlinks it.
 #include "drivers.hpp"
@@ -18,6 +21,7 @@
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
 #include <array>
+#include <bit>
 #include <cerrno>
 #include <deque>
 #include <mutex>
@@ -35,8 +39,8 @@ class epoll_driver final : public driver {
         alarm_(created(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "cannot create a timerfd")),
         waiters_lock_(fibers_move(settings)) {
     // Edge-triggered, so neither ever has to be read.
-    if (control(EPOLL_CTL_ADD, doorbell_.get(), EPOLLIN | EPOLLET) != 0 ||
-        control(EPOLL_CTL_ADD, alarm_.get(), EPOLLIN | EPOLLET) != 0) {
+    if (control(EPOLL_CTL_ADD, {doorbell_.get(), 0}, EPOLLIN | EPOLLET) != 0 ||
+        control(EPOLL_CTL_ADD, {alarm_.get(), 0}, EPOLLIN | EPOLLET) != 0) {
       throw std::system_error(last_os_error(), "cannot add to an epoll set");
     }
   }
@@ -73,21 +77,38 @@ class epoll_driver final : public driver {
  private:
   using waiter_list = intrusive_list<io_request>;
 
-  int control(int operation, int fd, unsigned events) noexcept {
-    epoll_event event{.events = events, .data = {.fd = fd}};
-    return outcome_of(::epoll_ctl(set_.get(), operation, fd, &event));
+  struct watched {
+    waiter_list waiters;
+    std::uint32_t arming = 0;
+  };
+
+  /// An event's data.
+  struct event_tag {
+    int fd;
+    std::uint32_t arming;
+  };
+
+  int control(int operation, event_tag tag, unsigned events) noexcept {
+    epoll_event event{.events = events, .data = {.u64 = std::bit_cast<std::uint64_t>(tag)}};
+    return outcome_of(::epoll_ctl(set_.get(), operation, tag.fd, &event));
   }
 
   /// Arms `fd` for `events` and for whatever its waiters want.
   int arm(int fd, unsigned events) noexcept {
-    if (const auto index = static_cast<std::size_t>(fd); index < waiters_.size()) {
-      const waiter_list& list = waiters_[index];
+    const auto index = static_cast<std::size_t>(fd);
+    if (index < watched_.size()) {
+      const waiter_list& list = watched_[index].waiters;
       for (auto* each = list.front(); each != nullptr; each = list.after(*each)) {
         events |= each->events;
       }
     }
-    const int status = control(EPOLL_CTL_MOD, fd, events | EPOLLONESHOT);
-    return status == -ENOENT ? control(EPOLL_CTL_ADD, fd, events | EPOLLONESHOT) : status;
+    const event_tag tag{fd, ++armings_};
+    int status = control(EPOLL_CTL_MOD, tag, events | EPOLLONESHOT);
+    if (status == -ENOENT) status = control(EPOLL_CTL_ADD, tag, events | EPOLLONESHOT);
+    if (status != 0) return status;
+    while (watched_.size() <= index) watched_.emplace_back();
+    watched_[index].arming = tag.arming;
+    return 0;
   }
 
   bool watch(io_request& request) noexcept {
@@ -97,9 +118,7 @@ class epoll_driver final : public driver {
       request.outcome = status == -EPERM ? static_cast<int>(request.events) : status;
       return true;
     }
-    const auto index = static_cast<std::size_t>(request.fd);
-    while (waiters_.size() <= index) waiters_.emplace_back();
-    waiters_[index].push_back(request);
+    watched_[static_cast<std::size_t>(request.fd)].waiters.push_back(request);
     waiting_.store(waiting_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     count_started(request);
     return false;
@@ -122,16 +141,17 @@ class epoll_driver final : public driver {
     }
     const std::lock_guard hold(waiters_lock_);
     for (const epoll_event& event : std::span(events_).first(static_cast<std::size_t>(count))) {
-      if (event.data.fd == alarm_.get()) {
+      const auto [fd, arming] = std::bit_cast<event_tag>(std::uint64_t{event.data.u64});
+      if (fd == alarm_.get()) {
         alarm_time_ = never;
-      } else if (event.data.fd != doorbell_.get()) {
-        dispatch(event.data.fd, event.events, woken);
+      } else if (fd != doorbell_.get() && arming == watched_[static_cast<std::size_t>(fd)].arming) {
+        dispatch(fd, event.events, woken);
       }
     }
   }
 
   void dispatch(int fd, unsigned events, fiber_queue& woken) noexcept {
-    waiter_list& list = waiters_[static_cast<std::size_t>(fd)];
+    waiter_list& list = watched_[static_cast<std::size_t>(fd)].waiters;
     for (io_request* each = list.front(); each != nullptr;) {
       io_request& request = *std::exchange(each, list.after(*each));
       if ((events & (request.events | EPOLLERR | EPOLLHUP)) != 0) {
@@ -164,7 +184,8 @@ class epoll_driver final : public driver {
   std::array<epoll_event, 128> events_{};
 
   optional_lock waiters_lock_;
-  std::deque<waiter_list> waiters_;  // by descriptor number
+  std::deque<watched> watched_;  // by descriptor number
+  std::uint32_t armings_ = 0;
   std::atomic<std::size_t> waiting_{0};
 };
 
