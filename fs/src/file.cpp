@@ -29,16 +29,25 @@ int flags_for(const open_options& options) noexcept {
          (options.direct ? O_DIRECT : 0);
 }
 
-/// Not every kernel and file system tells, and a page suits all common disks.
+/// Not every kernel and file system tells, and a page suits all common disks. 0 if the file system
+/// took O_DIRECT, but will use the page cache for this file all the same.
 std::size_t direct_alignment([[maybe_unused]] int fd) noexcept {
 #ifdef STATX_DIOALIGN
   struct statx details{};
   if (::statx(fd, "", AT_EMPTY_PATH, STATX_DIOALIGN, &details) == 0 &&
-      (details.stx_mask & STATX_DIOALIGN) != 0 && details.stx_dio_offset_align != 0) {
+      (details.stx_mask & STATX_DIOALIGN) != 0) {
     return std::max(details.stx_dio_offset_align, details.stx_dio_mem_align);
   }
 #endif
   return 4096;
+}
+
+/// A signal to the process can land on a thread of the pool. Not for close, which frees the number
+/// even when it is interrupted.
+int uninterrupted(const auto& call) {
+  int status = call();
+  while (status < 0 && last_os_error() == std::errc::interrupted) status = call();
+  return status;
 }
 
 bool in_fiber() noexcept {
@@ -107,13 +116,17 @@ result<file> file::open(const std::filesystem::path& path, const open_options& o
   state& own = *made.state_;
   own.path = path;
   const auto done = detail::on_pool("open", own.path, [&] {
-    descriptor fd(::open(path.c_str(), flags_for(options), options.permissions));
+    descriptor fd(uninterrupted(
+        [&] { return ::open(path.c_str(), flags_for(options), options.permissions); }));
     if (!fd) return -1;
     if (options.direct) own.alignment = direct_alignment(fd.get());
     own.handle = io_handle(std::move(fd));
     return 0;
   });
   if (!done) return done.error();
+  if (own.alignment == 0) {
+    return own.failure(std::make_error_code(std::errc::invalid_argument), "open");
+  }
   return made;
 }
 
@@ -189,7 +202,8 @@ result<void> file::on_pool(const char* operation, weft::detail::function_ref<int
   const state& own = opened();
   const io_handle::use held(own.handle);
   if (held.fd() < 0) return own.failure(errc::closed, operation);
-  return detail::on_pool(operation, own.path, [&] { return call(held.fd()); });
+  return detail::on_pool(operation, own.path,
+                         [&] { return uninterrupted([&] { return call(held.fd()); }); });
 }
 
 result<void> file::allocate(std::uint64_t offset, std::uint64_t length) const {
