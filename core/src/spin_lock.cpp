@@ -13,6 +13,8 @@ void spin_lock::lock_contended() noexcept {
     } else {
 #if defined(__x86_64__)
       __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("yield");
 #endif
     }
   }
