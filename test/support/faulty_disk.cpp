@@ -1,5 +1,8 @@
 #include "faulty_disk.hpp"
 
+#include "io_fault.hpp"
+#include "replaced.hpp"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -62,6 +65,7 @@ void record(const files::path& file) {
 
 int sync(long call, int fd) {
   stall_if_slow();
+  if (io_fault::fails(io_step::sync)) return -1;
   if (active("failing")) {
     errno = EIO;
     return -1;
@@ -132,12 +136,36 @@ void faulty_disk::cut_power(const files::path& data) const {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
+ssize_t pread64(int fd, void* bytes, std::size_t size, off64_t offset) {
+  static const auto real = REPLACED(pread64);
+  if (weft::test::io_fault::fails(weft::test::io_step::read, &size)) return -1;
+  return real(fd, bytes, size, offset);
+}
+
 ssize_t pwrite64(int fd, const void* bytes, std::size_t size, off64_t offset) {
+  if (weft::test::io_fault::fails(weft::test::io_step::write, &size)) return -1;
   if (!weft::test::active("full")) return ::syscall(SYS_pwrite64, fd, bytes, size, offset);
   ::syscall(SYS_pwrite64, fd, bytes, size / 2, offset);
   errno = ENOSPC;
   return -1;
 }
+
+int ftruncate64(int fd, off64_t size) noexcept {
+  if (weft::test::io_fault::fails(weft::test::io_step::truncate)) return -1;
+  return static_cast<int>(::syscall(SYS_ftruncate, fd, size));
+}
+
+#ifdef STATX_DIOALIGN
+int statx(int folder, const char* path, int flags, unsigned wanted,
+          struct statx* details) noexcept {
+  const auto status = static_cast<int>(::syscall(SYS_statx, folder, path, flags, wanted, details));
+  if (weft::test::active("always cached")) {
+    details->stx_mask |= STATX_DIOALIGN;
+    details->stx_dio_mem_align = details->stx_dio_offset_align = 0;
+  }
+  return status;
+}
+#endif
 
 int fsync(int fd) {
   return weft::test::sync(SYS_fsync, fd);

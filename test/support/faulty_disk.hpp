@@ -1,6 +1,6 @@
 // A disk that can be full, slow, failing or cut off from power.
 //
-// faulty_disk.cpp replaces pwrite, fsync, fdatasync and rename in the programs that it is linked
+// faulty_disk.cpp replaces pwrite, fsync, rename and their like in the programs that it is linked
 // into, which is all that the epoll driver's file I/O goes through. It is steered by files in a
 // folder, so that a test can steer a child too, by naming the folder in FAULTY_DISK.
 #pragma once
@@ -23,6 +23,7 @@ class faulty_disk {
   /// "slow": syncs and renames wait until it is switched off, and make "stalled" true.
   /// "recording": syncs note what they have made durable, for `cut_power`.
   /// "lying": fdatasync does nothing.
+  /// "always cached": statx says that no file supports direct I/O.
   void set(const std::string& fault, bool on) const;
   [[nodiscard]] bool is(const std::string& state) const;
 
