@@ -4,8 +4,11 @@
 #include <weft/fs/operations.hpp>
 #include "support/churn.hpp"
 #include "support/faulty_disk.hpp"
+#include "support/modes.hpp"
 #include "support/process.hpp"
 #include "support/sockets.hpp"
+
+#include <sys/stat.h>
 
 namespace weft::test {
 namespace {
@@ -145,6 +148,19 @@ TEST_CASE("direct I/O takes aligned buffers, and refuses others", "[fs]") {
   });
 }
 
+#ifdef STATX_DIOALIGN
+TEST_CASE("direct I/O is refused where the file system would use the page cache", "[fs]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  disk.set("always cached", true);
+  on_plain_runtime([&] {
+    EXPECT_EQ(
+        fs::file::open(folder.path() / "file", {.mode = fs::mode::create, .direct = true}).error(),
+        std::errc::invalid_argument);
+  });
+}
+#endif
+
 TEST_CASE("a failed sync stays failed", "[fs]") {
   const scratch_folder folder;
   const faulty_disk disk(folder.path() / "control");
@@ -161,7 +177,7 @@ TEST_CASE("a failed sync stays failed", "[fs]") {
 TEST_CASE("slow disk on epoll: the core answers during a sync and a rename", "[fs]") {
   const scratch_folder folder;
   const faulty_disk disk(folder.path() / "control");
-  run({{.cores = 1, .backend = backend::epoll}}, [&] {
+  const auto scenario = [&] {
     const auto data = fs::file::open(folder.path() / "file", fs::mode::create).value();
     const auto expect_service_during = [&](const auto& operation) {
       disk.set("stalled", false);
@@ -176,22 +192,27 @@ TEST_CASE("slow disk on epoll: the core answers during a sync and a rename", "[f
     };
     expect_service_during([&] { return data.sync(); });
     expect_service_during([&] { return fs::rename(data.path(), folder.path() / "renamed"); });
-  });
+  };
+  run({{.cores = 1, .backend = backend::epoll}}, scenario);
+  for (const steal_mode mode : steal_modes()) {
+    run({{.cores = 2, .steal = mode, .backend = backend::epoll}}, scenario);
+  }
 }
 
 TEST_CASE("cancel loses the race: an interrupted open leaks no descriptor", "[fs]") {
-  for (const backend driver : backends()) {
-    run({{.cores = 2, .steal = steal_modes().back(), .backend = driver}, mobile}, [] {
+  const int rounds = share_of(100'000 / 8);
+  for (const variant& each : each_mode()) {
+    run(each, [&] {
       std::atomic<int> opened{0};
       in_parallel(8, [&](unsigned index) {
         churn random(index + 1);
-        for (int round = 0; round < scaled(6250); ++round) {
+        for (int round = 0; round < rounds; ++round) {
           const auto outcome = random.disturb([] { return fs::file::open("/dev/null"); });
           EXPECT(outcome || interrupted(outcome.error().code));
           opened += outcome ? 1 : 0;
         }
       });
-      EXPECT(opened > 0 && opened < 8 * scaled(6250));
+      EXPECT(opened > 0 && opened < 8 * rounds);
     });
   }
 }

@@ -1,6 +1,7 @@
 #include <weft/net/http/server.hpp>
 #include <weft/reactor/runtime.hpp>
 #include "support/churn.hpp"
+#include "support/modes.hpp"
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 
@@ -81,16 +82,16 @@ TEST_CASE("a reset that a writer is told of does not look like an orderly end to
   });
 }
 
-/// Per driver, so that the two together make 100,000.
-constexpr int races = 50'000;
+constexpr int races = 100'000;
 
 TEST_CASE("cancel loses the race: no byte vanishes", "[net]") {
-  for (const backend driver : backends()) {
-    run({{.cores = 2, .steal = steal_modes().back(), .backend = driver}, mobile}, [] {
-      in_parallel(10, [](unsigned index) {
+  const int rounds = share_of(races / 10);
+  for (const variant& each : each_mode()) {
+    run(each, [&] {
+      in_parallel(10, [&](unsigned index) {
         churn random(index + 1);
         socket_pair pair = connected_pair();
-        const std::string sent = patterned(static_cast<std::size_t>(scaled(races)) / 10);
+        const std::string sent = patterned(static_cast<std::size_t>(rounds));
         std::string received;
         for (const char& byte : sent) {
           auto writer = spawn([&] { return pair.near.write_all({&byte, 1}); });
@@ -108,13 +109,14 @@ TEST_CASE("cancel loses the race: no byte vanishes", "[net]") {
 }
 
 TEST_CASE("cancel loses the race: no connection vanishes or leaks", "[net]") {
-  for (const backend driver : backends()) {
-    run({{.cores = 2, .steal = steal_modes().back(), .backend = driver}, mobile}, [] {
-      in_parallel(10, [](unsigned index) {
+  const int rounds = share_of(races / 10);
+  for (const variant& each : each_mode()) {
+    run(each, [&] {
+      in_parallel(10, [&](unsigned index) {
         churn random(index + 1);
         // A Unix socket, since so many TCP connections would use up the ports.
         net::listener door = net::listen(fmt::format("unix:@weft-race-{}-{}", ::getpid(), index));
-        for (int round = 0; round < scaled(races) / 10; ++round) {
+        for (int round = 0; round < rounds; ++round) {
           auto client = spawn([&] { return net::connect(door.local_address()); });
           const bool accepted = random.disturb([&] { return door.accept(); }).has_value();
           EXPECT(client.join());
@@ -199,10 +201,11 @@ TEST_CASE("at its connection limit a server lets clients wait", "[net]") {
 }
 
 TEST_CASE("descriptors run out: the server neither spins nor ends, and recovers", "[net]") {
-  for (const backend driver : backends()) {
+  for (const variant& mode : each_mode()) {
+    INFO(mode.name());
     const ending end =
         process([&] {
-          runtime({.cores = 1, .backend = driver}).run([] {
+          runtime(mode.settings).run([] {
             net::listener door = net::listen("127.0.0.1:0");
             std::vector<net::socket> clients(20);
             for (net::socket& each : clients) each = net::connect(door.local_address()).value();
@@ -211,13 +214,17 @@ TEST_CASE("descriptors run out: the server neither spins nor ends, and recovers"
             const auto room = static_cast<rlim_t>(clients.back().native_handle()) + 5;
             const rlimit limit{room, room};
             EXPECT_EQ(::setrlimit(RLIMIT_NOFILE, &limit), 0);
-            const auto server = spawn([&] { net::serve(std::move(door), {}, answer_once); });
-            const auto before = read_counters()[0][counter::switches];
+            const auto server =
+                spawn([&] { net::serve(std::move(door), {.mobility = mobile}, answer_once); });
+            const auto switches = [] {
+              const auto cores = read_counters();
+              return cores[0][counter::switches] + cores[1][counter::switches];
+            };
+            const auto before = switches();
             const time_point start = now();
             sleep_for(100ms).value();
             // A retry is a few switches, every 20 ms.
-            EXPECT(std::cmp_less(read_counters()[0][counter::switches] - before,
-                                 50 + (now() - start) / 1ms));
+            EXPECT(std::cmp_less(switches() - before, 50 + (now() - start) / 1ms));
             for (net::socket& each : clients) EXPECT_EQ(exchange(std::move(each), "\n"), "served");
           });
         }).wait();
@@ -228,22 +235,24 @@ TEST_CASE("descriptors run out: the server neither spins nor ends, and recovers"
 }
 
 TEST_CASE("short connections: the spread over the cores stays even", "[net]") {
-  for (const auto placement : {net::placement::round_robin, net::placement::least_loaded}) {
-    run({{.cores = 4}}, [placement] {
-      std::array<std::atomic<int>, 4> served{};
-      const test_server server({.placement = placement}, [&](net::connection& client) {
-        ++served.at(this_core());
-        answer_once(client);
+  const int each = share_of(1200);
+  for (const variant& mode : each_mode(4, pinned)) {
+    for (const auto placement : {net::placement::round_robin, net::placement::least_loaded}) {
+      run(mode, [&] {
+        std::array<std::atomic<int>, 4> served{};
+        const test_server server({.placement = placement}, [&](net::connection& client) {
+          ++served.at(this_core());
+          answer_once(client);
+        });
+        in_parallel(4, [&](unsigned /*index*/) {
+          for (int round = 0; round < each; ++round)
+            EXPECT_EQ(exchange(server.connect(), "\n"), "served");
+        });
+        for (const auto& count : served) {
+          EXPECT(placement == net::placement::round_robin ? count == each : count > each / 4);
+        }
       });
-      const int each = scaled(1000);
-      in_parallel(4, [&](unsigned /*index*/) {
-        for (int round = 0; round < each; ++round)
-          EXPECT_EQ(exchange(server.connect(), "\n"), "served");
-      });
-      for (const auto& count : served) {
-        EXPECT(placement == net::placement::round_robin ? count == each : count > each / 4);
-      }
-    });
+    }
   }
 }
 
