@@ -1,7 +1,6 @@
 #include "ring_setup.hpp"
 
 #include "cpu_mask.hpp"
-#include "drivers.hpp"
 
 #include <fmt/core.h>
 
@@ -50,6 +49,8 @@ std::string explain(int error) {
              "kernel.io_uring_disabled";
     case ENOSYS:
       return "the kernel lacks it, or a seccomp profile (Podman's default is one) hides it";
+    case EOPNOTSUPP:
+      return "weft needs the io_uring of Linux 5.11 or later";
     case ENOMEM:
       return "the limit on locked memory (ulimit -l) leaves no room for a ring";
     default:
@@ -57,8 +58,8 @@ std::string explain(int error) {
   }
 }
 
-[[noreturn]] void refuse(const std::string& cause) {
-  throw uring_unavailable(fmt::format("io_uring is not available: {}", cause));
+[[noreturn]] void refuse(int error) {
+  throw ring_refused(error, fmt::format("io_uring is not available: {}", explain(error)));
 }
 
 /// The kernel runs blocking file work on threads of its own, in a pool for each core. Left alone,
@@ -87,17 +88,23 @@ void set_up_ring(io_uring& ring, const config& settings) {
     entries /= 2;
     status = try_ladder(ring, entries);
   }
-  if (status < 0) refuse(explain(-status));
+  if (status < 0) refuse(-status);
   if ((ring.features & required_features) != required_features) {
     io_uring_queue_exit(&ring);
-    refuse("weft needs the io_uring of Linux 5.11 or later");
+    refuse(EOPNOTSUPP);
   }
   // A seccomp profile can allow making a ring and deny entering it.
   if (status = io_uring_get_events(&ring); status < 0) {
     io_uring_queue_exit(&ring);
-    refuse(explain(-status));
+    refuse(-status);
   }
   confine_workers(ring, settings);
+}
+
+unsigned rung_of(const io_uring& ring) noexcept {
+  unsigned rung = 1;
+  while ((ring.flags & flag_ladder[rung - 1]) != flag_ladder[rung - 1]) ++rung;
+  return rung;
 }
 
 }  // namespace weft::detail

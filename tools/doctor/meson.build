@@ -1,0 +1,3 @@
+program_sources += {
+  'weft-doctor': {'sources': files('checks.cpp', 'main.cpp')},
+}
