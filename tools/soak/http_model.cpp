@@ -1,0 +1,93 @@
+#include "model.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace weft::soak {
+namespace {
+
+std::string get_of(std::string_view target) {
+  return fmt::format("GET {} HTTP/1.1\r\nHost: soak\r\n\r\n", target);
+}
+
+/// Returns the body.
+std::string read_response(wire& from, int status) {
+  const std::string first = from.read_line();
+  const std::string expected = fmt::format("HTTP/1.1 {} ", status);
+  expect_answer(first.starts_with(expected), first, expected);
+  constexpr std::string_view length_header = "Content-Length: ";
+  std::size_t length = 0;
+  for (std::string line = from.read_line(); !line.empty(); line = from.read_line()) {
+    if (line.starts_with(length_header)) length = std::stoul(line.substr(length_header.size()));
+  }
+  return from.read(length);
+}
+
+void expect_body(wire& from, const std::string& expected) {
+  const std::string body = read_response(from, 200);
+  expect_answer(body == expected, body, expected);
+}
+
+class http_model final : public model {
+ public:
+  http_model(unsigned client, dice& random, shared_counter& total)
+      : client_(client), random_(random), total_(total) {}
+
+  request any() override {
+    switch (random_.below(8)) {
+      case 0:
+        return {get_of("/"), [](wire& from) { expect_body(from, "ok"); }};
+      case 1:
+        return {get_of("/nowhere"), [](wire& from) { read_response(from, 404); }};
+      case 2:
+      case 3:
+        return disposable();
+      default:
+        return count(random_.below(counts_.size()));
+    }
+  }
+
+  request disposable() override {
+    if (random_.below(3) == 0) {
+      // Often long enough for the core to count as stuck, and be rescued.
+      return {get_of(fmt::format("/spin?us={}", random_.below(800))),
+              [](wire& from) { expect_body(from, "ok"); }};
+    }
+    return {get_of("/count/total"),
+            [check = total_.increment()](wire& from) { check(read_response(from, 200)); }};
+  }
+
+  batch flood() override {
+    return batch(60, {get_of("/metrics"), [](wire& from) {
+                        const std::string body = read_response(from, 200);
+                        expect_answer(body.starts_with("# ") && body.ends_with('\n'), body,
+                                      "metrics");
+                      }});
+  }
+
+  batch audit() override {
+    batch requests;
+    for (unsigned key = 0; key < counts_.size(); ++key) requests.push_back(count(key));
+    return requests;
+  }
+
+ private:
+  request count(unsigned key) {
+    return {get_of(fmt::format("/count/{}-{}", client_, key)),
+            [this, key](wire& from) { expect_body(from, std::to_string(++counts_[key])); }};
+  }
+
+  unsigned client_;
+  dice& random_;
+  shared_counter& total_;
+  std::array<std::uint64_t, 16> counts_{};
+};
+
+}  // namespace
+
+std::unique_ptr<model> make_http_model(unsigned client, dice& random, shared_counter& total) {
+  return std::make_unique<http_model>(client, random, total);
+}
+
+}  // namespace weft::soak
