@@ -31,6 +31,7 @@ sources += files(
   'src/simulated_driver.cpp',
   'src/simulation.cpp',
   'src/stall_detector.cpp',
+  'src/survey.cpp',
   'src/symbols.cpp',
   'src/system_call.cpp',
   'src/threaded_cluster.cpp',

@@ -4,8 +4,11 @@ sanitized = get_option('b_sanitize') not in ['none', []]
 # A suite is a Catch2 tag.
 suites = ['kv', 'core', 'sync', 'reactor', 'net', 'fs', 'apps', 'tools']
 test_sources = files(
+  'support/confine.cpp',
   'support/expect.cpp',
   'support/faulty_disk.cpp',
+  'support/faulty_ring.cpp',
+  'support/faulty_sockets.cpp',
   'support/process.cpp',
   'support/variants.cpp',
   'core/cancellation_test.cpp',
@@ -13,6 +16,7 @@ test_sources = files(
   'core/context_test.cpp',
   'core/locks_test.cpp',
   'core/log_test.cpp',
+  'core/many_fibers_test.cpp',
   'core/scheduling_test.cpp',
   'core/spawn_test.cpp',
   'core/stack_test.cpp',
@@ -24,6 +28,9 @@ test_sources = files(
   'reactor/allocation_test.cpp',
   'reactor/confinement_test.cpp',
   'reactor/diagnostics_test.cpp',
+  'reactor/driver_contracts_test.cpp',
+  'reactor/driver_faults_test.cpp',
+  'reactor/interference_test.cpp',
   'reactor/io_test.cpp',
   'reactor/metrics_test.cpp',
   'reactor/outside_world_test.cpp',
@@ -49,7 +56,9 @@ test_sources = files(
   'tools/bench_test.cpp',
   'tools/compare_parts_test.cpp',
   'tools/compare_test.cpp',
+  'tools/doctor_test.cpp',
   'tools/simulated_loads_test.cpp',
+  'tools/soak_test.cpp',
 )
 test_arguments = [
   '-DWEFT_CATCH2_MAJOR=' + catch2_dep.version().split('.')[0],
@@ -78,7 +87,8 @@ endif
 
 tests = executable('weft-tests', test_sources,
   link_whole: parts,
-  dependencies: [weft_dep, catch2_dep, bench_dep, compare_dep, json_dep, kv_dep],
+  dependencies: [weft_dep, catch2_dep, bench_dep, compare_dep, json_dep, kv_dep,
+                 dependency('liburing', include_type: 'system')],
   cpp_args: test_arguments,
   cpp_pch: 'pch/precompiled.hpp',
   override_options: test_options,

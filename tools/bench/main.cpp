@@ -41,7 +41,7 @@ bool has_failure(const row_result& result) {
 }
 
 int run_rows(const bench_options& options) {
-  tools::catch_stop_signals();
+  weft::tools::catch_stop_signals();
   if (!options.out.empty()) std::filesystem::create_directories(options.out);
   workbench bench(options.settings);
   fmt::print("weft {} on {} CPUs: {}\nMedian (lowest to highest) of {} interleaved repeats.\n",
@@ -77,7 +77,7 @@ int main(int argc, char** argv) {
     if (const auto status = options.parse(argc, argv)) return *status;
     if (options.list) return list_rows(options.rows);
     return options.work != nullptr ? do_work(options) : run_rows(options);
-  } catch (const tools::interrupted& stop) {
+  } catch (const weft::tools::interrupted& stop) {
     // Ending by the signal itself stops a shell's loop too.
     static_cast<void>(std::signal(stop.signal, SIG_DFL));
     static_cast<void>(std::raise(stop.signal));

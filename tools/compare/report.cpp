@@ -162,11 +162,12 @@ std::string describe_disturbances(const results& measured) {
 
 std::vector<std::string> notes_on_real_runs(const results& measured) {
   const experiment& settings = measured.settings;
-  const std::string subject = settings.already_running()
-                                  ? "The server that was running at " +
-                                        settings.address.value_or(net::address()).to_string()
-                              : settings.own_server ? boost::join(settings.command, " ")
-                                                    : fmt::format("weft-httpd {}", version());
+  const std::string subject =
+      settings.already_running()
+          ? fmt::format("The server that was running at {}",
+                        settings.address.value_or(net::address()).to_string())
+      : settings.own_server ? boost::join(settings.command, " ")
+                            : fmt::format("weft-httpd {}", version());
   std::vector notes{fmt::format("{} on {} core(s){}{}{}; {}. {}", subject, settings.server.cores,
                                 measured.driver.empty() ? "" : " with ", measured.driver,
                                 settings.server.chaos ? ", under chaos" : "", measured.machine,
