@@ -12,7 +12,7 @@
 #include <weft/fs/operations.hpp>
 #include "log_segment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <charconv>

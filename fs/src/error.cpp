@@ -1,6 +1,6 @@
 #include <weft/fs/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace weft::fs {
 

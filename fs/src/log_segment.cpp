@@ -4,7 +4,7 @@
 #include <weft/fs/operations.hpp>
 #include <weft/reactor/blocking.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>

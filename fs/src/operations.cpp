@@ -4,7 +4,7 @@
 #include <weft/fs/file.hpp>
 #include "system_calls.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>

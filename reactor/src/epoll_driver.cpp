@@ -15,7 +15,7 @@
 #include <weft/reactor/descriptor.hpp>
 #include <weft/reactor/detail/cluster.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>

@@ -2,7 +2,7 @@
 
 #include "cpu_mask.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unistd.h>
 #include <algorithm>

@@ -5,6 +5,8 @@
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 
+#include <fmt/format.h>
+
 #include <sys/resource.h>
 #include <unistd.h>
 

@@ -4,7 +4,10 @@
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
 
+#include <fmt/format.h>
+
 #include <sys/syscall.h>
+#include <algorithm>
 
 namespace weft::test {
 namespace {

@@ -4,6 +4,8 @@
 #include "support/modes.hpp"
 #include "support/sockets.hpp"
 
+#include <fmt/format.h>
+
 #include <unistd.h>
 #include <csignal>
 #include <stdexcept>

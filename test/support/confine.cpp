@@ -3,6 +3,8 @@
 #include "catch.hpp"
 #include "expect.hpp"
 
+#include <fmt/format.h>
+
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>

@@ -10,6 +10,7 @@
 
 #include <liburing.h>
 
+#include <algorithm>
 #include <optional>
 
 namespace weft::test {

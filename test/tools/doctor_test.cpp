@@ -4,6 +4,8 @@
 #include "support/faulty_ring.hpp"
 #include "support/variants.hpp"
 
+#include <fmt/format.h>
+
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -21,7 +23,7 @@ ending consult(std::vector<const char*> arguments, body_ref confine) {
   return process([&] {
            confine();
            ::execv(arguments[0], const_cast<char* const*>(arguments.data()));
-           EXPECT(!"weft-doctor could be run");
+           throw std::system_error(last_os_error(), program);
          })
       .wait();
 }

@@ -1,6 +1,8 @@
 #include "support/process.hpp"
 #include "support/variants.hpp"
 
+#include <fmt/format.h>
+
 #include <filesystem>
 
 namespace weft::test {
