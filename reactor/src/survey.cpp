@@ -58,12 +58,14 @@ ring_survey survey_rings(const config& settings) {
   return found;
 }
 
-/// On a real page, since in a process that locks its memory the kernel refuses.
+/// On a real page, since in a process that locks its memory the kernel refuses. qemu-user says
+/// yes to any advice, even to nonsense, and does nothing.
 bool can_install_guard() noexcept {
   constexpr int guard_install = 102;
   const auto size = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
   void* const page = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  const bool installed = ::madvise(page, size, guard_install) == 0;
+  const bool installed =
+      ::madvise(page, size, guard_install) == 0 && ::madvise(page, size, -1) != 0;
   ::munmap(page, size);
   return installed;
 }

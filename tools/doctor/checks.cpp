@@ -6,7 +6,7 @@
 #include <weft/reactor/survey.hpp>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <boost/algorithm/string/join.hpp>
 
 #include <sys/resource.h>
 #include <algorithm>
@@ -46,7 +46,7 @@ std::string as_ranges(const std::vector<unsigned>& cpus) {
     ranges.push_back(first == last ? std::to_string(*first) : fmt::format("{}-{}", *first, *last));
     first = last + 1;
   }
-  return fmt::format("{}", fmt::join(ranges, ","));
+  return boost::join(ranges, ",");
 }
 
 constexpr const char* raise_memlock =
@@ -76,7 +76,7 @@ std::string remedy_for_no_rings(const host_survey& host) {
 finding check_io_uring(const config& settings, const host_survey& host) {
   if (host.rings) {
     return {verdict::fine, "io_uring",
-            fmt::format("usable, with the features {}", fmt::join(host.rings->features, " "))};
+            "usable, with the features " + boost::join(host.rings->features, " ")};
   }
   if (settings.backend == backend::epoll) {
     return {verdict::fine, "io_uring", host.why_no_rings + ", but epoll was asked for"};
@@ -90,7 +90,7 @@ finding check_io_uring(const config& settings, const host_survey& host) {
 }
 
 finding check_ring_flags(const ring_survey& rings) {
-  const std::string flags = fmt::format("{}", fmt::join(rings.flags, " "));
+  const std::string flags = boost::join(rings.flags, " ");
   const std::string observation = fmt::format(
       "rung {} of {}: {}", rings.rung, ring_survey::last_rung, flags.empty() ? "no flags" : flags);
   if (rings.rung == 1) return {verdict::fine, "ring flags", observation};

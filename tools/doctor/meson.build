@@ -1,3 +1,3 @@
 program_sources += {
-  'weft-doctor': {'sources': files('checks.cpp', 'main.cpp')},
+  'weft-doctor': {'sources': files('checks.cpp', 'main.cpp'), 'dependencies': [boost_headers]},
 }
