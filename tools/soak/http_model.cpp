@@ -59,11 +59,11 @@ class http_model final : public model {
   }
 
   batch flood() override {
-    return batch(60, {get_of("/metrics"), [](wire& from) {
-                        const std::string body = read_response(from, 200);
-                        expect_answer(body.starts_with("# ") && body.ends_with('\n'), body,
-                                      "metrics");
-                      }});
+    return batch(120, {get_of("/metrics"), [](wire& from) {
+                         const std::string body = read_response(from, 200);
+                         expect_answer(body.starts_with("# ") && body.ends_with('\n'), body,
+                                       "metrics");
+                       }});
   }
 
   batch audit() override {
