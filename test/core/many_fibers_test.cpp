@@ -4,6 +4,7 @@
 
 #include <sys/mman.h>
 #include <unistd.h>
+#include <algorithm>
 #include <fstream>
 
 namespace weft::test {
@@ -75,6 +76,7 @@ TEST_CASE("many fibers: a million sleep at once, within the default limit on map
   }
   // In a child, so that later tests do not have to fork what this leaves on the heap.
   check_succeeds([] {
+    ::alarm(600);  // on a busy machine, the usual two minutes could pass without a hang
     runtime({.cores = 2, .steal = steal_modes().back()}).run([] {
       EXPECT(spawn(mobile, [] { return sleep_all_at_once(count); }).join() < 65'530);
     });
@@ -104,7 +106,7 @@ TEST_CASE("many fibers: without light guards, mprotect guards each stack", "[cor
                      }).wait();
   INFO(end.err);
   CHECK(end.says("reading below the stack"));
-  CHECK(end.status != 0);
+  CHECK((end.status > 128 || (sanitized() && end.status != 0)));
 }
 
 TEST_CASE("many fibers: without light guards, the limit on mappings gives a clear error",
