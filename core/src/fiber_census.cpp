@@ -27,7 +27,7 @@ fiber_snapshot look_at(fiber_record& fiber, bool traced) noexcept {
   seen.mobile = fiber.declared_mobile;
   if (const auto generation = fiber.state.borrow()) {
     seen.waits_in = fiber.waits_in;
-    seen.since = fiber.waits_since;
+    seen.since = fiber.since;
     if (traced) seen.calls = calls_of(*fiber.memory);
     if (!fiber.state.park(*generation)) scheduler::make_ready(fiber);
   }

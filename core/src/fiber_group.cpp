@@ -67,7 +67,7 @@ void fiber_group::leave(fiber_record& member) noexcept {
       error && !excuses(error)) {
     fail(std::move(error), member.label());
   }
-  if (pending_.fetch_sub(1, std::memory_order_acq_rel) == 1) owner_.wake();
+  if (pending_.fetch_sub(1, std::memory_order_acq_rel) == 1) scheduler::hand_over(owner_);
 }
 
 void fiber_group::wait_for_members(time_point cancel_at) noexcept {

@@ -39,7 +39,8 @@ void fiber_record::run_to_end() noexcept {
   if (group != nullptr) group->leave(*this);
   const auto [joined, last_reference] = state.finish();
   if (joined) {
-    joiner.wake();  // the joiner's reference keeps the record until this wake
+    // The joiner cannot leave its wait, and its reference keeps the record until this wake.
+    scheduler::hand_over({joiner, joiner->state.generation()});
   } else if (last_reference) {
     delete this;
   }

@@ -29,7 +29,7 @@ unsigned apply(const spawn_options& options, fiber_record& fiber, scheduler& bas
   fiber.declared_mobile = starts_mobile(options, parent);
   fiber.movable = fiber.declared_mobile;
   fiber.home = options.core ? &base.checked_peer(*options.core) : &base;
-  options.name.copy(fiber.name.data(), fiber.name.size() - 1);
+  if (!options.name.empty()) options.name.copy(fiber.name.data(), fiber.name.size() - 1);
   return options.stack_size == 0 ? settings.stack_class : stack_class_for(options.stack_size);
 }
 
@@ -69,7 +69,7 @@ void launch_detached(new_fiber fiber, const spawn_options& options) {
 void await_finish(fiber_record& fiber, time_point inherited) noexcept {
   wait waiting("task::join()");
   if (&waiting.fiber() == &fiber) panic(fmt::format("{} tried to join itself", fiber.label()));
-  fiber.joiner = waiting.ticket();
+  fiber.joiner = &waiting.fiber();
   if (fiber.state.finished() || !fiber.state.join()) {
     spend_budget();
     return;

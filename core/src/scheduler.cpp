@@ -7,16 +7,15 @@
 #include <algorithm>
 #include <stdexcept>
 
+[[gnu::used]] __thread weft::detail::scheduler* weft_thread_scheduler = nullptr;
+
 namespace weft::detail {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// Initial-exec, so that reading it is one load and is safe in a signal handler.
-[[gnu::tls_model("initial-exec")]] thread_local scheduler* this_thread_scheduler = nullptr;
-
 /// The clock is read after 1, 2, 4, ... switches of a slice, and then after every this many.
-constexpr unsigned longest_clock_stride = 16;
+constexpr unsigned longest_clock_stride = 32;
 
 constexpr duration brief_run = 8us;
 
@@ -25,13 +24,6 @@ constexpr duration pause_while_giving_back = 200us;
 
 activity activity_of(const fiber_record& fiber) noexcept {
   return fiber.declared_mobile ? activity::mobile : activity::pinned;
-}
-
-[[noreturn, gnu::cold]] void refuse_on_plain_thread(const char* operation) noexcept {
-  panic(fmt::format(
-      "{} was used on a thread that is not one of weft's cores: move it into a fiber, such as the "
-      "function given to weft::run() or runtime::submit()",
-      operation));
 }
 
 }  // namespace
@@ -46,26 +38,18 @@ scheduler::scheduler(detail::host& host, const scheduler_settings& settings) noe
   trim_timer_.target = this;
 }
 
-[[gnu::noinline]] scheduler* scheduler::current() noexcept {
-  asm volatile("");  // a side effect, so that no caller reuses an earlier answer
-  return this_thread_scheduler;
+void scheduler::refuse_on_plain_thread(const char* operation) noexcept {
+  panic(fmt::format(
+      "{} was used on a thread that is not one of weft's cores: move it into a fiber, such as the "
+      "function given to weft::run() or runtime::submit()",
+      operation));
 }
 
-scheduler& scheduler::required(const char* operation) noexcept {
-  scheduler* here = current();
-  if (here == nullptr) refuse_on_plain_thread(operation);
-  return *here;
-}
-
-scheduler& scheduler::pinned(const char* operation) noexcept {
-  scheduler& here = required(operation);
-  if (here.running_ != nullptr && here.running_->declared_mobile) {
-    panic(fmt::format(
-        "{} is for pinned fibers, but {} is mobile and may change cores at any suspension: use "
-        "sharded::call(), or spawn the fiber with weft::on_core()",
-        operation, here.running_->label()));
-  }
-  return here;
+void scheduler::refuse_mobile(const char* operation, const fiber_record& self) noexcept {
+  panic(fmt::format(
+      "{} is for pinned fibers, but {} is mobile and may change cores at any suspension: use "
+      "sharded::call(), or spawn the fiber with weft::on_core()",
+      operation, self.label()));
 }
 
 scheduler& scheduler::checked_peer(unsigned core) const {
@@ -94,22 +78,9 @@ void scheduler::enter_thread() noexcept {
   meter.advance(host_.now());
 }
 
-void scheduler::make_current(scheduler* next) noexcept {
-  this_thread_scheduler = next;
-}
-
-void scheduler::make_ready(fiber_record& fiber) noexcept {
-  scheduler& home = *fiber.home;
-  if (&home != current()) {
-    home.host_.deliver(fiber);
-    return;
-  }
-  fiber.ready_since = home.meter.clock();
-  if (home.running_ != nullptr && home.settings_.lifo_slot) {
-    home.ready.push_next(fiber);
-  } else {
-    home.ready.push_back(fiber);
-  }
+[[gnu::noinline]] void scheduler::make_current(scheduler* next) noexcept {
+  weft_thread_scheduler = next;
+  asm volatile("" : : : "memory");  // the compiler does not see that `current` reads it
 }
 
 void scheduler::admit(fiber_queue& arrived, time_point last_turn) noexcept {
@@ -117,7 +88,7 @@ void scheduler::admit(fiber_queue& arrived, time_point last_turn) noexcept {
   const time_point halfway = last_turn + (now - last_turn) / 2;
   while (fiber_record* fiber = arrived.pop_front()) {
     // What a fiber began in that turn went to the kernel only now, so it has not been kept waiting.
-    fiber->ready_since = fiber->waits_since >= last_turn ? now : halfway;
+    fiber->since = fiber->since >= last_turn ? now : halfway;
     if (fiber->home == this) {
       ready.push_back(*fiber);
     } else {
@@ -146,6 +117,110 @@ time_point scheduler::next_timer() const noexcept {
 
 void scheduler::readmit_deferred() noexcept {
   if (deferred_ != nullptr) requeue(*std::exchange(deferred_, nullptr));
+}
+
+// A switch is one function, with everything that is rare kept out of line.
+
+[[gnu::always_inline]] inline void scheduler::requeue(fiber_record& fiber) noexcept {
+  if (fiber.home == this) {
+    fiber.since = meter.clock();
+    ready.push_back(fiber);
+  } else {
+    fiber.home->host_.deliver(fiber);
+  }
+}
+
+[[gnu::noinline]] bool scheduler::has_time_for_another() noexcept {
+  if (!settings_.simulated) clock_stride_ = std::min(clock_stride_ * 2, longest_clock_stride);
+  switches_until_clock_ = clock_stride_;
+  const bool started_io = std::exchange(io_started_, false);
+  const time_point last_reading = meter.clock();
+  return !ready.empty() && !slice_is_over() &&
+         !(started_io && meter.clock() - last_reading > brief_run);
+}
+
+[[gnu::always_inline]] inline bool scheduler::may_run_another() noexcept {
+  return --switches_until_clock_ != 0 || has_time_for_another();
+}
+
+[[gnu::noinline]] void scheduler::park_lingering() noexcept {
+  fiber_record& fiber = *std::exchange(lingering_, nullptr);
+  if (!fiber.state.park(lingering_generation_)) enqueue(fiber);
+}
+
+[[gnu::always_inline]] inline fiber_record* scheduler::take_next() noexcept {
+  if (fiber_record* latest = ready.pop_slot()) return latest;
+  fiber_record* const fiber = ready.pop_queued();
+  if (fiber == nullptr) return nullptr;
+  if (const duration delay = meter.clock() - fiber->since; delay > work_meter::delay_bounds[0])
+      [[unlikely]] {
+    meter.note_delay(delay, fiber->movable);
+  }
+  return fiber;
+}
+
+[[gnu::noinline]] void scheduler::start_stack(fiber_record& fiber) noexcept {
+  fiber.started = true;
+  fiber.memory = &stacks.bind(*fiber.memory);
+  context_switcher::prepare(*fiber.memory);
+}
+
+/// Makes `fiber` the running one and returns its context, or the loop's if it is null.
+[[gnu::always_inline]] inline context& scheduler::enter(fiber_record* fiber) noexcept {
+  if (fiber == nullptr) {
+    running_ = nullptr;
+    return loop_;
+  }
+  fiber->home = this;
+  budget_left_ = budget;
+  counters.add(counter::switches);
+  if (activity_of(*fiber) != meter.doing()) [[unlikely]] {
+    meter.advance(host_.now());
+    meter.turn_to(activity_of(*fiber));
+  }
+  if (!fiber->started) start_stack(*fiber);
+  running_ = fiber;
+  return *fiber->memory;
+}
+
+[[gnu::noinline]] void scheduler::retire_stack() noexcept {
+  retire(*finished_stack_);
+  if (stacks.release(*finished_stack_)) trim_later();
+  counters.add(counter::fibers_finished);
+}
+
+[[gnu::always_inline]] inline void scheduler::settle() noexcept {
+  const departure how = std::exchange(departure_, departure::none);
+  if (how == departure::park) {
+    if (running_ != nullptr && !(departed_->movable && settings_.fibers_move)) {
+      lingering_ = departed_;
+      lingering_generation_ = departed_generation_;
+    } else if (!departed_->state.park(departed_generation_)) {
+      requeue(*departed_);
+    }
+  } else if (how == departure::yield) {
+    requeue(*departed_);
+  } else if (how == departure::exit) {
+    retire_stack();
+  } else if (how == departure::defer) {
+    deferred_ = departed_;
+  }
+}
+
+[[gnu::always_inline]] inline void scheduler::switch_away(departure how) noexcept {
+  if (lingering_ != nullptr) park_lingering();
+  fiber_record* const self = running_;
+  departed_ = self;
+  departure_ = how;
+  context& next = enter(how != departure::defer && may_run_another() ? take_next() : nullptr);
+  static_cast<scheduler&>(jump(*self->memory, next)).settle();
+}
+
+[[gnu::always_inline]] inline void scheduler::suspend(departure how) noexcept {
+  if (settings_.chaos && running_->movable) [[unlikely]] {
+    running_->home = &host_.random_peer();
+  }
+  switch_away(how);
 }
 
 void scheduler::run_slice(time_point now) noexcept {
@@ -182,91 +257,6 @@ void scheduler::budget_spent() noexcept {
   if (running_ != nullptr && !running_->unconstrained) defer();
 }
 
-inline void scheduler::suspend(departure how) noexcept {
-  if (settings_.chaos && running_->movable) [[unlikely]] {
-    running_->home = &host_.random_peer();
-  }
-  switch_away(how);
-}
-
-inline void scheduler::switch_away(departure how) noexcept {
-  context& own = *running_->memory;
-  departed_ = running_;
-  departure_ = how;
-  context& next = enter(how != departure::defer && may_run_another() ? take_next() : nullptr);
-  static_cast<scheduler&>(jump(own, next)).settle();
-}
-
-inline bool scheduler::may_run_another() noexcept {
-  if (--switches_until_clock_ != 0) return true;
-  if (!settings_.simulated) clock_stride_ = std::min(clock_stride_ * 2, longest_clock_stride);
-  switches_until_clock_ = clock_stride_;
-  const bool started_io = std::exchange(io_started_, false);
-  const time_point last_reading = meter.clock();
-  return !ready.empty() && !slice_is_over() &&
-         !(started_io && meter.clock() - last_reading > brief_run);
-}
-
-inline fiber_record* scheduler::take_next() noexcept {
-  if (fiber_record* latest = ready.pop_slot()) return latest;
-  fiber_record* const fiber = ready.pop_queued();
-  if (fiber == nullptr) return nullptr;
-  if (const duration delay = meter.clock() - fiber->ready_since;
-      delay > work_meter::delay_bounds[0]) {
-    meter.note_delay(delay, fiber->movable);
-  }
-  return fiber;
-}
-
-/// Makes `fiber` the running one and returns its context, or the loop's if it is null.
-inline context& scheduler::enter(fiber_record* fiber) noexcept {
-  running_ = fiber;
-  if (fiber == nullptr) return loop_;
-  fiber->home = this;
-  budget_left_ = budget;
-  counters.add(counter::switches);
-  if (activity_of(*fiber) != meter.doing()) [[unlikely]] {
-    meter.advance(host_.now());
-    meter.turn_to(activity_of(*fiber));
-  }
-  if (!fiber->started) {
-    fiber->started = true;
-    fiber->memory = &stacks.bind(*fiber->memory);
-    context_switcher::prepare(*fiber->memory);
-  }
-  return *fiber->memory;
-}
-
-inline void scheduler::settle() noexcept {
-  switch (std::exchange(departure_, departure::none)) {
-    case departure::none:
-      break;
-    case departure::park:
-      if (!departed_->state.park(departed_generation_)) requeue(*departed_);
-      break;
-    case departure::yield:
-      requeue(*departed_);
-      break;
-    case departure::defer:
-      deferred_ = departed_;
-      break;
-    case departure::exit:
-      retire(*finished_stack_);
-      if (stacks.release(*finished_stack_)) trim_later();
-      counters.add(counter::fibers_finished);
-      break;
-  }
-}
-
-inline void scheduler::requeue(fiber_record& fiber) noexcept {
-  if (fiber.home == this) {
-    fiber.ready_since = meter.clock();
-    ready.push_back(fiber);
-  } else {
-    fiber.home->host_.deliver(fiber);
-  }
-}
-
 context_switcher& scheduler::fiber_main(context_switcher& switcher) noexcept {
   auto& first = static_cast<scheduler&>(switcher);
   first.settle();
@@ -274,6 +264,7 @@ context_switcher& scheduler::fiber_main(context_switcher& switcher) noexcept {
   first.running_->run_to_end();
 
   scheduler& last = *current();
+  if (last.lingering_ != nullptr) last.park_lingering();
   last.finished_stack_ = &own;
   last.departure_ = departure::exit;
   return last.leave_for_good(own, last.enter(last.may_run_another() ? last.take_next() : nullptr));
@@ -292,7 +283,9 @@ void scheduler::trim(void* self) noexcept {
   }
   here.giving_back_ = here.stacks.give_back_some();
   if (here.giving_back_) {
-    here.local_timeouts.arm(here.trim_timer_, here.host_.now() + pause_while_giving_back);
+    here.local_timeouts.arm(
+        here.trim_timer_,
+        here.host_.now() + (here.ready.empty() ? duration() : pause_while_giving_back));
   } else if (here.stacks.has_surplus() || here.blocks.has_surplus()) {
     here.trim_later();
   }

@@ -38,10 +38,10 @@ std::unique_ptr<char, unmap> map_lazily(std::size_t length) {
 }
 
 void install_guard(char* start) {
-  if (::madvise(start, stack_guard_size, madv_guard_install) != 0 &&
-      ::mprotect(start, stack_guard_size, PROT_NONE) != 0) {
-    throw_out_of_stacks();
-  }
+  // qemu-user says yes to any advice, even to nonsense, and does nothing.
+  static const bool advice_is_heeded = ::madvise(start, stack_guard_size, -1) != 0;
+  if (advice_is_heeded && ::madvise(start, stack_guard_size, madv_guard_install) == 0) return;
+  if (::mprotect(start, stack_guard_size, PROT_NONE) != 0) throw_out_of_stacks();
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include <weft/net/datagram_socket.hpp>
 
+#include <weft/core/this_fiber.hpp>
+
 #include <poll.h>
 
 namespace weft::net {
@@ -32,12 +34,29 @@ result<datagram_socket> datagram_socket::adopt(descriptor&& fd) noexcept {
 }
 
 result<void> datagram_socket::send_to(std::string_view bytes, const address& peer) noexcept {
+  if (peer.family() == AF_UNIX) return send_to_unix(bytes, peer);
   iovec piece{const_cast<char*>(bytes.data()), bytes.size()};
   msghdr message = message_of(piece, const_cast<sockaddr*>(peer.native()), peer.native_size());
   io_request request(io_kind::send_message);
   request.events = POLLOUT;
   request.data = &message;
   return handle_.perform(request).error();
+}
+
+/// The socket counts as writable even while the peer's queue is full, so there is no event for
+/// room.
+result<void> datagram_socket::send_to_unix(std::string_view bytes, const address& peer) noexcept {
+  for (;;) {
+    if (const auto allowed = weft::detail::begin_operation("send_to()"); !allowed) return allowed;
+    const auto sent = system_call([&](int fd) {
+      return ::sendto(fd, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL, peer.native(),
+                      peer.native_size()) < 0
+                 ? -1
+                 : 0;
+    });
+    if (sent.error() != std::errc::operation_would_block) return sent;
+    if (const auto slept = sleep_for(std::chrono::microseconds(200)); !slept) return slept;
+  }
 }
 
 result<datagram> datagram_socket::receive_from(std::span<char> buffer) noexcept {

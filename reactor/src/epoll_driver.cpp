@@ -10,6 +10,7 @@
 // `waiters_lock_` guards the lists. A request is woken by whoever unlinks it.
 #include "drivers.hpp"
 #include "system_call.hpp"
+#include "timespec.hpp"
 
 #include <weft/core/detail/panic.hpp>
 #include <weft/reactor/descriptor.hpp>
@@ -167,11 +168,7 @@ class epoll_driver final : public driver {
   void set_alarm(time_point when) noexcept {
     if (std::exchange(alarm_time_, when) == when) return;
     itimerspec setting{};  // all zero: off
-    if (when != never) {
-      const duration since_boot = when.time_since_epoch();
-      setting.it_value = {.tv_sec = since_boot / std::chrono::seconds(1),
-                          .tv_nsec = (since_boot % std::chrono::seconds(1)).count()};
-    }
+    if (when != never) setting.it_value = to_timespec(when.time_since_epoch());
     ::timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
   }
 

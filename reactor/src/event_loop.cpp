@@ -12,6 +12,8 @@ namespace {
 /// After this long without an answer, a poke counts as lost.
 constexpr duration poke_patience = std::chrono::milliseconds(1);
 
+constexpr duration gathering_time = std::chrono::microseconds(1);
+
 scheduler_settings settings_for(const cluster& owner, unsigned core) {
   const config& settings = owner.settings();
   return {.core = core,
@@ -57,6 +59,8 @@ void event_loop::collect(fiber_queue& arrived) noexcept {
     fiber_queue posted = source->take_all();
     while (fiber_record* fiber = posted.pop_front()) arrived.push_back(*fiber);
   }
+  auto replies = mail.replies.take_all();
+  while (const call_message* each = replies.pop_front()) each->caller.wake_into(arrived);
   if (balancer_) balancer_->collect();
   io_->poll(arrived);  // this is also the one batched submit of what the last turn started
 }
@@ -94,16 +98,42 @@ void event_loop::answer_calls() noexcept {
   auto calls = mail.calls.take_all();
   if (calls.empty()) return;
   fibers.meter.turn_to(activity::calls);
+  std::size_t count = 0;
   while (call_message* call = calls.pop_front()) {
-    const auto [work, caller, unanswered, next] = *call;
-    work();
-    fibers.counters.add(caller.fiber != nullptr ? counter::calls_answered : counter::posts_run);
-    if (caller.fiber != nullptr &&
-        (unanswered == nullptr || unanswered->fetch_sub(1, std::memory_order_acq_rel) == 1)) {
-      caller.wake();
-    }
+    const bool has_caller = call->caller.fiber != nullptr;  // if not, the work frees the message
+    call->work();
+    fibers.counters.add(has_caller ? counter::calls_answered : counter::posts_run);
+    if (has_caller) reply(*call);
+    ++count;
   }
-  if (!fibers.ready.empty()) fibers.meter.advance(io_->now());
+  if (!fibers.ready.empty()) {
+    fibers.meter.advance(io_->now());
+  } else if (count > 1) {
+    let_calls_gather();
+  }
+}
+
+void event_loop::reply(call_message& answered) noexcept {
+  if (answered.unanswered != nullptr &&
+      answered.unanswered->fetch_sub(1, std::memory_order_acq_rel) != 1) {
+    return;
+  }
+  if (event_loop* home = answered.reply_to) {
+    answered.earlier = replies_sent_.record(home, &answered);
+    home->mail.replies.push(answered);
+    home->ring();
+  } else {
+    answered.caller.wake();
+  }
+}
+
+/// Each look at the mailbox takes its cache line from a core that is sending a stream of calls.
+void event_loop::let_calls_gather() noexcept {
+  if (!spinning_pays_ || owner_.simulated()) return;
+  fibers.meter.advance(io_->now());
+  fibers.meter.turn_to(activity::idle);
+  for (const time_point until = fibers.meter.clock() + gathering_time; io_->now() < until;) {
+  }
 }
 
 void event_loop::poke_at_random(time_point now) noexcept {
@@ -149,6 +179,11 @@ void event_loop::sleep(time_point now) noexcept {
 void event_loop::send(call_message& message) noexcept {
   mail.calls.push(message);
   ring();
+}
+
+void event_loop::call(event_loop& target, call_message& message) noexcept {
+  message.earlier = calls_sent_.record(&target, &message);
+  target.send(message);
 }
 
 bool event_loop::ring() noexcept {

@@ -84,8 +84,11 @@ void call_on_core(unsigned core, function_ref<void()> work) {
     return;
   }
   wait waiting(*here.running());
-  call_message message{.work = work, .caller = waiting.ticket()};
-  event_loop::of(here.checked_peer(core)).send(message);
+  event_loop& own = event_loop::of(here);
+  const bool stays = !(waiting.fiber().movable && here.settings().fibers_move);
+  alignas(cache_line) call_message message{
+      .work = work, .caller = waiting.ticket(), .reply_to = stays ? &own : nullptr};
+  own.call(event_loop::of(here.checked_peer(core)), message);
   waiting.block_regardless();
 }
 

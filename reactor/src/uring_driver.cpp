@@ -12,6 +12,7 @@
 // `holds` in `start` and `enter` release the request to whichever core reaps the completion.
 #include "drivers.hpp"
 #include "ring_setup.hpp"
+#include "timespec.hpp"
 
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/scheduler.hpp>
@@ -45,7 +46,7 @@ std::uint64_t data_of(const io_request& request) noexcept {
   return reinterpret_cast<std::uintptr_t>(&request);
 }
 
-void prepare(io_uring_sqe& entry, const io_request& request) noexcept {
+void prepare(io_uring_sqe& entry, const io_request& request, bool can_poll_first) noexcept {
   const auto size = static_cast<unsigned>(request.size);
   switch (request.kind) {
     case io_kind::poll:
@@ -53,6 +54,7 @@ void prepare(io_uring_sqe& entry, const io_request& request) noexcept {
       break;
     case io_kind::receive:
       io_uring_prep_recv(&entry, request.fd, request.data, request.size, 0);
+      if (request.expect_wait && can_poll_first) entry.ioprio |= IORING_RECVSEND_POLL_FIRST;
       break;
     case io_kind::send:
       io_uring_prep_send(&entry, request.fd, request.data, request.size, MSG_NOSIGNAL);
@@ -94,7 +96,8 @@ class uring_driver final : public driver {
 
   bool start(io_request& request) noexcept override {
     const section inside(*this);
-    prepare(next_entry(), request);
+    // Both came with Linux 5.19.
+    prepare(next_entry(), request, (ring_.flags & IORING_SETUP_TASKRUN_FLAG) != 0);
     count_started(request);
     request.holds.store(held_by_kernel, std::memory_order_release);
     return false;
@@ -251,8 +254,7 @@ class uring_driver final : public driver {
     if (until != never) {
       // Bounded, because the kernel adds it to the time without checking for overflow.
       const duration left = std::clamp<duration>(until - now(), {}, std::chrono::days(1));
-      timeout = {.tv_sec = left / std::chrono::seconds(1),
-                 .tv_nsec = (left % std::chrono::seconds(1)).count()};
+      timeout = to_timespec<__kernel_timespec>(left);
       argument.ts = reinterpret_cast<std::uintptr_t>(&timeout);
     }
     const unsigned flags = IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG |

@@ -35,6 +35,8 @@ class datagram_socket : public socket_base {
 
  private:
   explicit datagram_socket(descriptor fd) noexcept : socket_base(std::move(fd)) {}
+
+  result<void> send_to_unix(std::string_view bytes, const address& peer) noexcept;
 };
 
 }  // namespace weft::net

@@ -28,8 +28,8 @@ class block_pool {
   void trim() noexcept;
 
  private:
-  static constexpr std::size_t granule = 32;
-  static constexpr std::size_t classes = 32;
+  static constexpr std::size_t granule = 16;
+  static constexpr std::size_t classes = 64;
   static constexpr std::size_t bundle_size = 16;
   static constexpr std::size_t always_kept = 256;
   static constexpr std::size_t most_kept = 16384;

@@ -81,13 +81,13 @@ class fiber_record : public pooled {
   bool movable = false;          ///< Decides where it may run.
   bool held_in_place = false;
   bool unconstrained = false;
-  time_point ready_since;     ///< About when it last joined a run queue.
-  const char* waits_in = "";  ///< These two describe its latest wait.
-  time_point waits_since;
+  bool handed_over = false;  ///< Its wait has been ended by `scheduler::hand_over`.
+  time_point since;          ///< About when it last began to wait, or joined a run queue.
+  const char* waits_in = "";
   time_point deadline = never;
   cancel_node* obeys = &node;  ///< The innermost node: its own, a shield's or a scope's.
   cancel_node node{*this};
-  ticket joiner;
+  fiber_record* joiner = nullptr;
   fiber_group* group = nullptr;
   local_value* locals = nullptr;
   std::exception_ptr exception;

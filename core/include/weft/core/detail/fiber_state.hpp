@@ -55,7 +55,7 @@ class fiber_state {
     word_.store(count * one_reference, std::memory_order_relaxed);
   }
 
-  /// The fiber itself only.
+  /// For the fiber itself, and for the one waker of a wait that it cannot leave.
   [[nodiscard]] std::uint64_t generation() const noexcept {
     return word_.load(std::memory_order_relaxed) >> generation_shift;
   }

@@ -4,6 +4,10 @@
 // over. A fiber cannot queue or park itself while it is still on its stack, since another core
 // could resume it there. It leaves that step to the next context, which takes it in `settle`.
 //
+// A fiber that only this core can run need not park until the next fiber's run is over. Until then
+// it `lingers`, and to the rest of the world it is still on its way to parking. If that next fiber
+// is the one to wake it, as when two take turns, neither step has to touch its state word.
+//
 // Members are for the owning core unless they say otherwise. A call that suspends may return on
 // another core: the scheduler that it was made on must not be used afterwards.
 #pragma once
@@ -21,6 +25,10 @@
 
 #include <cstdint>
 #include <utility>
+
+/// For `scheduler::current` alone. Initial-exec, so that it is safe in a signal handler.
+extern "C"
+    [[gnu::tls_model("initial-exec")]] __thread weft::detail::scheduler* weft_thread_scheduler;
 
 namespace weft::detail {
 
@@ -46,17 +54,57 @@ class scheduler : private context_switcher {
   scheduler(detail::host& host, const scheduler_settings& settings) noexcept;
 
   /// The calling thread's scheduler, or null. The compiler cannot carry the answer across a switch.
-  static scheduler* current() noexcept;
+#if defined(__x86_64__)
+  static scheduler* current() noexcept {
+    scheduler* here = nullptr;
+    asm volatile("movq weft_thread_scheduler@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0"
+                 : "=r"(here));
+    return here;
+  }
+#else
+  [[gnu::noinline]] static scheduler* current() noexcept {
+    asm volatile("");  // a side effect, so that no caller reuses an earlier answer
+    return weft_thread_scheduler;
+  }
+#endif
 
   /// The same, but on a plain thread it stops with a message that names `operation`.
-  static scheduler& required(const char* operation) noexcept;
+  static scheduler& required(const char* operation) noexcept {
+    scheduler* here = current();
+    if (here == nullptr) refuse_on_plain_thread(operation);
+    return *here;
+  }
 
   /// The same, and also stops if the running fiber is declared mobile.
-  static scheduler& pinned(const char* operation) noexcept;
+  static scheduler& pinned(const char* operation) noexcept {
+    scheduler& here = required(operation);
+    if (const fiber_record* self = here.running_; self != nullptr && self->declared_mobile) {
+      refuse_mobile(operation, *self);
+    }
+    return here;
+  }
 
   /// Any thread: schedules a fiber that the caller holds, on that fiber's home core.
-  static void make_ready(fiber_record& fiber) noexcept;
+  static void make_ready(fiber_record& fiber) noexcept {
+    if (scheduler* home = fiber.home; home == current()) {
+      home->enqueue(fiber);
+    } else {
+      home->host_.deliver(fiber);
+    }
+  }
   static void make_ready(fiber_queue& fibers) noexcept;
+
+  /// Any thread: `waiter.wake()`, for the only holder of a ticket whose fiber cannot give up.
+  static void hand_over(const ticket& waiter) noexcept {
+    scheduler* here = current();
+    if (here == nullptr || here->lingering_ != waiter.fiber) {
+      waiter.wake();
+      return;
+    }
+    fiber_record& fiber = *std::exchange(here->lingering_, nullptr);
+    fiber.handed_over = true;
+    here->enqueue(fiber);
+  }
 
   // For the host.
 
@@ -161,11 +209,27 @@ class scheduler : private context_switcher {
 
   static context_switcher& fiber_main(context_switcher& switcher) noexcept;
   static void trim(void* self) noexcept;
+  [[noreturn, gnu::cold]] static void refuse_on_plain_thread(const char* operation) noexcept;
+  [[noreturn, gnu::cold]] static void refuse_mobile(const char* operation,
+                                                    const fiber_record& self) noexcept;
+
+  void enqueue(fiber_record& fiber) noexcept {
+    fiber.since = meter.clock();
+    if (running_ != nullptr && settings_.lifo_slot) {
+      ready.push_next(fiber);
+    } else {
+      ready.push_back(fiber);
+    }
+  }
 
   void budget_spent() noexcept;
   void suspend(departure how) noexcept;
   void switch_away(departure how) noexcept;
   [[nodiscard]] bool may_run_another() noexcept;
+  [[nodiscard]] bool has_time_for_another() noexcept;
+  void park_lingering() noexcept;
+  void start_stack(fiber_record& fiber) noexcept;
+  void retire_stack() noexcept;
   fiber_record* take_next() noexcept;
   context& enter(fiber_record* fiber) noexcept;
   void settle() noexcept;
@@ -184,6 +248,8 @@ class scheduler : private context_switcher {
   departure departure_ = departure::none;  // what `settle` has to do
   fiber_record* departed_ = nullptr;
   std::uint64_t departed_generation_ = 0;
+  fiber_record* lingering_ = nullptr;
+  std::uint64_t lingering_generation_ = 0;
   stack* finished_stack_ = nullptr;
   fiber_record* deferred_ = nullptr;
 

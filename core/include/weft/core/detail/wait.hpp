@@ -12,6 +12,7 @@
 
 #include <weft/core/detail/cancel_node.hpp>
 #include <weft/core/detail/fiber_record.hpp>
+#include <weft/core/detail/scheduler.hpp>
 #include <weft/core/result.hpp>
 #include <weft/core/time.hpp>
 
@@ -28,8 +29,14 @@ inline result<void> to_result(wait_status status) noexcept {
   return status == wait_status::timed_out ? std::errc::timed_out : std::errc::operation_canceled;
 }
 
+[[noreturn, gnu::cold]] void refuse_in_shard_context(const char* operation) noexcept;
+
 /// The running fiber. Without one, stops with a message that names `operation`.
-fiber_record& running_fiber(const char* operation) noexcept;
+inline fiber_record& running_fiber(const char* operation) noexcept {
+  fiber_record* fiber = scheduler::required(operation).running();
+  if (fiber == nullptr) refuse_in_shard_context(operation);
+  return *fiber;
+}
 
 /// Why a wait of `fiber` would fail at once, or `woken` if it would not.
 inline wait_status interruption(const fiber_record& fiber,
@@ -40,7 +47,9 @@ inline wait_status interruption(const fiber_record& fiber,
 }
 
 /// To be called after an operation that completed without suspending. Yields now and then.
-void spend_budget() noexcept;
+inline void spend_budget() noexcept {
+  scheduler::current()->spend_budget();
+}
 
 class wait {
  public:
@@ -61,7 +70,25 @@ class wait {
   }
 
   /// The same with `deadline` in place of the fiber's. `stop_level::none` ignores every stop.
-  [[nodiscard]] wait_status block_until(time_point deadline, stop_level stops_at) noexcept;
+  [[nodiscard, gnu::always_inline]] wait_status block_until(time_point deadline,
+                                                            stop_level stops_at) noexcept {
+    fiber_record& self = fiber();
+    self.since = self.home->meter.clock();
+    bool expired = false;
+    // It switches out even if the wake has come already. Where cores share a CPU, the waker can be
+    // first every time, and a fiber that then never suspended would starve its core.
+    do {
+      if (stopped(stops_at) && !self.state.claimed(ticket_.generation))
+        return wait_status::cancelled;
+      if (expired) return wait_status::timed_out;
+      if (deadline == never) {
+        self.home->park(ticket_.generation);
+      } else {
+        expired = park_until(deadline);
+      }
+    } while (!std::exchange(self.handed_over, false) && !self.state.claimed(ticket_.generation));
+    return wait_status::woken;
+  }
 
   /// From now on, `flag` counts as a cancellation. Whoever sets it must interrupt the fiber.
   void abandon_on(const std::atomic<bool>* flag) noexcept { abandoned_ = flag; }
@@ -75,7 +102,14 @@ class wait {
   }
 
  private:
-  [[nodiscard]] bool stopped(stop_level stops_at) const noexcept;
+  [[nodiscard]] bool stopped(stop_level stops_at) const noexcept {
+    if (stops_at == stop_level::none) return false;
+    return fiber().obeys->level() >= stops_at ||
+           (abandoned_ != nullptr && abandoned_->load(std::memory_order_relaxed));
+  }
+
+  /// Parks once, and returns whether the timer has fired.
+  [[nodiscard]] bool park_until(time_point deadline) const noexcept;
 
   detail::ticket ticket_;
   const std::atomic<bool>* abandoned_ = nullptr;

@@ -40,27 +40,39 @@ class wake_guard {
   explicit wake_guard(spin_lock& lock) noexcept : lock_(&lock) { lock.lock(); }
   wake_guard(const wake_guard&) = delete;
   wake_guard& operator=(const wake_guard&) = delete;
-  ~wake_guard() { unlock(); }
+  [[gnu::always_inline]] ~wake_guard() {
+    if (lock_ != nullptr) unlock();
+  }
 
-  /// Returns the lock, which was held.
+  /// Once at most. Returns the lock.
   spin_lock* unlock() noexcept {
     spin_lock* const lock = std::exchange(lock_, nullptr);
-    if (lock != nullptr) lock->unlock();
-    if (!to_wake_.empty()) wake();
+    lock->unlock();
+    while (const waiter* granted = to_wake_.pop_front()) {
+      if (granted->contested) {
+        scheduler::make_ready(*granted->ticket.fiber);
+      } else {
+        scheduler::hand_over(granted->ticket);
+      }
+    }
     return lock;
   }
 
  private:
   friend class waiter_list;
 
-  void wake() noexcept;
-
   spin_lock* lock_;
   intrusive_queue<waiter> to_wake_;
 };
 
 /// The start of every operation that may wait: spends budget, and says whether the fiber may go on.
-result<void> begin_operation(const char* operation) noexcept;
+inline result<void> begin_operation(const char* operation) noexcept {
+  fiber_record& self = running_fiber(operation);
+  self.waits_in = operation;
+  // Before the operation, so that the fiber does not yield while it holds what it came for.
+  self.home->spend_budget();
+  return to_result(interruption(self));
+}
 
 /// First in, first out. Every member needs the owner's lock.
 class waiter_list {
@@ -76,7 +88,18 @@ class waiter_list {
   [[nodiscard]] bool has_other_than(const fiber_record* self) const noexcept;
 
   /// Grants the first waiter that can still be had, and returns it. It is valid while `held` is.
-  waiter* grant_first(wake_guard& held) noexcept;
+  waiter* grant_first(wake_guard& held) noexcept {
+    while (waiter* first = waiters_.pop_front()) {
+      const claim_result claim = first->contested
+                                     ? first->ticket.fiber->state.claim(first->ticket.generation)
+                                     : claim_result::won_parked;
+      if (claim == claim_result::lost) continue;
+      if (claim == claim_result::won_parked) held.to_wake_.push_back(*first);
+      first->granted = true;
+      return first;
+    }
+    return nullptr;
+  }
 
   void grant_all(wake_guard& held) noexcept {
     while (grant_first(held) != nullptr) {

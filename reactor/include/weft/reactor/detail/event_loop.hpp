@@ -28,8 +28,11 @@ class event_loop final : public host {
   /// On the driver's thread: turns until the cluster has finished.
   void run() noexcept;
 
-  /// Any core.
+  /// Any thread.
   void send(call_message& message) noexcept;
+
+  /// This core: `target.send`, as one of a stream.
+  void call(event_loop& target, call_message& message) noexcept;
 
   /// Any thread: wakes the core if it sleeps. True if this call was the one to wake it.
   bool ring() noexcept;
@@ -64,6 +67,8 @@ class event_loop final : public host {
   [[nodiscard]] bool another_core_sleeps() noexcept;
   void work(time_point now) noexcept;
   void answer_calls() noexcept;
+  void reply(call_message& answered) noexcept;
+  void let_calls_gather() noexcept;
   void poke_at_random(time_point now) noexcept;
   void rest(time_point now) noexcept;
   void sleep(time_point now) noexcept;
@@ -78,6 +83,8 @@ class event_loop final : public host {
   relaxed<time_point> busy_since_{never};
   time_point idle_since_ = never;
   bool spinning_pays_ = false;
+  push_history calls_sent_;
+  push_history replies_sent_;
 };
 
 }  // namespace weft::detail

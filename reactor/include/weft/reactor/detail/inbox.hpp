@@ -7,9 +7,36 @@
 
 #include <weft/core/detail/intrusive_queue.hpp>
 
+#include <array>
 #include <atomic>
+#include <utility>
 
 namespace weft::detail {
+
+inline void prefetch_to_write(const void* address) noexcept {
+#if defined(__x86_64__)
+  asm("prefetchw (%0)"
+      :
+      : "r"(address));  // the builtin reads, unless the build is for newer processors
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
+/// Remembers what one sender has pushed to one inbox, for the items' `earlier`.
+class push_history {
+ public:
+  const void* record(const void* destination, const void* item) noexcept {
+    if (std::exchange(destination_, destination) != destination) items_.fill(nullptr);
+    const void* const earlier = std::exchange(items_[count_++ % items_.size()], item);
+    return earlier != nullptr ? earlier : item;
+  }
+
+ private:
+  const void* destination_ = nullptr;
+  std::array<const void*, 4> items_{};
+  unsigned count_ = 0;
+};
 
 template <class T>
 class inbox {
@@ -28,6 +55,8 @@ class inbox {
     intrusive_queue<T> items;
     T* item = empty() ? nullptr : newest_.exchange(nullptr);
     while (item != nullptr) {
+      // A walk through another core's cache misses once for each item, unless it can look ahead.
+      if constexpr (requires { item->earlier; }) prefetch_to_write(item->earlier);
       T* const older = item->next;
       items.push_front(*item);
       item = older;

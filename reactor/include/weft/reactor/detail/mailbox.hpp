@@ -19,6 +19,8 @@
 
 namespace weft::detail {
 
+class event_loop;
+
 /// Work for shard context. It lives on the stack of a caller that stays until it is woken, or, if
 /// there is no caller, in something that the work itself frees.
 struct call_message {  // NOLINT(cppcoreguidelines-pro-type-member-init): `work` has no default
@@ -27,15 +29,20 @@ struct call_message {  // NOLINT(cppcoreguidelines-pro-type-member-init): `work`
   /// If the caller has sent several: the answer that takes this to zero wakes it. The decrements
   /// are acquire-release, so that wake carries the writes of them all.
   std::atomic<std::size_t>* unanswered = nullptr;
+  /// If set, the message goes back to the caller's core, which wakes it. That keeps the fiber's
+  /// record in one cache, but a thief could not take the reply.
+  event_loop* reply_to = nullptr;
   call_message* next = nullptr;
+  const void* earlier = nullptr;  ///< Only ever prefetched.
 };
 
 struct alignas(cache_line) mailbox {
   [[nodiscard]] bool empty() const noexcept {
-    return calls.empty() && pinned_fibers.empty() && movable_fibers.empty();
+    return calls.empty() && replies.empty() && pinned_fibers.empty() && movable_fibers.empty();
   }
 
   inbox<call_message> calls;
+  inbox<call_message> replies;
   inbox<fiber_record> pinned_fibers;
   inbox<fiber_record> movable_fibers;  ///< A thief may empty this one.
   std::atomic<bool> asleep{false};
