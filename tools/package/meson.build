@@ -5,12 +5,18 @@ foreach layer : layers
                  install_dir: get_option('includedir'))
 endforeach
 
+# Only for linking. Boost's -isystem/usr/include would hide the C library's headers from libstdc++.
+private_libraries = []
+foreach each : private_dependencies
+  private_libraries += each.partial_dependency(link_args: true, links: true)
+endforeach
+
 # The library is named by flags. Given the target, Meson would also make users find CLI11.
 import('pkgconfig').generate(
   name: 'weft',
   description: 'A thread-per-core fiber runtime for Linux services',
-  libraries: ['-L${libdir}', '-lweft', public_dependencies, static_only ? private_dependencies : []],
-  libraries_private: private_dependencies,
+  libraries: ['-L${libdir}', '-lweft', public_dependencies, static_only ? private_libraries : []],
+  libraries_private: private_libraries,
   extra_cflags: ['-std=c++20'] + public_flags,
 )
 
