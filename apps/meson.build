@@ -17,5 +17,6 @@ kv_dep = declare_dependency(link_with: kv_library, include_directories: include_
 program_sources = {
   'weft-httpd': {'sources': files('httpd/main.cpp')},
   'weft-kv': {'sources': kv_main, 'dependencies': [kv_dep]},
+  'weft-starter': {'sources': files('starter/main.cpp'), 'install': false},
   'weft-proxy': {'sources': files('proxy/main.cpp')},
 }

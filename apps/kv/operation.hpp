@@ -49,6 +49,7 @@ struct operation {
 
   action what{};
   verdict answer = verdict::no;
+  bool prefetched = false;
   unsigned partition = 0;
   std::string_view key;
   std::string_view text;  ///< To be set.

@@ -36,7 +36,8 @@ class reply_buffer {
   }
 
   void bulk(const value& stored) {
-    if (stored.view().size() <= value::longest_copied) return bulk(stored.view());
+    constexpr std::size_t longest_copied = 512;
+    if (stored.view().size() <= longest_copied) return bulk(stored.view());
     line('$', digits(fmt::format_int(stored.view().size())));
     inserts_.emplace_back(text_.size(), stored);
     text_ += "\r\n";

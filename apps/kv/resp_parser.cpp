@@ -105,6 +105,18 @@ resp_parser::status resp_parser::read_length(std::string_view input, std::int64_
                                              const char* what) {
   constexpr std::size_t longest_line = 24;
   const std::string_view line = input.substr(position_ + 1, longest_line);
+  // Nearly every length is one or two digits.
+  const auto is_digit = [line](std::size_t at, char lowest) {
+    return line[at] >= lowest && line[at] <= '9';
+  };
+  if (const std::size_t digits = line.size() < 4 || !is_digit(0, '1') ? 0
+                                 : is_digit(1, '0')                   ? 2
+                                                                      : 1;
+      digits > 0 && line[digits] == '\r' && line[digits + 1] == '\n') {
+    length = digits == 1 ? line[0] - '0' : (line[0] - '0') * 10 + (line[1] - '0');
+    position_ += digits + 3;
+    return status::complete;
+  }
   const std::size_t end = line.find('\n');
   if (end == not_found && line.size() < longest_line) return status::incomplete;
   const bool ends_well = end != not_found && end > 0 && line[end - 1] == '\r';

@@ -9,13 +9,19 @@
 #include "record.hpp"
 #include "table.hpp"
 
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
+#include <unordered_map>
 
 namespace weft::kv {
 
 class shard {
  public:
+  void prefetch(std::span<operation> coming, unsigned own) const noexcept {
+    table_.prefetch(coming, own);
+  }
   void run(operation& request, wall_time now);
   void stage(operation& request, wall_time now);
 
@@ -40,6 +46,10 @@ class shard {
     bool data_changed = false;
   };
 
+  struct key_hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
   class direct_view;
   class staged_view;
 
@@ -50,7 +60,7 @@ class shard {
 
   table table_;
   wall_time clock_ = 0;
-  key_map<staged_key> staged_;
+  std::unordered_map<std::string, staged_key, key_hash, std::equal_to<>> staged_;
   wall_time staged_at_ = no_expiry;
   std::int64_t staged_growth_ = 0;
 };

@@ -45,11 +45,17 @@ store::~store() {
   static_cast<void>(writer_ended_.wait());
 }
 
-void store::run_directly(auto&& operations) {
+void store::run_directly(std::span<operation> operations) {
   const wall_time now = wall_clock();
+  const unsigned count = shards_.size();
   shards_.call_batch(
-      operations, [&](const operation& each) { return each.partition % shards_.size(); },
-      [now](shard& own, operation& each) { own.run(each, now); });
+      operations, [count](const operation& each) { return each.partition % count; },
+      [operations, count, now](shard& own, operation& each) {
+        const auto index = static_cast<std::size_t>(&each - operations.data());
+        if (!each.prefetched && index + 1 < operations.size())
+          own.prefetch(operations.subspan(index), each.partition % count);
+        if (each.answer != verdict::not_written) own.run(each, now);
+      });
 }
 
 std::string store::execute(std::span<operation> operations) {
@@ -63,12 +69,9 @@ std::string store::execute(std::span<operation> operations) {
   std::string failure = reply.rx.receive().value();
   if (failure.empty()) return failure;
 
-  std::vector<std::reference_wrapper<operation>> reads;
-  for (operation& each : operations) {
-    each.answer = verdict::not_written;
-    if (!each.writes()) reads.emplace_back(each);
-  }
-  run_directly(reads);
+  for (operation& each : operations)
+    each.answer = each.writes() ? verdict::not_written : verdict::no;
+  run_directly(operations);
   return failure;
 }
 

@@ -43,7 +43,8 @@ class store {
     oneshot_sender<std::string> failure;
   };
 
-  void run_directly(auto&& operations);
+  /// Leaves out those that are `not_written`.
+  void run_directly(std::span<operation> operations);
   void serve_writes(journal& disk, const receiver<write_request>& requests);
   void write_group(journal& disk, write_request first, const receiver<write_request>& others);
 

@@ -1,57 +1,69 @@
 #include "table.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace weft::kv {
 
 table::table() : shard_count_(core_count()), partitions_(partition_count / shard_count_ + 1) {}
 
 const entry* table::find(unsigned partition, std::string_view key) const {
-  const auto& keys = partitions_[partition / shard_count_];
-  const auto found = keys.find(key);
-  return found != keys.end() ? &found->second : nullptr;
+  const node* found = partitions_[partition / shard_count_].find(key);
+  return found != nullptr ? &found->content : nullptr;
+}
+
+void table::prefetch(std::span<operation> coming, unsigned shard) const noexcept {
+  std::array<std::pair<const key_index<node>*, std::size_t>, look_ahead> own;
+  std::size_t count = 0;
+  for (operation& each : coming.first(std::min(coming.size(), look_ahead))) {
+    if (each.partition % shard_count_ != shard) continue;
+    const auto& [keys, hash] = own[count++] = {&partitions_[each.partition / shard_count_],
+                                               key_index<node>::hash_of(each.key)};
+    keys->prefetch_slot(hash);
+    each.prefetched = true;
+  }
+  for (const auto& [keys, hash] : std::span(own).first(count)) keys->prefetch_record(hash);
 }
 
 void table::put(unsigned partition, std::string_view key, entry content) {
   auto& keys = partitions_[partition / shard_count_];
-  auto found = keys.find(key);
-  if (found == keys.end()) {
-    found = keys.emplace(key, entry()).first;
+  node* found = keys.find(key);
+  if (found == nullptr) {
+    found = &keys.insert(std::make_unique<node>(node{std::string(key), {}}));
     ++size_;
     live_bytes_ += change_overhead + key.size();
   }
-  live_bytes_ += content.data.view().size() - found->second.data.view().size();
-  found->second.data = std::move(content.data);
-  found->second.logged_in = content.logged_in;
+  live_bytes_ += content.data.view().size() - found->content.data.view().size();
+  found->content.data = std::move(content.data);
+  found->content.logged_in = content.logged_in;
   set_expiry(*found, content.expires_at);
 }
 
 void table::erase(unsigned partition, std::string_view key) {
   auto& keys = partitions_[partition / shard_count_];
-  const auto found = keys.find(key);
-  if (found == keys.end()) return;
+  node* const found = keys.find(key);
+  if (found == nullptr) return;
   set_expiry(*found, no_expiry);
   --size_;
-  live_bytes_ -= change_overhead + key.size() + found->second.data.view().size();
-  keys.erase(found);
+  live_bytes_ -= change_overhead + key.size() + found->content.data.view().size();
+  keys.erase(key);
 }
 
 void table::retime(unsigned partition, std::string_view key, wall_time expires_at) {
-  auto& keys = partitions_[partition / shard_count_];
-  if (const auto found = keys.find(key); found != keys.end()) set_expiry(*found, expires_at);
+  if (node* found = partitions_[partition / shard_count_].find(key)) set_expiry(*found, expires_at);
 }
 
 void table::relog(unsigned partition, std::string_view key, serial_number logged_in) {
-  auto& keys = partitions_[partition / shard_count_];
-  if (const auto found = keys.find(key); found != keys.end()) found->second.logged_in = logged_in;
+  if (node* found = partitions_[partition / shard_count_].find(key))
+    found->content.logged_in = logged_in;
 }
 
 void table::set_expiry(node& keyed, wall_time expires_at) {
-  const wall_time before = std::exchange(keyed.second.expires_at, expires_at);
+  const wall_time before = std::exchange(keyed.content.expires_at, expires_at);
   if (before == expires_at) return;
-  if (before != no_expiry) expiring_.erase({before, &keyed.first});
+  if (before != no_expiry) expiring_.erase({before, &keyed.key});
   if (expires_at == no_expiry) return;
-  const auto added = expiring_.emplace(expires_at, &keyed.first).first;
+  const auto added = expiring_.emplace(expires_at, &keyed.key).first;
   if (added == expiring_.begin()) arm_sweeper();
 }
 

@@ -2,14 +2,14 @@
 #pragma once
 
 #include <weft/core/local_timer.hpp>
+#include "key_index.hpp"
 #include "operation.hpp"
 #include "record.hpp"
 #include "value.hpp"
 
-#include <functional>
 #include <set>
+#include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 namespace weft::kv {
@@ -24,20 +24,19 @@ struct entry {
   serial_number logged_in = 0;  ///< The record that has `data`.
 };
 
-struct key_hash : std::hash<std::string_view> {
-  using is_transparent = void;
-};
-
-template <class T>
-using key_map = std::unordered_map<std::string, T, key_hash, std::equal_to<>>;
-
 /// Core-local.
 class table {
  public:
+  /// How many operations it pays to prefetch for at once.
+  static constexpr std::size_t look_ahead = 32;
+
   table();
 
   /// Also one that has expired and is still to be removed.
   [[nodiscard]] const entry* find(unsigned partition, std::string_view key) const;
+
+  /// Fetches what those of `coming` that belong to `shard` will look at.
+  void prefetch(std::span<operation> coming, unsigned shard) const noexcept;
 
   void put(unsigned partition, std::string_view key, entry content);
   void erase(unsigned partition, std::string_view key);
@@ -56,14 +55,17 @@ class table {
   [[nodiscard]] std::uint64_t live_bytes() const noexcept { return live_bytes_; }
 
  private:
-  using node = key_map<entry>::value_type;
+  struct node {
+    std::string key;
+    entry content;
+  };
 
   void set_expiry(node& keyed, wall_time expires_at);
   void sweep();
   void arm_sweeper();
 
   unsigned shard_count_;
-  std::vector<key_map<entry>> partitions_;
+  std::vector<key_index<node>> partitions_;
   std::set<std::pair<wall_time, const std::string*>> expiring_;
   std::size_t size_ = 0;
   std::uint64_t live_bytes_ = 0;

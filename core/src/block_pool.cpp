@@ -1,5 +1,6 @@
 #include <weft/core/detail/block_pool.hpp>
 
+#include <weft/core/detail/prefetch.hpp>
 #include <weft/core/detail/scheduler.hpp>
 #include "sanitizers.hpp"
 
@@ -20,6 +21,7 @@ void* block_pool::pop(std::size_t size_class) noexcept {
   if (block == nullptr) return nullptr;
   unpoison(block, (size_class + 1) * granule);
   from.top = block->next;
+  prefetch_to_write(from.top);
   from.unused = std::min(from.unused, --from.count);
   return block;
 }

@@ -95,7 +95,8 @@ struct context_arrival {
     return switcher;
   }
 
-  static void first(fcontext::transfer_t transfer) noexcept {
+  /// Not `noexcept`, which would keep its last call from being a jump.
+  static void first(fcontext::transfer_t transfer) {
     mark_outermost_frame();
     context_switcher& switcher = complete(transfer, nullptr, {});
     // With no call of this context outstanding, the next one's returns are predicted.

@@ -6,6 +6,16 @@
 #include <fmt/core.h>
 
 namespace weft {
+namespace {
+
+[[noreturn, gnu::cold]] void refuse_other_core(const detail::scheduler& here) noexcept {
+  detail::panic(fmt::format(
+      "a local_timer was used on core {}, which did not make it: reach it with call(), or from a "
+      "fiber spawned with weft::on_core()",
+      here.settings().core));
+}
+
+}  // namespace
 
 local_timer::local_timer(std::function<void()> callback)
     : owner_(detail::scheduler::pinned("local_timer")), callback_(std::move(callback)) {
@@ -23,14 +33,9 @@ local_timer::~local_timer() {
   if (timer_.linked()) cancel();
 }
 
-detail::timer_wheel& local_timer::wheel() const noexcept {
+inline detail::timer_wheel& local_timer::wheel() const noexcept {
   const detail::scheduler& here = detail::scheduler::pinned("local_timer");
-  if (&here != &owner_) {
-    detail::panic(fmt::format(
-        "a local_timer was used on core {}, which did not make it: reach it with call(), or from a "
-        "fiber spawned with weft::on_core()",
-        here.settings().core));
-  }
+  if (&here != &owner_) refuse_other_core(here);
   return owner_.local_timeouts;
 }
 

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ctime>
 #include <stdexcept>
 
 [[gnu::used]] __thread weft::detail::scheduler* weft_thread_scheduler = nullptr;
@@ -99,6 +100,16 @@ void scheduler::admit(fiber_queue& arrived, time_point last_turn) noexcept {
 
 void scheduler::make_ready(fiber_queue& fibers) noexcept {
   while (fiber_record* fiber = fibers.pop_front()) make_ready(*fiber);
+}
+
+bool scheduler::has_passed(time_point deadline) const noexcept {
+  constexpr duration coarse_lag = 1s;  // a hundred of the longest ticks that a kernel has
+  if (timespec coarse{};
+      !settings_.simulated && ::clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse) == 0 &&
+      time_point(std::chrono::seconds(coarse.tv_sec + 1) + coarse_lag) < deadline) {
+    return false;
+  }
+  return host_.now() >= deadline;
 }
 
 void scheduler::fire_timers(time_point now) noexcept {

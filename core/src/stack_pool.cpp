@@ -1,5 +1,6 @@
 #include <weft/core/detail/stack_pool.hpp>
 
+#include <weft/core/detail/prefetch.hpp>
 #include "stack_depot.hpp"
 
 #include <fmt/core.h>
@@ -37,6 +38,7 @@ void stack_pool::pile::push(stack& item) noexcept {
 stack& stack_pool::pile::pop() noexcept {
   stack& item = *top;
   top = item.next;
+  prefetch_to_write(top);
   unused = std::min(unused, --count);
   return item;
 }

@@ -152,8 +152,16 @@ void event_loop::rest(time_point now) noexcept {
     fibers.meter.queue_depth = 0;
   }
   if (balancer_ && balancer_->find_work(now)) return;
-  if (spinning_pays_ && now - idle_since_ < owner_.settings().spin) return;
-  sleep(now);
+  if (!spinning_pays_ || now - idle_since_ >= owner_.settings().spin) {
+    sleep(now);
+    return;
+  }
+  // A whole turn takes longer than a message does, so most of the looks are at the mailbox alone.
+  constexpr int looks_per_turn = 200;
+  for (int looks = 0; looks < looks_per_turn && !owner_.simulated() && mail.empty(); ++looks) {
+  }
+  mail.calls.prefetch();
+  mail.replies.prefetch();
 }
 
 void event_loop::sleep(time_point now) noexcept {

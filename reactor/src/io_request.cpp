@@ -53,7 +53,7 @@ int attempt(io_request& request, fiber_record& self, stop_level stops_at,
     return request.outcome;
   }
   loop.fibers.counters.add(counter::io_started);
-  loop.fibers.io_awaits_poll();
+  if (!request.expect_wait) loop.fibers.io_awaits_poll();
 
   const wait_status status = waiting.block(stops_at);
   if (status != wait_status::woken) {

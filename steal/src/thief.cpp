@@ -146,8 +146,10 @@ class alignas(cache_line) thief final : public balancer {
     if (!searching_) return false;
     const auto loot = gang_->queues[victim].take_half(batch_);
     if (loot.empty()) return false;
-    // This core is idle, so its own queue has room.
-    for (fiber_record* fiber : loot) queue_.push(*fiber);
+    // The first goes in the slot, or thieves could pass it round for ever without running it. This
+    // core is idle, so its queue has room for the rest.
+    loop_.fibers.ready.push_next(*loot.front());
+    for (fiber_record* fiber : loot.subspan(1)) queue_.push(*fiber);
     loop_.fibers.counters.add(counter::steals, loot.size());
     if (stop_searching() && loot.size() + gang_->queues[victim].size() >= backlog) {
       gang_->idle.summon();

@@ -70,18 +70,29 @@ TEST_CASE("a metric that would spoil the text is refused", "[reactor]") {
   CHECK_THROWS_AS(metrics::histogram("fine", "Help", {2, 1}), std::invalid_argument);
 }
 
-TEST_CASE("the metrics pass promtool, whatever text their labels have", "[reactor]") {
-  const scratch_folder folder;
-  metrics::counter odd("odd_total", "Line\none \\ \"two\"", {{"user", "a\"}\nfake 1\\\xff é"}});
+/// Has the runtime write its metrics to `folder`, with a program's own that have odd text in them.
+void save_odd_metrics(const scratch_folder& folder) {
+  const metrics::counter odd("odd_total", "Line\none \\ \"two\"",
+                             {{"user", "a\"}\nfake 1\\\xff é"}});
   metrics::histogram spans("span_seconds", "Spans", {0.001, 1}, {{"kind", "x"}});
   spans.observe(0.5);
   runtime({.cores = 2, .metrics_file = folder.path() / "metrics"}).run([] {
     sleep_for(1ms).value();
   });
+}
+
+TEST_CASE("a label's text stays text", "[reactor]") {
+  const scratch_folder folder;
+  save_odd_metrics(folder);
   const std::string text = folder.read("metrics");
   CHECK(sample_in(text, R"(odd_total{user="a\"}\nfake 1\\ é"})") == 0);
   CHECK(sample_in(text, "weft_fibers") == 0);
+}
 
+// Only CI asks for this one, since promtool's package also starts a server.
+TEST_CASE("the metrics pass promtool", "[.promtool]") {
+  const scratch_folder folder;
+  save_odd_metrics(folder);
   const ending end =
       process({"sh", "-c", "promtool check metrics < \"$0\"", folder.path() / "metrics"}).wait();
   INFO(end.out + end.err);

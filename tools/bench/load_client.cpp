@@ -55,17 +55,25 @@ descriptor connect_to_loopback(std::uint16_t port) {
 }
 
 load_client::load_client(std::uint16_t port, unsigned connections, const traffic& kind)
-    : traffic_(kind), poller_(::epoll_create1(EPOLL_CLOEXEC)), buffer_(std::size_t{64} << 10) {
+    : traffic_(kind),
+      port_(port),
+      poller_(::epoll_create1(EPOLL_CLOEXEC)),
+      links_(connections),
+      buffer_(std::size_t{64} << 10) {
   require_call(static_cast<bool>(poller_), "cannot make an epoll set");
-  for (unsigned index = 0; index < connections; ++index) {
-    descriptor socket = connect_to_loopback(port);
-    if (!socket) throw std::runtime_error("the server refused a connection");
-    // One read takes all that has arrived, so edges are enough.
-    epoll_event interest{.events = EPOLLIN | EPOLLET, .data = {.u32 = index}};
-    require_call(::epoll_ctl(poller_.get(), EPOLL_CTL_ADD, socket.get(), &interest) == 0,
-                 "cannot watch a socket");
-    links_.push_back({std::move(socket)});
-  }
+  for (link& each : links_) connect(each);
+}
+
+void load_client::connect(link& anew) {
+  const linger reset{.l_onoff = 1, .l_linger = 0};  // or the ports would run out, in TIME_WAIT
+  if (anew.socket) ::setsockopt(anew.socket.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+  anew.socket = connect_to_loopback(port_);
+  if (!anew.socket) throw std::runtime_error("the server refused a connection");
+  // One read takes all that has arrived, so edges are enough.
+  epoll_event interest{.events = EPOLLIN | EPOLLET,
+                       .data = {.u32 = static_cast<std::uint32_t>(&anew - links_.data())}};
+  require_call(::epoll_ctl(poller_.get(), EPOLL_CTL_ADD, anew.socket.get(), &interest) == 0,
+               "cannot watch a socket");
 }
 
 void load_client::prepare() {
@@ -106,8 +114,9 @@ void load_client::exchange(const batch_source& next) {
   }
 }
 
-bool load_client::send_batch(link& to, const std::string* batch) const {
+bool load_client::send_batch(link& to, const std::string* batch) {
   if (batch == nullptr) return false;
+  if (traffic_.reconnects) connect(to);
   const ssize_t sent = ::send(to.socket.get(), batch->data(), batch->size(), MSG_NOSIGNAL);
   require_call(sent == std::ssize(*batch), "cannot send a request");
   to.awaited = traffic_.depth;

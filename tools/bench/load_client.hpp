@@ -41,10 +41,12 @@ class load_client {
   using batch_source = std::function<const std::string*()>;
 
   void exchange(const batch_source& next);
-  bool send_batch(link& to, const std::string* batch) const;
+  void connect(link& anew);
+  bool send_batch(link& to, const std::string* batch);
   void receive_replies(link& from);
 
   const traffic& traffic_;
+  std::uint16_t port_;
   descriptor poller_;
   std::vector<link> links_;
   std::vector<char> buffer_;

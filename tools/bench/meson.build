@@ -10,13 +10,14 @@ bench_library = static_library('weft-bench-parts',
     'runner.cpp',
     'server_arms.cpp',
     'supervision.cpp',
+    'tail_arms.cpp',
     'traffic.cpp',
     'work.cpp',
     'workbench.cpp',
   ),
-  dependencies: [weft_dep, tools_common_dep, json_dep, boost_headers],
+  dependencies: [weft_dep, compare_dep, json_dep, boost_headers],
 )
-bench_dep = declare_dependency(link_with: bench_library, dependencies: tools_common_dep)
+bench_dep = declare_dependency(link_with: bench_library, dependencies: compare_dep)
 
 program_sources += {
   'weft-bench': {'sources': files('main.cpp'), 'dependencies': [bench_dep]},

@@ -2,6 +2,7 @@
 #include "program_arms.hpp"
 #include "row.hpp"
 #include "server_arms.hpp"
+#include "tail_arms.hpp"
 
 namespace weft::bench {
 namespace {
@@ -128,6 +129,56 @@ row reads_row() {
           {ratio("reads_per_s", "weft", "fio", at_least(0.95))}};
 }
 
+measurement weft_under(const char* scenario, steal_mode steal,
+                       const std::vector<std::string>& options = {}) {
+  return under_scenario(scenario, weft_server(httpd, 2, steal, options));
+}
+
+measurement tokio_under(const char* scenario) {
+  return under_scenario(scenario, peer_server({"tokio-httpd", origin::peers}, {"--cores", "2"}, 2));
+}
+
+row stuck_core_row() {
+  const char* const stuck = "stuck core";
+  return {"stuck-core",
+          "short requests behind rare 5 ms ones",
+          {{"on", weft_under(stuck, steal_mode::on)},
+           {"eager", weft_under(stuck, steal_mode::on, {"--weft-rescue-us=50"})},
+           {"tokio", tokio_under(stuck)},
+           {"on-less-off",
+            extra_cpu(weft_under(stuck, steal_mode::off), weft_under(stuck, steal_mode::on))}},
+          {ratio("p99_us", "tokio", "on", at_least(15)),
+           ratio("p99_us", "tokio", "eager", at_least(20)),
+           {.value = {"on-less-off", "more_cores"}, .target = at_most(0.1)}}};
+}
+
+row hot_core_row() {
+  return {"hot-core",
+          "90% of the requests over one core's connections",
+          {{"on", weft_under("hot core", steal_mode::on)}, {"tokio", tokio_under("hot core")}},
+          {ratio("p99_us", "on", "tokio", at_most(0.7))}};
+}
+
+/// What a feature gains in the bare loop is the most that it could gain in weft.
+row ring_features_row() {
+  const auto ring_with = [](const char* feature, traffic (*kind)() = echo_traffic) {
+    return under_load(peer_server({"ring-echo", origin::peers}, {"--with", feature}), kind);
+  };
+  row made{"ring-features",
+           "the bare ring's TCP echo with each of io_uring's extras",
+           {{"plain", ring_with("nothing")}},
+           {}};
+  for (const char* feature :
+       {"provided-buffers", "multishot-receive", "registered-files", "zero-copy"}) {
+    made.arms.push_back({feature, ring_with(feature)});
+    made.comparisons.push_back(ratio("cpu_us", feature, "plain"));
+  }
+  made.arms.push_back({"plain-accept", ring_with("nothing", brief_echo_traffic)});
+  made.arms.push_back({"multishot-accept", ring_with("multishot-accept", brief_echo_traffic)});
+  made.comparisons.push_back(ratio("cpu_us", "multishot-accept", "plain-accept"));
+  return made;
+}
+
 row price_of_on_row() {
   const server off = weft_server(httpd, 2, steal_mode::off);
   const server on = weft_server(httpd, 2, steal_mode::on);
@@ -166,8 +217,11 @@ std::vector<row> all_rows() {
       http_row(),
       kv_row(),
       reads_row(),
+      stuck_core_row(),
+      hot_core_row(),
       price_of_on_row(),
       price_of_layer_row(),
+      ring_features_row(),
   };
 }
 

@@ -70,17 +70,21 @@ figures apply_load(const tools::child_process& child, std::uint16_t port, const 
 
 server weft_server(const program& which, unsigned cores, steal_mode steal,
                    const std::vector<std::string>& options) {
-  return {which.name, cores, [=](workbench& bench, std::uint16_t port) {
+  return {which.name, cores,
+          [=](workbench& bench, std::uint16_t port) {
             std::vector<std::string> command = bench.weft_command(which, cores, steal);
             command.push_back(fmt::format("--port={}", port));
             command.insert(command.end(), options.begin(), options.end());
             return command;
-          }};
+          },
+          steal};
 }
 
-server peer_server(const program& which) {
-  return {which.name, 1, [=](workbench& bench, std::uint16_t port) -> std::vector<std::string> {
-            return {bench.locate(which), "--port", std::to_string(port)};
+server peer_server(const program& which, const std::vector<std::string>& options, unsigned cores) {
+  return {which.name, cores, [=](workbench& bench, std::uint16_t port) {
+            std::vector<std::string> command{bench.locate(which), "--port", std::to_string(port)};
+            command.insert(command.end(), options.begin(), options.end());
+            return command;
           }};
 }
 

@@ -15,13 +15,15 @@ struct server {
   unsigned cores = 1;
   /// The command that makes it listen on that port of 127.0.0.1.
   std::function<std::vector<std::string>(workbench&, std::uint16_t port)> command;
+  steal_mode steal = steal_mode::off;
 };
 
 server weft_server(const program& which, unsigned cores = 1, steal_mode steal = steal_mode::off,
                    const std::vector<std::string>& options = {});
 
-/// `PEER --port N`.
-server peer_server(const program& which);
+/// `PEER --port N OPTION...`.
+server peer_server(const program& which, const std::vector<std::string>& options = {},
+                   unsigned cores = 1);
 
 server nginx_server();
 server redis_server();

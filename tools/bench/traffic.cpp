@@ -53,6 +53,12 @@ traffic echo_traffic() {
           .reply_size = [](std::string_view input) { return exact_reply(echo_message, input); }};
 }
 
+traffic brief_echo_traffic() {
+  traffic made = echo_traffic();
+  made.reconnects = true;
+  return made;
+}
+
 traffic http_traffic(unsigned depth) {
   std::string batch;
   for (unsigned each = 0; each < depth; ++each) batch += "GET / HTTP/1.1\r\nHost: bench\r\n\r\n";

@@ -18,10 +18,14 @@ struct traffic {
   /// The size of the reply that `input` starts with, or 0 if more must arrive. Throws if it is not
   /// a right one.
   std::size_t (*reply_size)(std::string_view input) = nullptr;
+  bool reconnects = false;  ///< For each batch.
 };
 
 /// 64 bytes, which must come back.
 traffic echo_traffic();
+
+/// The same, with a new connection for each message.
+traffic brief_echo_traffic();
 
 /// `GET /`, which must give status 200 and "ok".
 traffic http_traffic(unsigned depth);

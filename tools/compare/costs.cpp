@@ -5,7 +5,7 @@
 #include <weft/core/spawn.hpp>
 #include <weft/reactor/runtime.hpp>
 #include <weft/reactor/sharded.hpp>
-#include "common/cpu_time.hpp"
+#include "common/machine.hpp"
 #include "common/statistics.hpp"
 
 #include <fmt/format.h>
@@ -78,13 +78,6 @@ double cost_of_waking(bool to_the_sender) {
   });
 }
 
-double cost_of_sleep() {
-  constexpr unsigned sleeps = 300;
-  const duration before = tools::cpu_time_of(::getpid());
-  for (unsigned count = 0; count < sleeps; ++count) sleep_for(300us).value();
-  return static_cast<double>((tools::cpu_time_of(::getpid()) - before).count()) / sleeps;
-}
-
 double cost_of_poke() {
   static std::atomic<bool> handled;
   std::atomic<pid_t> thread{0};
@@ -109,11 +102,21 @@ double cost_of_poke() {
 
 constexpr double light_load = 4000;
 
-/// Half of what a request costs beyond its sleep: it is a receive and a send.
-double cost_of_io(const experiment& settings) {
-  const run_figures run = run_empty_requests(settings, light_load);
-  const double cpu_ns = run.cpu_us_per_request.value_or(0) * 1000;
-  return (cpu_ns - runtime({.cores = 1}).run(cost_of_sleep)) / 2;
+/// Half of what a request costs on a core that never gets to sleep: it is a receive and a send.
+double cost_of_io(experiment settings) {
+  constexpr double heavy_load = 100'000;
+  const std::vector<unsigned> cpus = tools::usable_cpus();
+  settings.server.cores = 1;
+  settings.server_cpus = {cpus.front()};
+  settings.generator_cpus = {cpus.back()};
+  const run_figures run = run_empty_requests(settings, heavy_load);
+  return run.server.value_or(server_figures{.busy_share_by_core = {0}}).busy_share_by_core[0] *
+         1e9 / heavy_load / 2;
+}
+
+double cost_of_sleep(const experiment& settings) {
+  return run_empty_requests(settings, light_load).cpu_us_per_request.value_or(0) * 1000 -
+         2 * cost_of_io(settings);
 }
 
 double cost_of_client(const experiment& settings) {
@@ -135,11 +138,11 @@ std::vector<trial> cost_trials(const experiment& settings) {
       {"moving a fiber to a core that is awake", on_two_cores(cost_of_steal)},
       {"a call to another core, with 100 in flight", on_two_cores(cost_of_message)},
       {"an empty system call", on_two_cores(cost_of_system_call)},
-      {"half of a request's CPU time at light load, less a sleep",
-       [&settings] { return cost_of_io(settings); }},
+      {"half of a request's busy time at heavy load", [&settings] { return cost_of_io(settings); }},
       {"spawning on a core that sleeps", on_two_cores([] { return cost_of_waking(true); })},
       {"from that spawn to the fiber's start", on_two_cores([] { return cost_of_waking(false); })},
-      {"the CPU time of a 300 µs sleep", on_two_cores(cost_of_sleep)},
+      {"what a request's CPU time is more at light load",
+       [&settings] { return cost_of_sleep(settings); }},
       {"from a signal to its handler on a busy core", on_two_cores(cost_of_poke)},
       {"the median latency at light load, real less simulated",
        [&settings] { return cost_of_client(settings); }},

@@ -19,7 +19,7 @@ namespace weft::compare {
 /// The runtime's costs, and the one that is outside it.
 struct modelled_costs : simulated_costs {
   /// What the generator and the network add to each latency.
-  duration client{20'000};
+  duration client{35'000};
 };
 
 struct named_cost {

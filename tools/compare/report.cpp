@@ -4,7 +4,6 @@
 #include "verdict.hpp"
 
 #include <fmt/format.h>
-#include <boost/algorithm/string/join.hpp>
 
 namespace weft::compare {
 namespace {
@@ -166,7 +165,7 @@ std::vector<std::string> notes_on_real_runs(const results& measured) {
       settings.already_running()
           ? fmt::format("The server that was running at {}",
                         settings.address.value_or(net::address()).to_string())
-      : settings.own_server ? boost::join(settings.command, " ")
+      : settings.own_server ? joined(settings.command, " ")
                             : fmt::format("weft-httpd {}", version());
   std::vector notes{fmt::format("{} on {} core(s){}{}{}; {}. {}", subject, settings.server.cores,
                                 measured.driver.empty() ? "" : " with ", measured.driver,
@@ -201,7 +200,7 @@ std::string describe_simulation(const experiment& settings, const modelled_costs
       "Nothing here was measured on hardware: weft {}'s loops and stealing ran on {} virtual "
       "core(s), in virtual "
       "time, with these costs: {}. Caches, memory and the kernel's network stack are not modelled.",
-      version(), settings.server.cores, boost::join(charged, ", "));
+      version(), settings.server.cores, joined(charged, ", "));
 }
 
 }  // namespace

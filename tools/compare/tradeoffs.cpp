@@ -9,9 +9,9 @@
 #include <weft/reactor/runtime.hpp>
 #include "common/statistics.hpp"
 #include "probes.hpp"
+#include "verdict.hpp"
 
 #include <fmt/format.h>
-#include <boost/algorithm/string/join.hpp>
 
 #include <optional>
 #include <thread>
@@ -35,7 +35,7 @@ std::string run_order() {
     for (const char* name : {"A", "B", "C"})
       fibers.spawn([&order, name] { order.emplace_back(name); });
   });
-  return boost::join(order, ", ");
+  return joined(order, ", ");
 }
 
 void ping_pong(unsigned rounds, duration work) {

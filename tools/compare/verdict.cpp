@@ -1,7 +1,6 @@
 #include "verdict.hpp"
 
 #include <fmt/format.h>
-#include <boost/algorithm/string/join.hpp>
 
 #include <array>
 #include <span>
@@ -16,7 +15,7 @@ double median(const std::vector<double>& values) {
 /// "a", "a and b", "a, b and c".
 std::string listed(const std::vector<std::string>& items) {
   if (items.size() < 2) return items.empty() ? "" : items[0];
-  return fmt::format("{} and {}", boost::join(std::vector(items.begin(), items.end() - 1), ", "),
+  return fmt::format("{} and {}", joined(std::vector(items.begin(), items.end() - 1), ", "),
                      items.back());
 }
 
@@ -143,7 +142,7 @@ std::string verdict_for(const results& measured) {
       clauses.push_back(fmt::format("{} {}", verbs.at(kind), listed(by_kind.at(kind))));
   }
   return fmt::format("{}--steal {} {}{}.{}", lead, to_string(settings.modes.back()),
-                     boost::join(clauses, "; it "),
+                     joined(clauses, "; it "),
                      settings.repeats == 1 ? ", since one repeat shows no spread" : "",
                      price_of_stealing(measured));
 }
@@ -168,6 +167,13 @@ std::string verdict_for(const trial_figures& figures) {
     return "no clear difference";
   return fmt::format("{}: {:.2g} of the next", ranked[0].name,
                      median(ranked[0].samples) / median(ranked[1].samples));
+}
+
+std::string joined(const std::vector<std::string>& items, std::string_view between) {
+  std::string text;
+  for (const std::string& each : items)
+    text.append(&each == items.data() ? "" : between).append(each);
+  return text;
 }
 
 std::string spell_time(double microseconds) {

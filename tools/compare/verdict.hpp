@@ -22,6 +22,9 @@ std::string verdict_for(const results& measured);
 std::string verdict_for(const load_figures& figures, const experiment& settings);
 std::string verdict_for(const trial_figures& figures);
 
+/// Not fmt's or Boost's, which both draw false warnings from GCC 12.
+std::string joined(const std::vector<std::string>& items, std::string_view between);
+
 /// "640 µs", "4.6 ms".
 std::string spell_time(double microseconds);
 

@@ -33,13 +33,11 @@ std::size_t head_length(std::string_view text, std::size_t searched) noexcept {
 
 /// Whether every CR and every LF in `text` is part of a CRLF.
 bool has_only_crlf(std::string_view text) noexcept {
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '\n') return false;
-    if (text[at] != '\r') continue;
-    if (!text.substr(at).starts_with("\r\n")) return false;
-    ++at;
-  }
-  return true;
+  // Without branches, so that the compiler takes many bytes at a time.
+  unsigned char strays = text.starts_with('\n') || text.ends_with('\r') ? 1 : 0;
+  for (std::size_t at = 1; at < text.size(); ++at)
+    strays |= static_cast<unsigned char>((text[at - 1] == '\r') != (text[at] == '\n'));
+  return strays == 0;
 }
 
 /// Thrown when nobody is left to answer.

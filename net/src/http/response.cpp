@@ -93,8 +93,12 @@ void response::write_head() {
   }
 
   std::string& head = scratch_;
-  head.assign("HTTP/1.1 ").append(fmt::format_int(status_).c_str()).append(" ");
-  head.append(detail::reason_phrase(status_)).append(date_).append(headers_);
+  if (status_ == 200) {
+    head.assign("HTTP/1.1 200 OK");
+  } else {
+    head = fmt::format("HTTP/1.1 {} {}", status_, detail::reason_phrase(status_));
+  }
+  head.append(date_).append(headers_);
   if (may_have_body()) {
     if (!has_content_type_) head.append("Content-Type: text/plain; charset=utf-8\r\n");
     if (!streaming_) {

@@ -1,15 +1,18 @@
-// A TCP echo server that is one io_uring loop and nothing else: `ring-echo --port N`.
+// A TCP echo server that is one io_uring loop and nothing else: `ring-echo --port N`. With
+// `--with FEATURE` it also uses one of the ring's extras.
 #include <fmt/format.h>
 #include <liburing.h>
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
-#include <deque>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <system_error>
@@ -33,16 +36,45 @@ int listen_on_loopback(std::uint16_t port) {
   return fd;
 }
 
-/// Each descriptor has one request in flight, whose user data is the descriptor's number.
+enum class feature {
+  nothing,
+  provided_buffers,
+  multishot_receive,
+  registered_files,
+  zero_copy,
+  multishot_accept
+};
+
+feature feature_named(const std::string& name) {
+  constexpr std::array names{"nothing",          "provided-buffers", "multishot-receive",
+                             "registered-files", "zero-copy",        "multishot-accept"};
+  const auto* const found = std::ranges::find(names, name);
+  if (found == names.end()) throw std::invalid_argument("there is no such feature");
+  return static_cast<feature>(found - names.begin());
+}
+
+int checked(int status, const char* what) {
+  if (status < 0) throw std::system_error(-status, std::system_category(), what);
+  return status;
+}
+
+/// Each connection has one message in hand, in the buffer of its own number or in a provided one.
 class echo_loop {
  public:
-  explicit echo_loop(int listener) : listener_(listener) {
+  echo_loop(int listener, feature extra) : listener_(listener), extra_(extra) {
     constexpr unsigned flags =
         IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_SUBMIT_ALL;
-    if (const int status = io_uring_queue_init(1024, &ring_, flags); status < 0) {
-      throw std::system_error(-status, std::system_category(), "cannot set up a ring");
-    }
+    checked(io_uring_queue_init(most_clients, &ring_, flags), "cannot set up a ring");
     io_uring_register_ring_fd(&ring_);
+    if (extra == feature::registered_files) {
+      checked(io_uring_register_files_sparse(&ring_, most_clients), "cannot register files");
+    }
+    if (!selects_buffers()) return;
+    io_uring_buf_reg offer{};
+    offer.ring_addr = reinterpret_cast<std::uintptr_t>(offered_->entries.data());
+    offer.ring_entries = provided;
+    checked(io_uring_register_buf_ring(&ring_, &offer, 0), "cannot provide buffers");
+    for (std::uint16_t index = 0; index < provided; ++index) provide(index);
   }
 
   [[noreturn]] void run() {
@@ -51,70 +83,107 @@ class echo_loop {
     while (true) {
       io_uring_submit_and_wait(&ring_, 1);
       const unsigned count = io_uring_peek_batch_cqe(&ring_, done.data(), done.size());
-      for (unsigned each = 0; each < count; ++each) {
-        complete(static_cast<int>(done[each]->user_data), done[each]->res);
-      }
+      for (unsigned each = 0; each < count; ++each) complete(*done[each]);
       io_uring_cq_advance(&ring_, count);
     }
   }
 
  private:
-  struct client {
-    bool sending = false;
-    std::array<char, 4096> buffer{};
+  static constexpr int most_clients = 1024;
+  static constexpr std::uint16_t provided = 256;
+  using buffer = std::array<char, 4096>;
+
+  /// A request's user data.
+  struct step {
+    enum : std::uint16_t { accepting, receiving, sending } kind;
+    std::uint16_t buffer;
+    int fd;
   };
 
-  void complete(int fd, int result) {
-    if (fd == listener_) {
-      if (result < 0) throw std::system_error(-result, std::system_category(), "cannot accept");
-      while (std::ssize(clients_) <= result) clients_.emplace_back();
-      receive(result);
-      accept();
-    } else if (result <= 0) {
+  struct alignas(4096) buffer_ring {
+    std::array<io_uring_buf, provided> entries;
+  };
+
+  [[nodiscard]] bool selects_buffers() const {
+    return extra_ == feature::provided_buffers || extra_ == feature::multishot_receive;
+  }
+
+  void complete(const io_uring_cqe& done) {
+    const auto [kind, used, fd] = std::bit_cast<step>(done.user_data);
+    const bool more = (done.flags & IORING_CQE_F_MORE) != 0;
+    if (kind == step::accepting) {
+      if (checked(done.res, "cannot accept") >= most_clients)
+        throw std::runtime_error("too many clients");
+      receive(done.res);
+      if (!more) accept();
+    } else if (kind == step::sending) {
+      if (more) return;  // a zero-copy send still has the buffer
+      if (selects_buffers()) provide(used);
+      if (extra_ != feature::multishot_receive) receive(fd);
+    } else if (done.res > 0) {
+      const unsigned filled = selects_buffers() ? done.flags >> IORING_CQE_BUFFER_SHIFT : used;
+      send(fd, static_cast<std::uint16_t>(filled), static_cast<std::size_t>(done.res));
+      if (extra_ == feature::multishot_receive && !more) receive(fd);
+    } else if (extra_ != feature::registered_files) {
       ::close(fd);
-    } else if (client_at(fd).sending) {
-      receive(fd);
-    } else {
-      send(fd, static_cast<std::size_t>(result));
     }
   }
 
+  /// By hand, since in C++ some versions of the kernel's header misplace the entries.
+  void provide(std::uint16_t index) {
+    io_uring_buf& entry = offered_->entries[offered_count_++ % provided];
+    entry.addr = reinterpret_cast<std::uintptr_t>(buffers_[index].data());
+    entry.len = sizeof(buffer);
+    entry.bid = index;
+    __atomic_store_n(&offered_->entries[0].resv, offered_count_, __ATOMIC_RELEASE);
+  }
+
   void accept() {
-    submit(listener_, [&](io_uring_sqe* entry) {
+    submit({step::accepting, 0, listener_}, [&](io_uring_sqe* entry) {
       io_uring_prep_accept(entry, listener_, nullptr, nullptr, 0);
+      if (extra_ == feature::multishot_accept) entry->ioprio |= IORING_ACCEPT_MULTISHOT;
+      if (extra_ == feature::registered_files) entry->file_index = IORING_FILE_INDEX_ALLOC;
     });
   }
 
   void receive(int fd) {
-    client& from = client_at(fd);
-    from.sending = false;
-    submit(fd, [&](io_uring_sqe* entry) {
-      io_uring_prep_recv(entry, fd, from.buffer.data(), from.buffer.size(), 0);
+    const auto own = static_cast<std::uint16_t>(fd);
+    submit({step::receiving, own, fd}, [&](io_uring_sqe* entry) {
+      if (selects_buffers()) {
+        io_uring_prep_recv(entry, fd, nullptr, 0, 0);
+        entry->flags |= IOSQE_BUFFER_SELECT;
+        entry->buf_group = 0;
+      } else {
+        io_uring_prep_recv(entry, fd, buffers_[own].data(), sizeof(buffer), 0);
+      }
       // Right after a reply, the socket is empty.
       entry->ioprio |= IORING_RECVSEND_POLL_FIRST;
+      if (extra_ == feature::multishot_receive) entry->ioprio |= IORING_RECV_MULTISHOT;
     });
   }
 
-  void send(int fd, std::size_t size) {
-    client& to = client_at(fd);
-    to.sending = true;
-    submit(fd, [&](io_uring_sqe* entry) {
-      io_uring_prep_send(entry, fd, to.buffer.data(), size, MSG_WAITALL | MSG_NOSIGNAL);
+  void send(int fd, std::uint16_t from, std::size_t size) {
+    submit({step::sending, from, fd}, [&](io_uring_sqe* entry) {
+      io_uring_prep_send(entry, fd, buffers_[from].data(), size, MSG_WAITALL | MSG_NOSIGNAL);
+      if (extra_ == feature::zero_copy) entry->opcode = IORING_OP_SEND_ZC;
     });
   }
 
   /// One turn of the loop makes fewer requests than the queue holds.
-  void submit(int fd, const auto& prepare) {
+  void submit(step about, const auto& prepare) {
     io_uring_sqe* const entry = io_uring_get_sqe(&ring_);
     prepare(entry);
-    entry->user_data = static_cast<unsigned>(fd);
+    if (extra_ == feature::registered_files && about.kind != step::accepting)
+      entry->flags |= IOSQE_FIXED_FILE;
+    entry->user_data = std::bit_cast<std::uint64_t>(about);
   }
-
-  client& client_at(int fd) { return clients_[static_cast<std::size_t>(fd)]; }
 
   io_uring ring_{};
   int listener_;
-  std::deque<client> clients_;
+  feature extra_;
+  std::vector<buffer> buffers_ = std::vector<buffer>(most_clients);
+  std::unique_ptr<buffer_ring> offered_ = std::make_unique<buffer_ring>();
+  std::uint16_t offered_count_ = 0;
 };
 
 }  // namespace
@@ -127,11 +196,14 @@ int main(int argc, char** argv) {
       fmt::print("liburing {}\n", WEFT_LIBURING_VERSION);
       return 0;
     }
-    if (words.size() != 2 || words[0] != "--port") {
-      throw std::invalid_argument("expected --port N, or --version");
+    const bool with_feature = words.size() == 4 && words[2] == "--with";
+    if ((words.size() != 2 && !with_feature) || words[0] != "--port") {
+      throw std::invalid_argument("expected --port N [--with FEATURE], or --version");
     }
     const auto port = static_cast<std::uint16_t>(std::stoul(words[1]));
-    weft::bench::echo_loop(weft::bench::listen_on_loopback(port)).run();
+    weft::bench::echo_loop(weft::bench::listen_on_loopback(port),
+                           weft::bench::feature_named(with_feature ? words[3] : "nothing"))
+        .run();
   } catch (const std::exception& error) {
     fmt::print(stderr, "{}\n", error.what());
     return 1;

@@ -23,14 +23,14 @@ inline constexpr unsigned most_simulated_cores = 256;
 /// machine that docs/simulation.md names.
 struct simulated_costs {
   duration fiber_switch{25};
-  duration steal{150};        ///< For each fiber that a thief takes.
-  duration message{100};      ///< For each call that a core answers by mailbox.
-  duration system_call{200};  ///< For each entry into the ring.
-  duration io{3'000};         ///< For each operation that completes.
-  duration doorbell{2'000};   ///< To the core that wakes or pokes another.
-  duration wake_up{15'000};   ///< From the event until the sleeping core runs.
-  duration sleep{5'000};      ///< The CPU time of falling asleep and waking. It delays nothing.
-  duration poke{5'000};       ///< From the signal until its handler runs.
+  duration steal{500};        ///< For each fiber that a thief takes.
+  duration message{150};      ///< For each call that a core answers by mailbox.
+  duration system_call{120};  ///< For each entry into the ring.
+  duration io{2'500};         ///< For each operation that completes.
+  duration doorbell{4'500};   ///< To the core that wakes or pokes another.
+  duration wake_up{20'000};   ///< From the event until the sleeping core runs.
+  duration sleep{20'000};     ///< The CPU time of sleeping, and of waking cold. It delays nothing.
+  duration poke{6'000};       ///< From the signal until its handler runs.
 
   static constexpr simulated_costs none() noexcept { return {{}, {}, {}, {}, {}, {}, {}, {}, {}}; }
 };

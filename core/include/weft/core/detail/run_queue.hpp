@@ -8,6 +8,7 @@
 
 #include <weft/core/detail/fiber_record.hpp>
 #include <weft/core/detail/host.hpp>
+#include <weft/core/detail/prefetch.hpp>
 
 #include <atomic>
 #include <cstddef>
@@ -68,8 +69,7 @@ class run_queue {
     pinned_first_ = !pinned_first_;
     if (pinned_.empty()) return pop_movable();
     if (fiber_record* fiber = pinned_first_ ? nullptr : pop_movable()) return fiber;
-    --private_size_;
-    return pinned_.pop_front();
+    return pop_private(pinned_);
   }
 
   /// Any core.
@@ -98,9 +98,15 @@ class run_queue {
 
   fiber_record* pop_movable() noexcept {
     if (shared_ != nullptr) return shared_->pop();
-    if (movable_.empty()) return nullptr;
+    return movable_.empty() ? nullptr : pop_private(movable_);
+  }
+
+  /// Fetches the fiber after it meanwhile.
+  fiber_record* pop_private(fiber_queue& queue) noexcept {
     --private_size_;
-    return movable_.pop_front();
+    fiber_record* const fiber = queue.pop_front();
+    prefetch_to_write(fiber->next);
+    return fiber;
   }
 
   std::atomic<std::uintptr_t> slot_{0};

@@ -149,6 +149,9 @@ class scheduler : private context_switcher {
     }
   }
 
+  /// `now() >= deadline`, but cheaper for one that is far off.
+  [[nodiscard]] bool has_passed(time_point deadline) const noexcept;
+
   [[nodiscard]] bool slice_is_over() noexcept {
     meter.advance(host_.checkpoint());
     return meter.clock() >= slice_end_;

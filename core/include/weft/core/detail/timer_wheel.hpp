@@ -14,12 +14,15 @@
 #include <weft/core/time.hpp>
 
 #include <array>
+#include <bit>
+#include <cstddef>
 #include <cstdint>
 
 namespace weft::detail {
 
 struct timer_node : list_link {
   std::uint64_t tick = 0;
+  unsigned place = 0;  ///< The index of its slot.
 };
 
 class timer_wheel {
@@ -28,10 +31,22 @@ class timer_wheel {
   static constexpr duration resolution{1U << tick_shift};
 
   /// `timer` must not be armed. A deadline that has passed counts as the wheel's next tick.
-  void arm(timer_node& timer, time_point deadline) noexcept;
+  void arm(timer_node& timer, time_point deadline) noexcept {
+    const std::uint64_t rounded_up =
+        (nanoseconds_of(deadline) + (1U << tick_shift) - 1) >> tick_shift;
+    timer.tick = rounded_up > tick_ ? rounded_up : tick_ + 1;
+    insert(timer);
+    size_ += 1;
+  }
 
   /// False if `timer` was not armed.
-  bool cancel(timer_node& timer) noexcept;
+  bool cancel(timer_node& timer) noexcept {
+    if (!timer.linked()) return false;
+    timer.unlink();
+    size_ = size_ - 1;
+    if (slots_[timer.place].timers.empty()) mark_empty(timer.place);
+    return true;
+  }
 
   /// Takes out the next timer whose deadline is not after `now`. Null if there is none.
   timer_node* pop_due(time_point now) noexcept;
@@ -51,21 +66,39 @@ class timer_wheel {
     std::uint64_t earliest = 0;  // of all the timers put here since it was last empty
   };
 
-  struct position {
-    unsigned level;
-    unsigned digit;
-  };
+  static std::uint64_t nanoseconds_of(time_point time) noexcept {
+    return time < time_point() ? 0 : static_cast<std::uint64_t>(time.time_since_epoch().count());
+  }
 
-  [[nodiscard]] position position_of(std::uint64_t tick) const noexcept;
-  [[nodiscard]] position first_occupied() const noexcept;
-  void insert(timer_node& timer) noexcept;
-  void mark_empty(position where) noexcept;
+  void insert(timer_node& timer) noexcept {
+    const auto level =
+        static_cast<unsigned>(std::bit_width((timer.tick ^ tick_) | 1U) - 1) / digit_bits;
+    const auto digit = static_cast<unsigned>(timer.tick >> (level * digit_bits)) % slots_per_level;
+    timer.place = level * slots_per_level + digit;
+    slot& into = slots_[timer.place];
+    if (into.timers.empty()) {
+      into.earliest = timer.tick;
+      occupied_slots_[level] |= std::uint64_t{1} << digit;
+      occupied_levels_ |= 1U << level;
+    } else if (timer.tick < into.earliest) {
+      into.earliest = timer.tick;
+    }
+    into.timers.push_back(timer);
+  }
+
+  void mark_empty(unsigned place) noexcept {
+    const unsigned level = place / slots_per_level;
+    occupied_slots_[level] &= ~(std::uint64_t{1} << place % slots_per_level);
+    if (occupied_slots_[level] == 0) occupied_levels_ &= ~(1U << level);
+  }
+
+  [[nodiscard]] unsigned first_occupied() const noexcept;
 
   std::uint64_t tick_ = 0;
   relaxed<std::size_t> size_;
   std::uint32_t occupied_levels_ = 0;
   std::array<std::uint64_t, levels> occupied_slots_{};
-  std::array<std::array<slot, slots_per_level>, levels> slots_;
+  std::array<slot, std::size_t{levels} * slots_per_level> slots_;
 };
 
 }  // namespace weft::detail

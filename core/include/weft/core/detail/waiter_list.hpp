@@ -45,7 +45,7 @@ class wake_guard {
   }
 
   /// Once at most. Returns the lock.
-  spin_lock* unlock() noexcept {
+  [[gnu::always_inline]] spin_lock* unlock() noexcept {
     spin_lock* const lock = std::exchange(lock_, nullptr);
     lock->unlock();
     while (const waiter* granted = to_wake_.pop_front()) {

@@ -6,22 +6,15 @@
 #pragma once
 
 #include <weft/core/detail/intrusive_queue.hpp>
+#include <weft/core/detail/prefetch.hpp>
+#include <weft/core/detail/spin_lock.hpp>
 
 #include <array>
 #include <atomic>
+#include <cstdint>
 #include <utility>
 
 namespace weft::detail {
-
-inline void prefetch_to_write(const void* address) noexcept {
-#if defined(__x86_64__)
-  asm("prefetchw (%0)"
-      :
-      : "r"(address));  // the builtin reads, unless the build is for newer processors
-#else
-  __builtin_prefetch(address, 1);
-#endif
-}
 
 /// Remembers what one sender has pushed to one inbox, for the items' `earlier`.
 class push_history {
@@ -50,13 +43,21 @@ class inbox {
 
   [[nodiscard]] bool empty() const noexcept { return newest_.load() == nullptr; }
 
+  /// For the taker, who will come for the newest item shortly.
+  void prefetch() const noexcept {
+    const T* const item = newest_.load(std::memory_order_relaxed);
+    if (item == nullptr) return;
+    prefetch_to_write(&newest_);
+    fetch(item);
+  }
+
   /// Oldest first.
   intrusive_queue<T> take_all() noexcept {
     intrusive_queue<T> items;
     T* item = empty() ? nullptr : newest_.exchange(nullptr);
     while (item != nullptr) {
       // A walk through another core's cache misses once for each item, unless it can look ahead.
-      if constexpr (requires { item->earlier; }) prefetch_to_write(item->earlier);
+      if constexpr (requires { item->earlier; }) fetch(item->earlier);
       T* const older = item->next;
       items.push_front(*item);
       item = older;
@@ -65,6 +66,15 @@ class inbox {
   }
 
  private:
+  /// A call's closure and result are in the frames just above its message.
+  static void fetch(const void* item) noexcept {
+    for (std::uintptr_t line = 0; line < 3; ++line) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      prefetch_to_write(
+          reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(item) + line * cache_line));
+    }
+  }
+
   std::atomic<T*> newest_{nullptr};
 };
 
