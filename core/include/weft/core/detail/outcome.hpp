@@ -30,6 +30,12 @@ void run_or_throw(F&& function) {
   }
 }
 
+// GCC 12 loses track of an optional inside an optional, and would warn in users' code.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 /// `std::optional` that also takes `void`.
 template <class T>
 class value_slot {
@@ -88,6 +94,8 @@ class outcome {
   [[no_unique_address]] value_slot<T> value_;
   std::exception_ptr error_;
 };
+
+#pragma GCC diagnostic pop
 
 /// `result<T>`, or `T` itself if that is one already: an error inside a success is easy to miss.
 template <class T>
