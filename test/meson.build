@@ -49,6 +49,7 @@ test_sources = files(
   'fs/append_log_test.cpp',
   'fs/file_test.cpp',
   'apps/httpd_test.cpp',
+  'apps/key_index_test.cpp',
   'apps/kv_durability_test.cpp',
   'apps/kv_test.cpp',
   'apps/manual_test.cpp',
@@ -108,6 +109,7 @@ extract_example = find_program('support/extract-example')
 examples = []
 foreach name, block : {
   'readme-example': ['../README.md', '1'],
+  'simulation-example': ['../docs/simulation.md', '1'],
   'tutorial-1': ['../docs/tutorial.md', '1'],
   'tutorial-2': ['../docs/tutorial.md', '2'],
   'tutorial-3': ['../docs/tutorial.md', '3'],

@@ -16,7 +16,8 @@ call_stack calls_of(context& parked) {
   int depth = 0;
   context_switcher::visit(parked, [&] { depth = ::backtrace(frames.data(), deepest_call_stack); });
   constexpr int own_frames = 3;  // through `jump`
-  return {frames.begin() + std::min(depth, own_frames), frames.begin() + depth};
+  call_stack calls(frames.begin() + std::min(depth, own_frames), frames.begin() + depth);
+  return calls;
 }
 
 fiber_snapshot look_at(fiber_record& fiber, bool traced) noexcept {

@@ -5,6 +5,7 @@
 
 #include <sys/mman.h>
 #include <algorithm>
+#include <fstream>
 #include <memory>
 #include <mutex>
 #include <system_error>
@@ -18,8 +19,8 @@ constexpr std::size_t slab_size = std::size_t{16} << 20;
 /// Linux 6.13: a guard that, unlike one made with mprotect, adds no mapping.
 constexpr int madv_guard_install = 102;
 
-[[noreturn]] void throw_out_of_stacks() {
-  throw std::system_error(last_os_error(),
+[[noreturn]] void throw_out_of_stacks(std::error_code cause = last_os_error()) {
+  throw std::system_error(cause,
                           "cannot reserve a fiber stack (before Linux 6.13 each takes two of "
                           "vm.max_map_count's mappings: raise it, or run fewer fibers)");
 }
@@ -37,11 +38,18 @@ std::unique_ptr<char, unmap> map_lazily(std::size_t length) {
   return {static_cast<char*>(memory), unmap{length}};
 }
 
-void install_guard(char* start) {
+/// False if the kernel has none.
+bool install_light_guard(char* start) noexcept {
   // qemu-user says yes to any advice, even to nonsense, and does nothing.
   static const bool advice_is_heeded = ::madvise(start, stack_guard_size, -1) != 0;
-  if (advice_is_heeded && ::madvise(start, stack_guard_size, madv_guard_install) == 0) return;
-  if (::mprotect(start, stack_guard_size, PROT_NONE) != 0) throw_out_of_stacks();
+  return advice_is_heeded && ::madvise(start, stack_guard_size, madv_guard_install) == 0;
+}
+
+/// Some mappings are left over, since at the very limit malloc fails too.
+std::size_t most_mapped_guards() {
+  std::size_t limit = 65'530;
+  std::ifstream("/proc/sys/vm/max_map_count") >> limit;
+  return (limit - limit / 16) / 2;
 }
 
 }  // namespace
@@ -56,7 +64,8 @@ struct stack_slab : list_link {
   std::vector<stack> stacks;
   std::unique_ptr<char, unmap> memory;
   stack* returned = nullptr;
-  std::size_t guarded = 0;  // stacks get their guard when they are first handed out
+  std::size_t guarded = 0;        // stacks get their guard when they are first handed out
+  std::size_t mapped_guards = 0;  // those made with mprotect
   std::size_t in_use = 0;
 };
 
@@ -65,11 +74,25 @@ namespace {
 struct depot {
   std::mutex mutex;
   std::array<intrusive_list<stack_slab>, stack_classes> slabs_with_room;
+  std::size_t mapped_guards = 0;
+  std::size_t allowed_mapped_guards = 0;
 };
 
 depot& the_depot() {
   static auto* const instance = new depot;  // never destroyed: a static runtime may outlive it
   return *instance;
+}
+
+void install_guard(stack_slab& slab, char* start) {
+  if (install_light_guard(start)) return;
+  depot& all = the_depot();
+  if (all.mapped_guards >= all.allowed_mapped_guards)
+    all.allowed_mapped_guards = most_mapped_guards();
+  if (all.mapped_guards >= all.allowed_mapped_guards)
+    throw_out_of_stacks(make_error_code(std::errc::not_enough_memory));
+  if (::mprotect(start, stack_guard_size, PROT_NONE) != 0) throw_out_of_stacks();
+  ++all.mapped_guards;
+  ++slab.mapped_guards;
 }
 
 stack& take_from(stack_slab& slab, unsigned size_class) {
@@ -78,7 +101,7 @@ stack& take_from(stack_slab& slab, unsigned size_class) {
     return *item;
   }
   char* const start = slab.memory.get() + slab.guarded * slab.stride;
-  install_guard(start);
+  install_guard(slab, start);
   stack& item = slab.stacks[slab.guarded++];
   item.bottom = start + stack_guard_size;
   item.size = slab.stride - stack_guard_size;
@@ -116,6 +139,7 @@ void stack_depot::give(stack& item) noexcept {
   // The last slab with room stays, or one stack going to and fro would map and unmap it each time.
   if (--slab.in_use == 0 && slabs.front() != slabs.back()) {
     slab.unlink();
+    all.mapped_guards -= slab.mapped_guards;
     emptied.reset(&slab);
   }
 }

@@ -98,7 +98,9 @@ call_stack ask_for_calls(const event_loop& core) {
   // Less the handler's own frames, which end with the C library's return from the signal.
   constexpr int own_frames = 3;
   const int depth = probing.depth.load();
-  return {probing.frames.begin() + std::min(depth, own_frames), probing.frames.begin() + depth};
+  call_stack calls(probing.frames.begin() + std::min(depth, own_frames),
+                   probing.frames.begin() + depth);
+  return calls;
 }
 
 std::string name_of(const fiber_record& fiber) {

@@ -35,17 +35,10 @@ void on_fault(int signal, siginfo_t* about, void* context) {
       announce_overflow(*fiber);
     }
   }
-  const struct sigaction& before = signal_action::before_shared(signal);
-  if (before.sa_handler == SIG_DFL || before.sa_handler == SIG_IGN ||
-      (static_cast<unsigned>(before.sa_flags) & SA_RESETHAND) != 0) {
-    // On return the instruction faults again, so a core dump shows the right place.
-    ::sigaction(signal, &before, nullptr);
-    if (!from_kernel) std::ignore = std::raise(signal);
-  } else if ((before.sa_flags & SA_SIGINFO) != 0) {
-    before.sa_sigaction(signal, about, context);
-  } else {
-    before.sa_handler(signal);
-  }
+  if (signal_action::pass_on(signal, about, context)) return;
+  // On return the instruction faults again, so a core dump shows the right place.
+  signal_action::withdraw(signal);
+  if (!from_kernel) std::ignore = std::raise(signal);
 }
 
 }  // namespace

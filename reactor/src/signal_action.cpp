@@ -52,8 +52,22 @@ std::shared_ptr<const void> signal_action::shared(int signal, handler handle) {
   });
 }
 
-const struct sigaction& signal_action::before_shared(int signal) noexcept {
-  return shared_actions[static_cast<std::size_t>(signal)].before;
+bool signal_action::pass_on(int signal, siginfo_t* about, void* context) noexcept {
+  const struct sigaction& before = shared_actions[static_cast<std::size_t>(signal)].before;
+  if (before.sa_handler == SIG_DFL || before.sa_handler == SIG_IGN ||
+      (static_cast<unsigned>(before.sa_flags) & SA_RESETHAND) != 0) {
+    return false;
+  }
+  if ((before.sa_flags & SA_SIGINFO) != 0) {
+    before.sa_sigaction(signal, about, context);
+  } else {
+    before.sa_handler(signal);
+  }
+  return true;
+}
+
+void signal_action::withdraw(int signal) noexcept {
+  ::sigaction(signal, &shared_actions[static_cast<std::size_t>(signal)].before, nullptr);
 }
 
 signal_stack::signal_stack() {

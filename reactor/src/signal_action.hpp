@@ -23,8 +23,12 @@ class signal_action {
   /// For a handler that several runtimes need at once: installed until the last has let go.
   static std::shared_ptr<const void> shared(int signal, handler handle);
 
-  /// In a handler that `shared` installed: the action that it replaced.
-  static const struct sigaction& before_shared(int signal) noexcept;
+  /// In a handler that `shared` installed: calls the handler that it replaced. False if there was
+  /// none, or only one for a single use.
+  static bool pass_on(int signal, siginfo_t* about, void* context) noexcept;
+
+  /// In such a handler: puts back the action that it replaced.
+  static void withdraw(int signal) noexcept;
 
  private:
   int signal_;

@@ -27,6 +27,10 @@ TEST_CASE("the README's program counts words, in every mode", "[apps]") {
   }
 }
 
+TEST_CASE("the simulation's example passes", "[apps]") {
+  CHECK(process({"test/simulation-example"}).wait().out == "all seeds pass\n");
+}
+
 TEST_CASE("the tutorial's first three programs do what it says", "[apps]") {
   CHECK(process({"test/tutorial-1", "--cores=3"}).wait().out == "hello from core 2\n");
 

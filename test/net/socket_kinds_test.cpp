@@ -91,6 +91,27 @@ TEST_CASE("datagrams keep their bounds and their sender", "[net]") {
   });
 }
 
+TEST_CASE("a datagram waits for a full Unix socket without spinning, and is not lost", "[net]") {
+  const auto totals = run({{.cores = 1, .backend = backends().front()}}, [] {
+    const auto bound = [](const char* role) {
+      return net::datagram_socket::bind(
+                 net::address::parse(fmt::format("unix:@weft-{}-{}", role, ::getpid())).value())
+          .value();
+    };
+    auto from = bound("from");
+    auto to = bound("to");
+    const net::address target = to.local_address().value();
+    int sent = 0;
+    while (with_timeout(50ms, [&] { return from.send_to("x", target); })) ++sent;
+    auto late = spawn([&] { return from.send_to("late", target); });
+    std::array<char, 4> buffer{};
+    while (sent-- > 0) EXPECT_EQ(to.receive_from(buffer)->size, 1);
+    EXPECT_EQ(to.receive_from(buffer)->size, 4);
+    EXPECT(late.join());
+  });
+  CHECK(totals[counter::switches] < 3000);  // a try every 200 µs, and one switch for each datagram
+}
+
 TEST_CASE("a vectored write sends every piece, however the kernel cuts it", "[net]") {
   const std::string whole = patterned(1'500'000);
   std::vector<std::string_view> pieces;

@@ -102,28 +102,28 @@ double cost_of_poke() {
 
 constexpr double light_load = 4000;
 
-/// Half of what a request costs on a core that never gets to sleep: it is a receive and a send.
+/// On one core that is just full, and so hardly sleeps. Requests as far apart as these find the
+/// kernel's code and data cold. Each is a receive and a send.
 double cost_of_io(experiment settings) {
-  constexpr double heavy_load = 100'000;
+  constexpr double work_us = 150;
   const std::vector<unsigned> cpus = tools::usable_cpus();
   settings.server.cores = 1;
   settings.server_cpus = {cpus.front()};
   settings.generator_cpus = {cpus.back()};
-  const run_figures run = run_empty_requests(settings, heavy_load);
-  return run.server.value_or(server_figures{.busy_share_by_core = {0}}).busy_share_by_core[0] *
-         1e9 / heavy_load / 2;
+  const run_figures run = run_even_load(settings, 0.96e6 / work_us, work_us);
+  return (run.cpu_us_per_request.value_or(0) - work_us) * 1000 / 2;
 }
 
 double cost_of_sleep(const experiment& settings) {
-  return run_empty_requests(settings, light_load).cpu_us_per_request.value_or(0) * 1000 -
+  return run_even_load(settings, light_load).cpu_us_per_request.value_or(0) * 1000 -
          2 * cost_of_io(settings);
 }
 
 double cost_of_client(const experiment& settings) {
   experiment modelled = settings;
   modelled.simulated.emplace().client = {};
-  return 1000 * (run_empty_requests(settings, light_load).judged.p50_us -
-                 run_empty_requests(modelled, light_load).judged.p50_us);
+  return 1000 * (run_even_load(settings, light_load).judged.p50_us -
+                 run_even_load(modelled, light_load).judged.p50_us);
 }
 
 }  // namespace
@@ -138,7 +138,8 @@ std::vector<trial> cost_trials(const experiment& settings) {
       {"moving a fiber to a core that is awake", on_two_cores(cost_of_steal)},
       {"a call to another core, with 100 in flight", on_two_cores(cost_of_message)},
       {"an empty system call", on_two_cores(cost_of_system_call)},
-      {"half of a request's busy time at heavy load", [&settings] { return cost_of_io(settings); }},
+      {"half of a request's CPU time beyond its work, on a full core",
+       [&settings] { return cost_of_io(settings); }},
       {"spawning on a core that sleeps", on_two_cores([] { return cost_of_waking(true); })},
       {"from that spawn to the fiber's start", on_two_cores([] { return cost_of_waking(false); })},
       {"what a request's CPU time is more at light load",

@@ -227,8 +227,9 @@ report make_report(const results& measured) {
       "is clear if the ranges over the runs do not overlap and the medians are 5% apart.",
       settings.repeats, settings.seed));
   made.notes.emplace_back(
-      "Stealing does not help a hot shard's own work, a call to a stuck core's shard, one hot "
-      "connection, or overload.");
+      "Stealing cannot split a shard's own work or one connection's requests, or answer a call to "
+      "a stuck core's shard. There it only moves other work out of the way, and under overload it "
+      "does nothing.");
   for (const load_figures& figures : measured.loads)
     made.sections.push_back(section_for(figures, settings));
   std::erase_if(made.sections, [](const section& each) { return each.tables.empty(); });

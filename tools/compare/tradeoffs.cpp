@@ -179,7 +179,7 @@ std::vector<trial> tradeoff_trials(const experiment& settings) {
               "µs", either("io_uring", "epoll", [&settings, rate](bool uring) {
                 experiment chosen = settings;
                 chosen.server.backend = uring ? backend::uring : backend::epoll;
-                return run_empty_requests(chosen, rate).cpu_us_per_request.value_or(0);
+                return run_even_load(chosen, rate).cpu_us_per_request.value_or(0);
               })});
     if (!has_uring) {
       drivers.alternatives.erase(drivers.alternatives.begin());

@@ -32,9 +32,9 @@ void run_trials(const std::vector<trial>& trials, results& into) {
   }
 }
 
-run_figures run_empty_requests(experiment settings, double rate) {
+run_figures run_even_load(experiment settings, double rate, double work_us) {
   load offered = find_scenario("balanced").make(0, settings.server.cores);
-  offered.classes[0].mean_work_us = 0;
+  offered.classes[0].mean_work_us = work_us;
   settings.warm_up = std::chrono::milliseconds(50);
   const schedule planned =
       plan(offered, {rate, std::chrono::milliseconds(500), settings.server.cores,

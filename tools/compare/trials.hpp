@@ -38,8 +38,8 @@ double time_each(unsigned count, const auto& body) {
   return static_cast<double>((now() - start).count()) / count;
 }
 
-/// Of `GET /spin?us=0`, at `rate` for half a second.
-run_figures run_empty_requests(experiment settings, double rate);
+/// Of equal requests, at `rate` for half a second.
+run_figures run_even_load(experiment settings, double rate, double work_us = 0);
 
 /// Arming and cancelling a timer on every core at once, in nanoseconds each.
 double time_timer_wheels(unsigned cores, bool one_under_a_lock);

@@ -23,13 +23,13 @@ inline constexpr unsigned most_simulated_cores = 256;
 /// machine that docs/simulation.md names.
 struct simulated_costs {
   duration fiber_switch{25};
-  duration steal{500};        ///< For each fiber that a thief takes.
+  duration steal{600};        ///< For each fiber that a thief takes.
   duration message{150};      ///< For each call that a core answers by mailbox.
   duration system_call{120};  ///< For each entry into the ring.
-  duration io{2'500};         ///< For each operation that completes.
-  duration doorbell{4'500};   ///< To the core that wakes or pokes another.
+  duration io{7'500};         ///< For each operation that completes.
+  duration doorbell{4'000};   ///< To the core that wakes or pokes another.
   duration wake_up{20'000};   ///< From the event until the sleeping core runs.
-  duration sleep{20'000};     ///< The CPU time of sleeping, and of waking cold. It delays nothing.
+  duration sleep{18'000};     ///< The CPU time of sleeping, and of waking cold. It delays nothing.
   duration poke{6'000};       ///< From the signal until its handler runs.
 
   static constexpr simulated_costs none() noexcept { return {{}, {}, {}, {}, {}, {}, {}, {}, {}}; }
