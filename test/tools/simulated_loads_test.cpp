@@ -52,11 +52,15 @@ TEST_CASE("at zero cost, a simulated core is an M/M/1 queue", "[tools]") {
 TEST_CASE("on 64 simulated cores at 85% load, only stealing keeps p99 within ten service times",
           "[tools]") {
   if (sanitized() || !stealing_available()) return;
-  const auto p99_us = [](steal_mode mode) {
-    return simulated_load{"exponential", 64, mode, 0.85 * 640'000, 200ms}.run().judged.p99_us;
-  };
-  CHECK(p99_us(steal_mode::on) <= 1000);
-  CHECK(p99_us(steal_mode::off) > 2000);
+  // The load is the share of the cores that the requests take: their work, a receive and a send.
+  for (const duration io : {duration(), simulated_costs().io}) {
+    simulated_load busy{"exponential", 64, steal_mode::on,
+                        0.85 * 64 / std::chrono::duration<double>(100us + 2 * io).count(), 200ms};
+    busy.costs.io = io;
+    CHECK(busy.run().judged.p99_us <= 1000);
+    busy.mode = steal_mode::off;
+    CHECK(busy.run().judged.p99_us > 2000);
+  }
 }
 
 TEST_CASE("the same seed gives a simulated load the same figures", "[tools]") {
@@ -73,8 +77,9 @@ TEST_CASE("the stealable wait rises under a hot core, and stays low under a hot 
     REQUIRE(most > 3 * least);
     return counted.stealable_wait_us / static_cast<double>(run.requests);
   };
-  CHECK(wait_us("hot core", 0.8) > 200);
-  CHECK(wait_us("zipf inside", 3) < 20);
+  const double under_hot_core = wait_us("hot core", 0.8);
+  CHECK(under_hot_core > 300);
+  CHECK(wait_us("zipf inside", 3) < under_hot_core / 15);
 }
 
 }  // namespace

@@ -32,20 +32,17 @@ class on_generator_cpus {
   std::vector<unsigned> before_ = tools::usable_cpus();
 };
 
-/// Returns how long the requests took, from the first to the last.
-duration drive(const experiment& settings, const load& offered, const schedule& planned,
-               const server& target, run_outcome& outcome) {
+void drive(const experiment& settings, const load& offered, const schedule& planned,
+           const server& target, run_outcome& outcome) {
   auto connections = open_connections(target.address(), offered, planned.connections);
   const std::optional<duration> cpu_before = target.cpu_time();
   const auto ticks_before = tools::cpu_ticks::read();
-  const time_point start = now();
   const std::vector<sample> samples = [&] {
     const on_generator_cpus confined(settings.generator_cpus);
     const tools::real_time_priority priority;
     outcome.real_time_generator = priority.granted();
     return generate(connections, offered, planned, settings.patience());
   }();
-  const duration span = now() - start;
   const double stolen = tools::cpu_ticks::read().stolen_share_since(ticks_before);
   const std::optional<duration> cpu_after = target.cpu_time();
 
@@ -63,7 +60,6 @@ duration drive(const experiment& settings, const load& offered, const schedule& 
   run.disturbed = stolen > most_host_steal ||
                   (outcome.real_time_generator &&
                    run.generator_lag_max_us > tools::in_microseconds(most_real_time_lag));
-  return span;
 }
 
 }  // namespace
@@ -73,14 +69,15 @@ run_outcome run_for_real(const experiment& settings, const load& offered, const 
   server target(settings, mode);
   run_outcome outcome;
   const std::string before = target.metrics();
-  duration span{};
+  const time_point start = now();
   try {
-    span = drive(settings, offered, planned, target, outcome);
+    drive(settings, offered, planned, target, outcome);
   } catch (const std::exception&) {
     target.check_alive(300ms);  // its death says more than a lost connection does
     throw;
   }
 
+  const duration span = now() - start;
   const std::string after = target.finish();
   outcome.figures.server = counted_between(before, after, span);
   outcome.driver = runtime_setting(after, "backend");

@@ -130,7 +130,9 @@ std::string verdict_for(const results& measured) {
   std::array<std::vector<std::string>, 3> by_kind;
   for (const load_figures& figures : measured.loads) {
     const change found = change_to(figures.arms.back(), figures.arms.front());
-    const bool with_figures = found.kind != change::unclear || measured.loads.size() == 1;
+    // With many loads, the figures would bury the sentence.
+    const bool with_figures =
+        measured.loads.size() == 1 || (found.kind != change::unclear && measured.loads.size() <= 5);
     by_kind.at(found.kind)
         .push_back(with_figures ? fmt::format("{} ({})", figures.offered.name, found.figures)
                                 : figures.offered.name);
