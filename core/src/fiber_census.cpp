@@ -26,9 +26,12 @@ fiber_snapshot look_at(fiber_record& fiber, bool traced) noexcept {
   seen.label = fiber.label();
   seen.core = fiber.home->settings().core;
   seen.mobile = fiber.declared_mobile;
-  if (const auto generation = fiber.state.borrow()) {
+  const auto generation = fiber.state.borrow();
+  if (generation || fiber.home->lingering() == &fiber) {
     seen.waits_in = fiber.waits_in;
     seen.since = fiber.since;
+  }
+  if (generation) {
     if (traced) seen.calls = calls_of(*fiber.memory);
     if (!fiber.state.park(*generation)) scheduler::make_ready(fiber);
   }

@@ -70,15 +70,17 @@ void fiber_group::leave(fiber_record& member) noexcept {
   if (pending_.fetch_sub(1, std::memory_order_acq_rel) == 1) scheduler::hand_over(owner_);
 }
 
-void fiber_group::wait_for_members(time_point cancel_at) noexcept {
+bool fiber_group::wait_for_members(time_point cancel_at) noexcept {
   wait waiting(operation);
   owner_ = waiting.ticket();
-  if (pending_.fetch_sub(1, std::memory_order_acq_rel) != 1 &&
-      waiting.block_until(cancel_at, stop_level::none) != wait_status::woken) {
+  const bool late = pending_.fetch_sub(1, std::memory_order_acq_rel) != 1 &&
+                    waiting.block_until(cancel_at, stop_level::none) != wait_status::woken;
+  if (late) {
     raise(stop_level::cancel);
     waiting.block_regardless();
   }
   pending_.store(1, std::memory_order_relaxed);
+  return late;
 }
 
 void fiber_group::join() {

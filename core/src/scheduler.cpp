@@ -89,7 +89,7 @@ void scheduler::admit(fiber_queue& arrived, time_point last_turn) noexcept {
   const time_point halfway = last_turn + (now - last_turn) / 2;
   while (fiber_record* fiber = arrived.pop_front()) {
     // What a fiber began in that turn went to the kernel only now, so it has not been kept waiting.
-    fiber->since = fiber->since >= last_turn ? now : halfway;
+    fiber->since = fiber->since.get() >= last_turn ? now : halfway;
     if (fiber->home == this) {
       ready.push_back(*fiber);
     } else {
@@ -155,7 +155,8 @@ void scheduler::readmit_deferred() noexcept {
 }
 
 [[gnu::noinline]] void scheduler::park_lingering() noexcept {
-  fiber_record& fiber = *std::exchange(lingering_, nullptr);
+  fiber_record& fiber = *lingering_;
+  lingering_ = nullptr;
   if (!fiber.state.park(lingering_generation_)) enqueue(fiber);
 }
 
@@ -163,8 +164,8 @@ void scheduler::readmit_deferred() noexcept {
   if (fiber_record* latest = ready.pop_slot()) return latest;
   fiber_record* const fiber = ready.pop_queued();
   if (fiber == nullptr) return nullptr;
-  if (const duration delay = meter.clock() - fiber->since; delay > work_meter::delay_bounds[0])
-      [[unlikely]] {
+  if (const duration delay = meter.clock() - fiber->since.get();
+      delay > work_meter::delay_bounds[0]) [[unlikely]] {
     meter.note_delay(delay, fiber->movable);
   }
   return fiber;

@@ -46,6 +46,8 @@ result<void> datagram_socket::send_to(std::string_view bytes, const address& pee
 /// The socket counts as writable even while the peer's queue is full, so there is no event for
 /// room.
 result<void> datagram_socket::send_to_unix(std::string_view bytes, const address& peer) noexcept {
+  const weft::detail::io_handle::use held(
+      handle_);  // so that a close waits for this loop to notice
   for (;;) {
     if (const auto allowed = weft::detail::begin_operation("send_to()"); !allowed) return allowed;
     const auto sent = system_call([&](int fd) {

@@ -59,7 +59,10 @@ class server {
 
   void drain() noexcept {
     handlers_.raise(weft::detail::stop_level::drain);
-    handlers_.wait_for_members(deadline_after(options_.drain_timeout));
+    if (handlers_.wait_for_members(deadline_after(options_.drain_timeout)) &&
+        options_.drain_timeout > 0s) {
+      weft::detail::report("connections that had not finished by the drain_timeout were cancelled");
+    }
   }
 
  private:

@@ -132,8 +132,7 @@ command_line::command_line(const std::string& description)
       "Time after which a stuck core is reported; 0: never (default: 100)");
   also_from("WEFT_STALL_MS");
   option(
-      "--weft-metrics-file", "PATH",
-      [this](std::string_view text) { settings.metrics_file = text; },
+      "--weft-metrics-file", "PATH", [this](std::string_view text) { metrics_file = text; },
       "Write the metrics here when the program stops");
   also_from("WEFT_METRICS_FILE");
 }

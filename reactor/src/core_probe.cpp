@@ -19,6 +19,7 @@
 #include <atomic>
 #include <csignal>
 #include <ctime>
+#include <exception>
 #include <fstream>
 #include <functional>
 #include <mutex>
@@ -60,7 +61,8 @@ call_stack guess_calls(int thread) {
   if (stack_pointer == nullptr) return {};
 
   call_stack words(1024);
-  words.resize(peek(stack_pointer, words.data(), words.size() * sizeof(void*)) / sizeof(void*));
+  words.resize(peek(stack_pointer, static_cast<void*>(words.data()), words.size() * sizeof(void*)) /
+               sizeof(void*));
   std::erase_if(words, std::not_fn(symbols::is_code));
   words.insert(words.begin(), instruction);
   words.resize(std::min<std::size_t>(words.size(), 16));
@@ -103,6 +105,16 @@ call_stack ask_for_calls(const event_loop& core) {
   return calls;
 }
 
+/// The runtime's frames that every backtrace would have.
+bool is_plumbing(std::string_view frame) noexcept {
+  constexpr std::array parts{
+      "context_", "function_ref<>", "scheduler::", "wait::", "fiber_record::", "park_"};
+  constexpr std::string_view own = "weft::detail::";
+  return frame.starts_with(own) && std::ranges::any_of(parts, [&](const char* part) {
+           return frame.substr(own.size()).starts_with(part);
+         });
+}
+
 std::string name_of(const fiber_record& fiber) {
   decltype(fiber_record::name) name{};
   peek(&fiber.name, name.data(), name.size() - 1);
@@ -112,6 +124,8 @@ std::string name_of(const fiber_record& fiber) {
 }  // namespace
 
 [[gnu::noinline]] void answer_probe() noexcept {
+  // The unwinder may be holding its lock. The timer will fire again.
+  if (std::uncaught_exceptions() > 0) return;
   if (int own = ::gettid(); probing.asked.compare_exchange_strong(own, 0)) {
     probing.depth.store(::backtrace(probing.frames.data(), deepest_call_stack));
   }
@@ -157,8 +171,9 @@ duration cpu_time_of(const event_loop& core) noexcept {
 std::string describe_calls(const call_stack& calls, symbols& names, bool guessed) {
   std::string text;
   for (const void* each : calls) {
-    if (each != nullptr)
-      text += fmt::format("    {}{}\n", guessed ? "? " : "", names.describe(each));
+    const std::string frame = each != nullptr ? names.describe(each) : "";
+    if (!frame.empty() && !is_plumbing(frame))
+      text += fmt::format("    {}{}\n", guessed ? "? " : "", frame);
   }
   return text;
 }

@@ -81,10 +81,10 @@ series::series(kind type, std::string name, std::string help, labels tags,
     const auto is_histogram = [&](const std::string& other) {
       return by_name.contains(other) && by_name[other].begin()->second->type_ == kind::histogram;
     };
-    require(!(type == kind::histogram && by_name.contains(name_ + std::string(suffix))) &&
-                !(name_.ends_with(suffix) &&
-                  is_histogram(name_.substr(0, name_.size() - suffix.size()))),
-            "it clashes with the lines of a histogram");
+    const bool shadows = type == kind::histogram && by_name.contains(name_ + std::string(suffix));
+    const bool shadowed =
+        name_.ends_with(suffix) && is_histogram(name_.substr(0, name_.size() - suffix.size()));
+    require(!shadows && !shadowed, "it clashes with the lines of a histogram");
   }
   auto& family = by_name[name_];
   require(family.empty() || family.begin()->second->type_ == type,

@@ -11,6 +11,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <optional>
 #include <thread>
 
@@ -97,9 +98,19 @@ void allow_all_descriptors() noexcept {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-int run_until_stopped(const config& settings, function_ref<int()> body) {
+/// Whole or not at all, for whoever may be reading it.
+void save_metrics(const std::string& path, const std::string& text) noexcept {
+  const std::string draft = path + ".new";
+  if (!(std::ofstream(draft) << text << std::flush) ||
+      std::rename(draft.c_str(), path.c_str()) != 0) {
+    const std::error_code error = last_os_error();
+    report(fmt::format("cannot write the metrics to {}: {}", path, error.message()));
+  }
+}
+
+int run_until_stopped(const command_line& options, function_ref<int()> body) {
   const stop_signals signals;
-  runtime cores(settings);
+  runtime cores(options.settings);
   cores.start();
   const dump_signal dumps(cores);
   outcome<int> status;
@@ -108,6 +119,8 @@ int run_until_stopped(const config& settings, function_ref<int()> body) {
     stop_signals::notify();
   });
   stop_signals::wait();
+  // Before the stop, which may take longer than whoever asked for it will wait.
+  if (!options.metrics_file.empty()) save_metrics(options.metrics_file, cores.metrics());
   cores.stop();
   return status.take();
 }
@@ -125,7 +138,7 @@ int run_program(command_line& options, int argc, const char* const* argv,
     allow_all_descriptors();
     // A write past `ulimit -f` should fail as one on a full disk does, and not end the process.
     static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
-    return run_until_stopped(options.settings, body);
+    return run_until_stopped(options, body);
   } catch (...) {
     if (is_cancellation(std::current_exception())) return 0;
     options.complain(describe(std::current_exception()));

@@ -10,8 +10,6 @@
 
 #include <fmt/format.h>
 
-#include <cstdio>
-#include <fstream>
 #include <stdexcept>
 
 namespace weft {
@@ -27,16 +25,6 @@ config checked(config settings) {
   // A core that spins would only keep the one that it waits for off the CPU.
   if (settings.cores > available) settings.spin = duration::zero();
   return settings;
-}
-
-/// Whole or not at all, for whoever may be reading it.
-void save_metrics(const std::string& path, const std::string& text) noexcept {
-  const std::string draft = path + ".new";
-  if (!(std::ofstream(draft) << text << std::flush) ||
-      std::rename(draft.c_str(), path.c_str()) != 0) {
-    const std::error_code error = last_os_error();
-    detail::report(fmt::format("cannot write the metrics to {}: {}", path, error.message()));
-  }
 }
 
 std::shared_ptr<threaded_cluster> start_cluster(config settings) {
@@ -88,9 +76,6 @@ void runtime::stop() noexcept {
   all_done_.wait(hold, [this] { return submitted_ == 0; });
   hold.unlock();
   cluster_->stop();
-  if (const std::string& path = cluster_->settings().metrics_file; !path.empty()) {
-    save_metrics(path, detail::metrics_text(*cluster_));
-  }
 
   hold.lock();
   last_counters_ = cluster_->counters();

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 namespace weft::detail {
@@ -94,8 +95,8 @@ class runtime_exposition {
   void scheduling_delay() {
     const std::string name = "weft_scheduling_delay_seconds";
     out_.family(name, "histogram", "Estimate of how long fibers were ready before they ran");
-    std::vector<double> bounds;
-    for (const duration each : work_meter::delay_bounds) bounds.push_back(in_seconds(each));
+    std::array<double, work_meter::delay_bounds.size()> bounds{};
+    std::ranges::transform(work_meter::delay_bounds, bounds.begin(), in_seconds);
     for_each_core([&](const scheduler& core, const std::string& label) {
       std::vector<double> counts{0};
       double delayed = 0;

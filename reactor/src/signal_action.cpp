@@ -7,6 +7,7 @@
 #include <array>
 #include <mutex>
 #include <system_error>
+#include <utility>
 
 namespace weft::detail {
 namespace {
@@ -20,9 +21,14 @@ struct shared_action {
 std::mutex sharing;
 std::array<shared_action, NSIG> shared_actions;
 
+bool is_lasting_handler(const struct sigaction& action) noexcept {
+  return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN &&
+         (static_cast<unsigned>(action.sa_flags) & SA_RESETHAND) == 0;
+}
+
 }  // namespace
 
-signal_action::signal_action(int signal, handler handle) : signal_(signal) {
+signal_action::signal_action(int signal, handler handle) : signal_(signal), handle_(handle) {
   struct sigaction action{};
   action.sa_sigaction = handle;
   action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
@@ -33,7 +39,9 @@ signal_action::signal_action(int signal, handler handle) : signal_(signal) {
 }
 
 signal_action::~signal_action() {
-  ::sigaction(signal_, &previous_, nullptr);
+  struct sigaction present{};
+  ::sigaction(signal_, nullptr, &present);
+  if (present.sa_sigaction == handle_) ::sigaction(signal_, &previous_, nullptr);
 }
 
 std::shared_ptr<const void> signal_action::shared(int signal, handler handle) {
@@ -54,10 +62,10 @@ std::shared_ptr<const void> signal_action::shared(int signal, handler handle) {
 
 bool signal_action::pass_on(int signal, siginfo_t* about, void* context) noexcept {
   const struct sigaction& before = shared_actions[static_cast<std::size_t>(signal)].before;
-  if (before.sa_handler == SIG_DFL || before.sa_handler == SIG_IGN ||
-      (static_cast<unsigned>(before.sa_flags) & SA_RESETHAND) != 0) {
+  // That handler may pass the signal back, if it was installed while an earlier runtime ran.
+  constexpr int passed_on = -0x77656674;
+  if (!is_lasting_handler(before) || std::exchange(about->si_errno, passed_on) == passed_on)
     return false;
-  }
   if ((before.sa_flags & SA_SIGINFO) != 0) {
     before.sa_sigaction(signal, about, context);
   } else {
@@ -67,7 +75,9 @@ bool signal_action::pass_on(int signal, siginfo_t* about, void* context) noexcep
 }
 
 void signal_action::withdraw(int signal) noexcept {
-  ::sigaction(signal, &shared_actions[static_cast<std::size_t>(signal)].before, nullptr);
+  const struct sigaction& before = shared_actions[static_cast<std::size_t>(signal)].before;
+  const struct sigaction by_default{};
+  ::sigaction(signal, is_lasting_handler(before) ? &by_default : &before, nullptr);
 }
 
 signal_stack::signal_stack() {

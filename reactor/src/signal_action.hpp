@@ -8,8 +8,9 @@
 
 namespace weft::detail {
 
-/// Handles a signal for as long as it lives, and then puts back the action before it. The handler
-/// runs on the thread's signal stack, and system calls are restarted.
+/// Handles a signal for as long as it lives, and then puts back the action before it, unless the
+/// program has set another meanwhile. The handler runs on the thread's signal stack, and system
+/// calls are restarted.
 class signal_action {
  public:
   using handler = void (*)(int signal, siginfo_t* about, void* context);
@@ -24,14 +25,15 @@ class signal_action {
   static std::shared_ptr<const void> shared(int signal, handler handle);
 
   /// In a handler that `shared` installed: calls the handler that it replaced. False if there was
-  /// none, or only one for a single use.
+  /// none, or only one for a single use, or it has had this signal already.
   static bool pass_on(int signal, siginfo_t* about, void* context) noexcept;
 
-  /// In such a handler: puts back the action that it replaced.
+  /// After that has failed: leaves the next such signal to the single-use handler or the default.
   static void withdraw(int signal) noexcept;
 
  private:
   int signal_;
+  handler handle_;
   struct sigaction previous_{};
 };
 

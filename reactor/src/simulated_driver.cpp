@@ -17,8 +17,8 @@ using namespace std::chrono_literals;
 constexpr duration idle_turn = 1us;
 constexpr duration look_at_a_core = 20ns;
 
-/// Time must pass for a loop that only reads the clock.
-constexpr unsigned readings_per_pause = 100;
+/// Time must pass for a loop that only reads the clock, but a few readings may be under a mutex.
+constexpr unsigned readings_per_pause = 1000;
 constexpr duration clock_reading = 20ns;
 
 time_point& time_of(const io_request& request) noexcept {
@@ -184,7 +184,8 @@ void simulated_driver::reap(fiber_queue& woken) noexcept {
 
 bool simulated_driver::poke(int /*signal*/) noexcept {
   charge_sender();
-  poke_arrives_ = std::min(poke_arrives_, machine_.now() + options_.costs.poke);
+  // One that came while the core slept is still to be answered.
+  poke_arrives_ = std::clamp(poke_arrives_, machine_.now(), machine_.now() + options_.costs.poke);
   if (machine_.running() != core_) machine_.hasten(core_, poke_arrives_);
   return true;
 }

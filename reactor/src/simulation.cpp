@@ -15,8 +15,8 @@
 
 namespace weft {
 
-simulation::simulation(config settings, const simulation_options& options)
-    : settings_(std::move(settings)), options_(options) {
+simulation::simulation(const config& settings, const simulation_options& options)
+    : settings_(settings), options_(options) {
   detail::check_ranges(settings_);
   if (settings_.cores > most_simulated_cores) {
     throw std::invalid_argument(
@@ -57,7 +57,8 @@ void simulation::run_erased(detail::function_ref<void()> body) {
   const time_point start = machine.now();
   std::string failure;
   if (!machine.run(deadline_after(options_.time_limit, start))) {
-    const std::chrono::duration<double> elapsed = machine.now() - start;
+    const std::chrono::duration<double> elapsed =
+        machine.anything_due() ? options_.time_limit : machine.now() - start;
     failure =
         fmt::format("deadlock: {} after {:.6f} s of virtual time, with seed {}\n{}",
                     machine.anything_due() ? "the time limit is reached" : "every fiber waits",

@@ -32,7 +32,7 @@ std::string shortened(const std::string& name) {
   int depth = 0;
   for (const char each : name) {
     const bool in_operator = kept.ends_with("operator") || kept.ends_with("operator-");
-    if ((each == '<' || each == '(') && !(in_operator && each == '<')) {
+    if (each == '(' || (each == '<' && !in_operator)) {
       if (depth++ == 0) kept += each;
     } else if ((each == '>' || each == ')') && depth > 0) {
       if (--depth == 0) kept += each;
@@ -81,9 +81,9 @@ std::string symbols::describe(const void* return_address) {
   if (added) file->second = read_table(path);
 
   std::string name = "?";
-  if (auto found = file->second.upper_bound(offset);
-      found != file->second.begin() && offset - (--found)->first < found->second.size) {
-    name = shortened(boost::core::demangle(found->second.name.c_str()));
+  if (const auto next = file->second.upper_bound(offset); next != file->second.begin()) {
+    const auto& [start, found] = *std::prev(next);
+    if (offset - start < found.size) name = shortened(boost::core::demangle(found.name.c_str()));
   }
   return fmt::format("{} ({}+{:#x})", name,
                      std::filesystem::path(nearest.dli_fname).filename().string(), offset);

@@ -64,7 +64,7 @@ void virtual_machine::pause_until(time_point when, std::uint64_t progress) noexc
 }
 
 void virtual_machine::hasten(unsigned cpu, time_point when) noexcept {
-  if (when < cpus_[cpu].due) set_due(cpu, when);
+  if (when < cpus_[cpu].due) set_due(cpu, std::max(when, now_));
 }
 
 void virtual_machine::set_due(unsigned cpu, time_point when) noexcept {

@@ -5,9 +5,10 @@
 //   2. if nobody searches and somebody    2. if nobody searches and some core has a
 //      sleeps, wake one sleeper              backlog, stay awake
 //
-// All of it is sequentially consistent, so a backlog is seen by one side or the other. The last
-// searcher to stop takes over the duty of step 2. This only makes help prompt: a core always runs
-// its own queue in the end, whatever happens here.
+// These steps are sequentially consistent, except that a push is fenced only where it seems to
+// begin a backlog. So a backlog is nearly always seen by one side or the other. The last searcher
+// to stop takes over the duty of step 2. This only makes help prompt: a core always runs its own
+// queue in the end, whatever happens here.
 //
 // `summoned_` is set from a wake until some core is awake, so that a run of pushes wakes one core.
 #pragma once

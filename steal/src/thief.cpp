@@ -122,6 +122,7 @@ class alignas(cache_line) thief final : public balancer {
   }
 
   void inject(fiber_record& fiber) noexcept override {
+    fiber.since = loop_.now();
     gang_->homeless.push(std::array{&fiber});
     gang_->idle.ring_one();
   }

@@ -14,7 +14,8 @@
 //   free
 //
 // These steps are sequentially consistent, so a busy core and a sleeping one never coexist
-// unwatched.
+// unwatched. Becoming idle is not ordered: at worst the watch ends early, and step 3 begins
+// another.
 #pragma once
 
 #include <weft/core/detail/spin_lock.hpp>

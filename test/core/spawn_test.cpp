@@ -113,7 +113,7 @@ TEST_CASE("stopping cancels detached fibers and waits for them", "[core]") {
 TEST_CASE("an exception that nobody takes is reported", "[core]") {
   const ending end =
       process([] {
-        runtime({.cores = 1, .backend = backend::epoll}).run([] {
+        runtime({.cores = 1, .backend = backend::epoll, .stall_after = {}}).run([] {
           spawn_detached({.name = "loner"}, [] { throw std::runtime_error("first"); });
           const auto unjoined = spawn([] { throw std::runtime_error("second"); });
           const auto cancelled = spawn([] { sleep_until(never).value(); });

@@ -108,6 +108,15 @@ TEST_CASE("a datagram waits for a full Unix socket without spinning, and is not 
     while (sent-- > 0) EXPECT_EQ(to.receive_from(buffer)->size, 1);
     EXPECT_EQ(to.receive_from(buffer)->size, 4);
     EXPECT(late.join());
+
+    auto doomed = std::make_unique<net::datagram_socket>(std::move(from));
+    while (with_timeout(1ms, [&] { return doomed->send_to("x", target); })) {
+    }
+    auto cut_off =
+        spawn([&sender = *doomed, &target] { return sender.send_to("x", target).error(); });
+    yield();
+    doomed.reset();
+    EXPECT_EQ(cut_off.join(), errc::closed);
   });
   CHECK(totals[counter::switches] < 3000);  // a try every 200 µs, and one switch for each datagram
 }

@@ -17,6 +17,7 @@ config start_and_serve(config settings, const std::vector<steal_mode>& modes = s
   config used;
   for (const steal_mode mode : modes) {
     settings.steal = mode;
+    settings.stall_after = {};  // callers count the lines on standard error
     used = runtime(settings).run([] {
       const test_server server({}, [](net::connection& client) { client.write("served"); });
       EXPECT_EQ(exchange(server.connect(), ""), "served");

@@ -163,6 +163,50 @@ TEST_CASE("a dump shows what each fiber waits for and where, while a core is stu
   }
 }
 
+TEST_CASE("a dump shows the wait of the fiber that gave way to a stuck one", "[reactor]") {
+  runtime cores({.cores = 1, .stall_after = {}});
+  cores.start();
+  std::atomic<bool> stuck{false};
+  std::atomic<bool> dumped{false};
+  auto parent = cores.submit({.name = "parent"}, [&] {
+    spawn([&] {
+      stuck = true;
+      spin_until(dumped);
+    }).join();
+  });
+  spin_until(stuck);
+  const std::string dump = cores.dump_fibers();
+  dumped = true;
+  parent.get();
+  INFO(dump);
+  CHECK(dump.find("fiber \"parent\", pinned, has waited") != std::string::npos);
+}
+
+TEST_CASE("a program's own handlers get their signals, during a runtime and after it",
+          "[reactor]") {
+  if (sanitized()) return;  // which have handlers of their own
+  const ending end = process([] {
+                       static std::atomic<int> urgent{0};
+                       static struct sigaction before{};
+                       static_cast<void>(std::signal(SIGURG, [](int /*signal*/) { ++urgent; }));
+                       runtime cores({.cores = 1, .stall_after = 10ms});
+                       cores.run([] {
+                         compute_until_reported();
+                         for (::kill(::getpid(), SIGURG); urgent == 0;) yield();
+                         struct sigaction own{};
+                         own.sa_flags = SA_SIGINFO;
+                         own.sa_sigaction = [](int signal, siginfo_t* about, void* context) {
+                           std::ignore = ::write(STDERR_FILENO, "own handler", 11);
+                           before.sa_sigaction(signal, about, context);
+                         };
+                         ::sigaction(SIGSEGV, &own, &before);
+                       });
+                       cores.run([] { std::ignore = std::raise(SIGSEGV); });
+                     }).wait();
+  CHECK(end.status == 128 + SIGSEGV);
+  CHECK(occurrences(end.err, "own handler") == 1);
+}
+
 TEST_CASE("SIGQUIT dumps the fibers, and the program goes on", "[reactor]") {
   const ending end = process([] {
                        const std::array arguments{"program", "--cores=1", "--weft-stall-ms=0"};

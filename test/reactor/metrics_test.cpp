@@ -1,7 +1,10 @@
 #include <weft/reactor/metrics.hpp>
 
+#include <weft/core/event.hpp>
 #include <weft/core/local_timer.hpp>
 #include <weft/core/scope.hpp>
+#include <weft/reactor/blocking.hpp>
+#include <weft/reactor/run.hpp>
 #include <weft/reactor/runtime.hpp>
 #include <weft/reactor/sharded.hpp>
 #include <weft/reactor/simulation.hpp>
@@ -76,9 +79,9 @@ void save_odd_metrics(const scratch_folder& folder) {
                              {{"user", "a\"}\nfake 1\\\xff é"}});
   metrics::histogram spans("span_seconds", "Spans", {0.001, 1}, {{"kind", "x"}});
   spans.observe(0.5);
-  runtime({.cores = 2, .metrics_file = folder.path() / "metrics"}).run([] {
-    sleep_for(1ms).value();
-  });
+  const std::string path = folder.path() / "metrics";
+  const std::array arguments{"program", "--cores=2", "--weft-metrics-file", path.c_str()};
+  REQUIRE(weft::run(4, arguments.data(), [] { sleep_for(1ms).value(); }) == 0);
 }
 
 TEST_CASE("a label's text stays text", "[reactor]") {
@@ -86,7 +89,7 @@ TEST_CASE("a label's text stays text", "[reactor]") {
   save_odd_metrics(folder);
   const std::string text = folder.read("metrics");
   CHECK(sample_in(text, R"(odd_total{user="a\"}\nfake 1\\ é"})") == 0);
-  CHECK(sample_in(text, "weft_fibers") == 0);
+  CHECK(sample_in(text, "span_seconds_count{kind=\"x\"}") == 1);
 }
 
 // Only CI asks for this one, since promtool's package also starts a server.
@@ -97,6 +100,24 @@ TEST_CASE("the metrics pass promtool", "[.promtool]") {
       process({"sh", "-c", "promtool check metrics < \"$0\"", folder.path() / "metrics"}).wait();
   INFO(end.out + end.err);
   CHECK(end.status == 0);
+}
+
+TEST_CASE("time outside the runtime is no scheduling delay, in any mode", "[reactor]") {
+  for (const steal_mode mode : steal_modes()) {
+    simulation cores({.cores = 2, .steal = mode});
+    cores.run([] {
+      event flag;
+      auto waiter = spawn(mobile, [&] { flag.wait().value(); });
+      sleep_for(1s).value();
+      blocking([&] { flag.set(); }).value();
+      waiter.join();
+    });
+    for (const char* core : {"0", "1"}) {
+      CHECK(sample_in(cores.last_run().metrics,
+                      fmt::format("weft_scheduling_delay_seconds_sum{{core=\"{}\"}}", core)) <
+            0.001);
+    }
+  }
 }
 
 TEST_CASE("busy time is split by kind of work, and waits, queues and timers are counted",

@@ -61,14 +61,14 @@ class random_program {
 
   void steps(int depth) {
     for (unsigned left = 1 + below(8); left > 0; --left) {
-      const time_point start = now();
       const unsigned core = this_core();
       if (depth > 0 && below(5) < 2) {
         nest(depth - 1);
       } else {
         act();
       }
-      EXPECT(now() >= start);
+      const time_point reading = now();
+      EXPECT(reading >= std::exchange(latest_, reading));
       EXPECT(is_mobile() || this_core() == core);
     }
   }
@@ -226,6 +226,7 @@ class random_program {
   std::array<channel<std::size_t>, 3> channels_{
       make_channel<std::size_t>(0), make_channel<std::size_t>(1), make_channel<std::size_t>(4)};
   std::vector<int> deliveries_;
+  time_point latest_;
   long calls_ = 0;
   int spawned_ = 0;
   int ended_ = 0;

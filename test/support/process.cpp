@@ -57,6 +57,8 @@ process::process(detail::function_ref<void()> body)
   ::setrlimit(RLIMIT_CORE, &no_core);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::alarm(120);
+  // On a busy machine a report would now and then come between the lines that a test expects.
+  ::setenv("WEFT_STALL_MS", "0", 1);  // NOLINT(concurrency-mt-unsafe): a fork has one thread
   ::dup2(out_.get(), STDOUT_FILENO);
   ::dup2(err_.get(), STDERR_FILENO);
   try {

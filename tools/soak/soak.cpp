@@ -28,11 +28,14 @@ class trial {
   trial(const plan& chosen, std::string program, std::vector<std::string> options, model_maker make)
       : plan_(chosen), name_(std::move(program)), command_(std::move(options)) {
     const config& settings = chosen.servers;
-    command_.insert(command_.begin(), {chosen.programs / name_, "--bind=127.0.0.1", "--port=0",
-                                       fmt::format("--cores={}", settings.cores),
-                                       fmt::format("--steal={}", to_string(settings.steal)),
-                                       fmt::format("--backend={}", to_string(settings.backend)),
-                                       fmt::format("--chaos={}", settings.chaos)});
+    command_.insert(command_.begin(),
+                    {chosen.programs / name_, "--bind=127.0.0.1", "--port=0",
+                     fmt::format("--cores={}", settings.cores),
+                     fmt::format("--steal={}", to_string(settings.steal)),
+                     fmt::format("--backend={}", to_string(settings.backend)),
+                     fmt::format("--chaos={}", settings.chaos),
+                     // A busy machine can hold a core up for longer than is usual.
+                     "--weft-stall-ms=10000"});
     for (unsigned number = 0; number < chosen.clients; ++number) {
       clients_.emplace_back(number, make, chosen.manners, done_);
     }

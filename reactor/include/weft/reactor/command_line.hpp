@@ -65,6 +65,9 @@ class command_line {
   /// What is set before `parse` is the default.
   config settings;
 
+  /// If not empty, the file that `weft::run` writes the metrics to when the program is to stop.
+  std::string metrics_file;
+
  private:
   struct parser;
 

@@ -6,7 +6,6 @@
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 namespace weft {
@@ -57,8 +56,6 @@ struct config {
   duration blocking_keep_alive = std::chrono::seconds(10);
   /// How long a core may go without polling before that is reported. Zero: never.
   duration stall_after = std::chrono::milliseconds(100);
-  /// If not empty, the file that the metrics are written to when the runtime stops.
-  std::string metrics_file{};
 };
 
 /// How many cores the CPU affinity and the cgroup's CPU quota allow. At least 1.

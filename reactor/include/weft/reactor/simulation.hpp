@@ -66,7 +66,7 @@ class simulation {
 
   /// With `settings.cores` 0, there is one core. Throws `std::invalid_argument` for a setting that
   /// is out of range.
-  explicit simulation(config settings = {}, const simulation_options& options = {});
+  explicit simulation(const config& settings = {}, const simulation_options& options = {});
 
   /// Runs `body` in a fiber pinned to core 0, then stops as a runtime does, and returns its value
   /// or throws its exception. On a deadlock it cancels the fibers, and throws `weft::deadlock` once

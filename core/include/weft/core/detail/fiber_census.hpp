@@ -2,7 +2,7 @@
 //
 // The cancellation tree has them all. A parked fiber is borrowed, as by a waker, looked at, and
 // parked again; whatever happened to it meanwhile shows in that `park`. Of any other fiber only the
-// constant fields and `home` are read.
+// constant and the `relaxed` fields are read.
 #pragma once
 
 #include <weft/core/detail/cancel_node.hpp>

@@ -51,8 +51,9 @@ class fiber_group {
 
   [[nodiscard]] cancel_node& node() const noexcept { return node_; }
 
-  /// Waits until there is no member, cancelling those that remain at `cancel_at`.
-  void wait_for_members(time_point cancel_at = never) noexcept;
+  /// Waits until there is no member, cancelling those that remain at `cancel_at`. True if it had
+  /// to.
+  bool wait_for_members(time_point cancel_at = never) noexcept;
 
   /// Waits likewise, then throws the first failure.
   void join();

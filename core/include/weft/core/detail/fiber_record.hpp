@@ -1,9 +1,9 @@
 // A fiber's record. With its closure and its result it is one pooled, counted block.
 //
-// `state` and `node` may be used from any thread, and `home` read. Every other field belongs to
-// whoever holds the fiber: the fiber while it runs, a queue while it is ready, and a waker from the
-// moment that it has cleared the parked flag. After the fiber has finished, the result belongs to
-// its handle.
+// `state` and `node` may be used from any thread, and a census reads the `relaxed` fields, `name`
+// and `declared_mobile`. Every other field belongs to whoever holds the fiber: the fiber while it
+// runs, a queue while it is ready, and a waker from the moment that it has cleared the parked flag.
+// After the fiber has finished, the result belongs to its handle.
 #pragma once
 
 #include <weft/core/detail/block_pool.hpp>
@@ -81,9 +81,9 @@ class fiber_record : public pooled {
   bool movable = false;          ///< Decides where it may run.
   bool held_in_place = false;
   bool unconstrained = false;
-  bool handed_over = false;  ///< Its wait has been ended by `scheduler::hand_over`.
-  time_point since;          ///< About when it last began to wait, or joined a run queue.
-  const char* waits_in = "";
+  bool handed_over = false;   ///< Its wait has been ended by `scheduler::hand_over`.
+  relaxed<time_point> since;  ///< About when it last began to wait, or joined a run queue.
+  relaxed<const char*> waits_in{""};
   time_point deadline = never;
   cancel_node* obeys = &node;  ///< The innermost node: its own, a shield's or a scope's.
   cancel_node node{*this};

@@ -23,6 +23,10 @@
 // another generation and does nothing. An interrupt decides nothing: it makes the fiber look at its
 // timer and its cancel node again, so a spurious one is harmless.
 //
+// One waker may skip the claim: the only holder of the ticket of a wait that cannot be given up.
+// See `scheduler::hand_over`. The next wait then has the same generation, but no old ticket is
+// left.
+//
 // No wake is lost, because `park` sets its flag only if neither a claim nor an interrupt came
 // first, and both of those clear it if they come second. No fiber runs twice, because only one
 // transition can clear the flag, and none can before the switch out is complete.

@@ -101,7 +101,8 @@ class scheduler : private context_switcher {
       waiter.wake();
       return;
     }
-    fiber_record& fiber = *std::exchange(here->lingering_, nullptr);
+    fiber_record& fiber = *waiter.fiber;
+    here->lingering_ = nullptr;
     fiber.handed_over = true;
     here->enqueue(fiber);
   }
@@ -193,9 +194,10 @@ class scheduler : private context_switcher {
   /// Any thread. Throws `std::out_of_range` if there is no such core.
   [[nodiscard]] scheduler& checked_peer(unsigned core) const;
 
-  /// Any thread, but others may only compare these two.
+  /// Any thread, but others may only compare these three.
   [[nodiscard]] fiber_record* running() const noexcept { return running_; }
   [[nodiscard]] fiber_record* hidden() const noexcept { return hidden_; }
+  [[nodiscard]] fiber_record* lingering() const noexcept { return lingering_; }
   [[nodiscard]] detail::host& host() const noexcept { return host_; }
   [[nodiscard]] const scheduler_settings& settings() const noexcept { return settings_; }
 
@@ -251,7 +253,7 @@ class scheduler : private context_switcher {
   departure departure_ = departure::none;  // what `settle` has to do
   fiber_record* departed_ = nullptr;
   std::uint64_t departed_generation_ = 0;
-  fiber_record* lingering_ = nullptr;
+  relaxed<fiber_record*> lingering_;
   std::uint64_t lingering_generation_ = 0;
   stack* finished_stack_ = nullptr;
   fiber_record* deferred_ = nullptr;

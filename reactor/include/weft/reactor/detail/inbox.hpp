@@ -68,10 +68,9 @@ class inbox {
  private:
   /// A call's closure and result are in the frames just above its message.
   static void fetch(const void* item) noexcept {
-    for (std::uintptr_t line = 0; line < 3; ++line) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      prefetch_to_write(
-          reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(item) + line * cache_line));
+    const auto first = reinterpret_cast<std::uintptr_t>(item);
+    for (std::uintptr_t line = first; line < first + 3 * cache_line; line += cache_line) {
+      prefetch_to_write(reinterpret_cast<void*>(line));  // NOLINT(performance-no-int-to-ptr)
     }
   }
 

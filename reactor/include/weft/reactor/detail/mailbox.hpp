@@ -30,7 +30,8 @@ struct call_message {  // NOLINT(cppcoreguidelines-pro-type-member-init): `work`
   /// are acquire-release, so that wake carries the writes of them all.
   std::atomic<std::size_t>* unanswered = nullptr;
   /// If set, the message goes back to the caller's core, which wakes it. That keeps the fiber's
-  /// record in one cache, but a thief could not take the reply.
+  /// record in one cache, but a thief could not take the reply. That push releases the call's
+  /// result.
   event_loop* reply_to = nullptr;
   call_message* next = nullptr;
   const void* earlier = nullptr;  ///< Only ever prefetched.
