@@ -47,6 +47,8 @@ TEST_CASE("percentiles are by nearest rank", "[tools]") {
   CHECK(tools::percentile(values, 0.99) == 990);
   CHECK(tools::percentile(values, 0.999) == 999);
   CHECK(tools::percentile({3, 1, 2}, 0.5) == 2);
+  CHECK(tools::spread_of({3, 1, 2}).median == 2);
+  CHECK(tools::spread_of({4, 1, 2, 9}).median == 3);
 }
 
 TEST_CASE("a schedule follows its seed, its rate and its dial", "[tools]") {
@@ -85,7 +87,8 @@ TEST_CASE("requests are read as people type them, and sent as text", "[tools]") 
             .ends_with("Content-Length: 19\r\n\r\ntwo  words 12\r\nX: y"));
   CHECK(encode(mix_of(protocol::redis, {R"(3 set k{key} "a b" "")"}), {.at = {}, .key = 7}) ==
         "*4\r\n$3\r\nSET\r\n$2\r\nk7\r\n$3\r\na b\r\n$0\r\n\r\n");
-  for (const char* bad : {"", "GET", "GET x", "0 GET /", "-1 GET /", "GET /a b", "G:T /"}) {
+  for (const char* bad :
+       {"", "GET", "GET x", "0 GET /", "-1 GET /", "GET /a b", "/{id}", "G:T /"}) {
     CHECK_THROWS_AS(parse_request(protocol::http, bad), std::invalid_argument);
   }
   CHECK_THROWS_AS(parse_request(protocol::redis, "SET k \"open"), std::invalid_argument);
@@ -187,6 +190,7 @@ TEST_CASE("the search finds the highest load from above and below, and knows its
 
 TEST_CASE("a verdict tells wins, losses and ties from the spread over the repeats", "[tools]") {
   compare::results measured{};
+  measured.settings.repeats = 3;
   measured.settings.modes = {steal_mode::off, steal_mode::on};
   const auto add = [&](const char* name, const std::vector<double>& on) {
     auto& figures = measured.loads.emplace_back(compare::load_figures{{}, {{"off"}, {"on"}}});
@@ -198,12 +202,16 @@ TEST_CASE("a verdict tells wins, losses and ties from the spread over the repeat
   add("a", {90, 100, 800});
   add("b", {500, 600, 901});
   add("c", {1300, 2000, 2100});
-  add("d", {10});
+  add("d", {10, 11});
   CHECK(verdict_for(measured) ==
         "--steal on wins with a (p99 from 1 ms to 100 µs); it loses with c (p99 from 1 ms to 2 "
         "ms); it "
         "makes no clear difference with b and d.");
-  CHECK(compare::contrast_of({99, 99.5}, {100, 101}) == compare::contrast::unclear);
+  for (auto& arm : measured.loads[0].arms) {
+    for (auto& run : arm.runs) run.overloaded = true;
+  }
+  CHECK(verdict_for(measured).ends_with("it is overloaded too with a (lower --rate)."));
+  CHECK(compare::contrast_of({99, 99.2, 99.5}, {100, 100, 101}) == compare::contrast::unclear);
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ std::string built(const char* program) {
 words briefly(const scratch_folder& folder, const words& options) {
   words command{"weft-compare",    "--repeats=1", "--run-ms=50", "--cores=2",
                 "--connections=8", "--out",       folder.path()};
-  if (!stealing_available()) command.emplace_back("--steal=off");
+  const bool running = std::ranges::count(options, "--connect") > std::ranges::count(options, "--");
+  if (!stealing_available() && !running) command.emplace_back("--steal=off");
   command.insert(command.end(), options.begin(), options.end());
   return command;
 }
@@ -102,6 +103,20 @@ TEST_CASE("weft-compare restarts a user's server in each mode, and keeps their t
   CHECK_FALSE(has(folder.read("report.html"), "<b>"));
 }
 
+TEST_CASE("a server behind a script stops in good order, and trials are not its busy time",
+          "[tools]") {
+  const scratch_folder folder;
+  const auto results =
+      results_of(folder, {"--sweep=none", "--steal=off", "--connections=128", "--rate=100",
+                          "--run-ms=400", "--http=/spin?us=5000", "--", "sh", "-c",
+                          "\"$0\" --port=0; true", built("weft-httpd")});
+  const auto& run = results.at("loads")[0].at("arms")[0].at("runs")[0];
+  const double cores_busy =
+      run.at("busy_share_by_core")[0].get<double>() + run.at("busy_share_by_core")[1].get<double>();
+  CHECK(cores_busy > 0.1);
+  CHECK(cores_busy < 1.7);  // half a core in truth, and both with the trials
+}
+
 TEST_CASE("weft-compare drives a server that is running, and leaves it so", "[tools]") {
   const scratch_folder folder;
   process server({"weft-httpd", "--port=0", "--cores=2"});
@@ -131,6 +146,7 @@ TEST_CASE("a server that fails gets a message, and no figure", "[tools]") {
       {{"--start-timeout=100ms", "--connect", closed, "--", "sleep", "60"},
        "did not listen on 127.0.0.1"},
       {{"--connect", closed}, "Connection refused"},
+      {{"--", httpd, "--port=0", "--cores=1"}, "take --cores out of its command"},
       {{"--connect", taken.local_address().to_string(), "--", httpd}, "something listens on"},
       {{"--http=/", "--http=0.5 /missing", "--", httpd, "--port=0"},
        "answered \"HTTP/1.1 404 Not Found\" to GET /missing"},

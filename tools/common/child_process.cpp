@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -103,11 +104,16 @@ child_process::child_process(std::vector<std::string> command, const child_optio
   const descriptor from_child(ends[0]);
   descriptor to_parent(ends[1]);
 
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(last_os_error(), "pipe");
+  lifeline_ = descriptor(ends[0]);
+  const descriptor inherited(ends[1]);
+
   const pid_t parent = ::getpid();
   pid_ = ::fork();
   if (pid_ < 0) throw std::system_error(last_os_error(), "cannot start a process");
   if (pid_ == 0) {
     if (::setpgid(0, 0) == 0 && ::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && ::getppid() == parent &&
+        ::fcntl(inherited.get(), F_SETFD, 0) == 0 &&
         ::pthread_sigmask(SIG_SETMASK, &no_signals, nullptr) == 0 &&
         (options.cpus.empty() || ::sched_setaffinity(0, sizeof cpus, &cpus) == 0) &&
         ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
@@ -132,7 +138,8 @@ child_process::child_process(std::vector<std::string> command, const child_optio
 child_process::~child_process() {
   ::kill(-pid_, SIGTERM);
   const time_point patience_ends = deadline_after(std::chrono::seconds(3));
-  while (!ended() && now() < patience_ends) {
+  pollfd hung_up{.fd = lifeline_.get(), .events = 0, .revents = 0};
+  while ((!ended() || ::poll(&hung_up, 1, 0) != 1) && now() < patience_ends) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   ::kill(-pid_, SIGKILL);

@@ -40,7 +40,8 @@ class child_process {
   child_process(const child_process&) = delete;
   child_process& operator=(const child_process&) = delete;
 
-  /// Sends the group SIGTERM, and SIGKILL once the child has ended or three seconds have passed.
+  /// Sends the group SIGTERM, and SIGKILL once the child and its descendants have ended or three
+  /// seconds have passed.
   ~child_process();
 
   /// It names no other process while this object lives, even after the child has ended.
@@ -60,6 +61,7 @@ class child_process {
  private:
   descriptor output_;
   descriptor errors_;
+  descriptor lifeline_;  // a pipe whose other end they all inherit
   pid_t pid_ = -1;
 };
 

@@ -30,7 +30,9 @@ struct spread {
 };
 
 inline spread spread_of(const std::vector<double>& values) {
-  return {percentile(values, 0), percentile(values, 0.5), percentile(values, 1)};
+  // Of an even number, the mean of the middle two.
+  const double median = (percentile(values, 0.5) + percentile(values, 0.5 + 1e-7)) / 2;
+  return {percentile(values, 0), median, percentile(values, 1)};
 }
 
 /// Of `figure(item)` over `items`.

@@ -86,9 +86,10 @@ std::string_view client::exchange(const load& offered, const planned_request& re
     if (const std::string_view reply = take_reply(offered.protocol, asked); !reply.empty())
       return reply;
   }
-  throw std::runtime_error(fmt::format("the server did not answer {} within {} seconds",
-                                       asked.built_in ? asked.words[1] : asked.name,
-                                       patience_seconds));
+  throw std::runtime_error(
+      fmt::format("the server did not answer {} within {} seconds (if it has several ports, name "
+                  "the right one with --port)",
+                  asked.built_in ? asked.words[1] : asked.name, patience_seconds));
 }
 
 }  // namespace weft::compare

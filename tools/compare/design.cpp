@@ -45,6 +45,9 @@ void check_combination(const options& asked) {
   insist(asked.simulate || !any_given({"--cost"}), "--cost is for --simulate");
   insist(!any_given({"--pid", "--metrics-path"}) || (direct.address && !direct.own_server),
          "--pid and --metrics-path are for a server that is running already");
+  insist(direct.own_server || !direct.address || !any_given({"--steal", "--backend", "--chaos"}),
+         "a running server's settings cannot be changed: put its command after --, or leave out "
+         "--steal, --backend and --chaos");
   insist(!asked.skew || own_requests || elsewhere || !asked.scenarios.empty(),
          "the dials have different units, so --skew needs --scenario (see --list)");
   insist(asked.chosen_task == options::task::compare ||
@@ -104,6 +107,7 @@ load own_load(const options& asked, unsigned cores) {
 
 std::vector<load> choose_loads(const options& asked, const experiment& settings) {
   std::vector<load> loads;
+  loads.reserve(asked.scenarios.size());
   for (const auto& [kind, skew] : asked.scenarios)
     loads.push_back(kind->make(skew ? skew : asked.skew, settings.server.cores));
   if (loads.empty() && (settings.own_server || settings.address || !asked.http.empty())) {
@@ -133,7 +137,7 @@ duration choose_length(const options& asked, experiment trial) {
     // What takes the time is the number of requests, and the looks of each core at the others.
     double fastest = 0;
     for (const load& each : trial.loads) fastest = std::max(fastest, each.requests_per_second);
-    const double affordable = (asked.quick ? 2.5e6 : 25e6) / (1 + trial.server.cores / 64.0);
+    const double affordable = (asked.quick ? 6e6 : 40e6) / (1 + trial.server.cores / 64.0);
     wanted = std::min(affordable / (scheduled_seconds(trial) * fastest), 10.0);
   } else if (asked.quick) {
     constexpr double for_schedules = 32;

@@ -68,6 +68,12 @@ run_figures summarise(const load& offered, const schedule& planned,
   run.judged = judged.figures();
   for (const double each : curve_fractions)
     run.curve_us.push_back(tools::percentile(judged.us, each));
+  if (!planned.requests.empty()) {
+    // Most requests queued for a good part of the whole run.
+    const double length_us = tools::in_microseconds(planned.requests.back().at);
+    run.overloaded =
+        run.judged.p50_us - run.curve_us.front() > length_us / 10 || run.judged.unanswered > 0;
+  }
   run.generator_lag_p99_us = tools::percentile(lags, 0.99);
   run.generator_lag_max_us = tools::percentile(lags, 1);
   return run;
@@ -100,7 +106,7 @@ std::optional<server_figures> counted_between(std::string_view before, std::stri
       total("pokes"), total("stealable_wait_seconds") * 1e6, added("busy_seconds")};
   if (counted.busy_share_by_core.empty()) return std::nullopt;
   for (double& seconds : counted.busy_share_by_core) {
-    seconds = std::min(seconds * 1e6 / tools::in_microseconds(span), 1.0);
+    seconds *= 1e6 / tools::in_microseconds(span);
   }
   return counted;
 }

@@ -38,8 +38,9 @@ class planner {
     for (seconds at(gap(random_)); at < shape_.length; at += seconds(gap(random_))) {
       planned_request& next = planned.requests.emplace_back();
       next.at = std::chrono::duration_cast<duration>(at);
-      next.connection = pick_connection(next.at);
-      next.kind = pick(classes_);
+      const bool hot = fraction() < offered_.hot_share.value_or(offered_.hot_connection_share);
+      next.connection = pick_connection(hot, next.at);
+      next.kind = offered_.hot_apart ? static_cast<unsigned>(!hot) : pick(classes_);
       next.key = 1 + pick(keys_);
       next.work_us = pick_work(offered_.classes[next.kind]);
     }
@@ -55,13 +56,11 @@ class planner {
                                  sums.begin());
   }
 
-  unsigned pick_connection(duration at) {
+  unsigned pick_connection(bool hot, duration at) {
     const unsigned cores = shape_.cores;
-    if (fraction() < offered_.hot_connection_share) return 0;
-    if (!offered_.hot_share || cores == 1) return pick(connections_);
-    const auto hot = static_cast<unsigned>(at / offered_.hot_for % cores);
-    const unsigned core =
-        fraction() < *offered_.hot_share ? hot : (hot + 1 + below(cores - 1)) % cores;
+    if (!offered_.hot_share) return hot ? 0 : pick(connections_);
+    const auto hot_core = static_cast<unsigned>(at / offered_.hot_for % cores);
+    const unsigned core = hot || cores == 1 ? hot_core : (hot_core + 1 + below(cores - 1)) % cores;
     return core + cores * below(shape_.connections / cores);
   }
 

@@ -45,6 +45,8 @@ struct load {
   duration hot_for = duration::max();
   /// The share that goes over the first connection, on top of its usual one.
   double hot_connection_share = 0;
+  /// Whether those requests are the first class and all others the second, whatever the shares.
+  bool hot_apart = false;
   /// Zipf's exponent for the use of the connections, and for the keys.
   double connection_exponent = 0;
   double key_exponent = 0;
@@ -55,7 +57,7 @@ struct load {
 };
 
 struct planned_request {
-  duration at;  ///< From the start of the run.
+  duration at{};  ///< From the start of the run.
   unsigned connection = 0;
   unsigned kind = 0;  ///< Its index in the load's classes.
   unsigned key = 0;   ///< From 1, the most popular.

@@ -20,7 +20,7 @@ std::optional<double> take_number(std::string& text) {
   boost::trim(text);
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc()) return std::nullopt;
+  if (error != std::errc() || std::isnan(value)) return std::nullopt;
   text = boost::trim_copy(text.substr(static_cast<std::size_t>(end - text.data())));
   return value;
 }
@@ -28,7 +28,7 @@ std::optional<double> take_number(std::string& text) {
 double number_from(std::string_view text, double lowest, double highest) {
   std::string rest(text);
   const auto value = take_number(rest);
-  if (!value || !rest.empty() || !(*value >= lowest && *value <= highest)) {
+  if (!value || !rest.empty() || *value < lowest || *value > highest) {
     throw std::invalid_argument(fmt::format("a number from {} to {}", lowest, highest));
   }
   return *value;
@@ -40,7 +40,7 @@ duration time_from(std::string_view text, duration lowest) {
   std::string unit(text);
   const auto value = take_number(unit);
   for (const auto& [name, nanoseconds] : units) {
-    if (!value || !(boost::iequals(unit, name) || (unit.empty() && *value == 0))) continue;
+    if (!value || (!boost::iequals(unit, name) && (!unit.empty() || *value != 0))) continue;
     const double length = *value * nanoseconds;
     if (length >= static_cast<double>(lowest.count()) && length <= 600e9)
       return duration(std::llround(length));
@@ -67,9 +67,12 @@ void read_cost(std::string_view text, modelled_costs& costs) {
     if (named || says(text, "none")) costs.*value = named ? time_from(parts[1], {}) : duration();
     known = known || named || says(text, "none");
   }
-  if (!known)
+  if (!known) {
+    std::string names;
+    for (const named_cost& each : all_costs) names += fmt::format(" {}", each.name);
     throw std::invalid_argument(
-        "none, or like wake_up=20us with a name from \"weft-compare costs\"");
+        fmt::format("none, or like io=5us with one of these names:{}", names));
+  }
 }
 
 net::address address_from(std::string_view text) {
@@ -211,6 +214,12 @@ std::optional<int> options::parse(int argc, const char* const* argv) {
   if (own.size() > 1 && (says(own[1], "tradeoffs") || says(own[1], "costs"))) {
     chosen_task = says(own[1], "costs") ? task::costs : task::tradeoffs;
     own.erase(own.begin() + 1);
+  }
+  if (own.size() > 1 && own[1][0] != '-') {
+    static_cast<void>(line.parse(1, own.data()));
+    line.complain(fmt::format(
+        "\"{}\" is no task or option: a server's command goes after -- (see --help)", own[1]));
+    return 2;
   }
   return line.parse(static_cast<int>(own.size()), own.data());
 }

@@ -16,7 +16,7 @@ struct options {
   enum class task : std::uint8_t { compare, tradeoffs, costs };
 
   struct chosen_scenario {
-    const scenario* kind;
+    const scenario* kind = nullptr;
     std::optional<double> skew;
   };
 

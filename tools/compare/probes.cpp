@@ -16,7 +16,6 @@ using namespace std::chrono_literals;
 
 duration measure_stalled_sleep(config settings) {
   settings.stall_after = {};  // this one is on purpose
-  settings.metrics_file.clear();
   const auto sleeper = [&] {
     // Pinned to this core, so it starts as soon as this fiber sleeps.
     auto staller = spawn(on_core(this_core()), [] { burn(300ms); });

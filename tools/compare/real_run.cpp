@@ -9,6 +9,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 namespace weft::compare {
 namespace {
 
@@ -32,9 +34,13 @@ class on_generator_cpus {
   std::vector<unsigned> before_ = tools::usable_cpus();
 };
 
-void drive(const experiment& settings, const load& offered, const schedule& planned,
-           const server& target, run_outcome& outcome) {
+/// Also asks a running server for its metrics, once the connections are open. Returns how long the
+/// requests took.
+duration drive(const experiment& settings, const load& offered, const schedule& planned,
+               const server& target, run_outcome& outcome, std::string& metrics_before) {
   auto connections = open_connections(target.address(), offered, planned.connections);
+  metrics_before = target.metrics();
+  const time_point start = now();
   const std::optional<duration> cpu_before = target.cpu_time();
   const auto ticks_before = tools::cpu_ticks::read();
   const std::vector<sample> samples = [&] {
@@ -43,6 +49,7 @@ void drive(const experiment& settings, const load& offered, const schedule& plan
     outcome.real_time_generator = priority.granted();
     return generate(connections, offered, planned, settings.patience());
   }();
+  const duration span = now() - start;
   const double stolen = tools::cpu_ticks::read().stolen_share_since(ticks_before);
   const std::optional<duration> cpu_after = target.cpu_time();
 
@@ -60,6 +67,31 @@ void drive(const experiment& settings, const load& offered, const schedule& plan
   run.disturbed = stolen > most_host_steal ||
                   (outcome.real_time_generator &&
                    run.generator_lag_max_us > tools::in_microseconds(most_real_time_lag));
+  return span;
+}
+
+/// A server that was started for the run has also counted the request that tried each connection.
+/// Those are taken to have cost what the others did, and to have been spread evenly.
+void leave_out_trials(std::vector<double>& busy_shares, const schedule& planned) {
+  const double trials = planned.connections;
+  const double each = std::accumulate(busy_shares.begin(), busy_shares.end(), 0.0) * trials /
+                      (trials + static_cast<double>(planned.requests.size())) /
+                      static_cast<double>(busy_shares.size());
+  for (double& share : busy_shares) share = std::max(share - each, 0.0);
+}
+
+void check_obedience(const experiment& settings, steal_mode mode, const run_outcome& outcome,
+                     std::size_t cores) {
+  const auto insist = [](const char* flag, const char* variable, const std::string& had,
+                         const std::string& wanted) {
+    if (had == wanted) return;
+    throw std::runtime_error(
+        fmt::format("the server ran with {0} {1} though {2} was {3}: take {0} out of its command, "
+                    "since a flag wins",
+                    flag, had, variable, wanted));
+  };
+  insist("--steal", "WEFT_STEAL", outcome.mode, std::string(to_string(mode)));
+  insist("--cores", "WEFT_CORES", std::to_string(cores), std::to_string(settings.server.cores));
 }
 
 }  // namespace
@@ -68,25 +100,27 @@ run_outcome run_for_real(const experiment& settings, const load& offered, const 
                          steal_mode mode) {
   server target(settings, mode);
   run_outcome outcome;
-  const std::string before = target.metrics();
-  const time_point start = now();
+  std::string before;
+  duration span{};
   try {
-    drive(settings, offered, planned, target, outcome);
+    span = drive(settings, offered, planned, target, outcome, before);
   } catch (const std::exception&) {
     target.check_alive(300ms);  // its death says more than a lost connection does
     throw;
   }
 
-  const duration span = now() - start;
   const std::string after = target.finish();
   outcome.figures.server = counted_between(before, after, span);
   outcome.driver = runtime_setting(after, "backend");
   outcome.mode = runtime_setting(after, "steal");
-  if (!settings.already_running() && !outcome.mode.empty() && outcome.mode != to_string(mode)) {
-    throw std::runtime_error(
-        fmt::format("the server ran with stealing {} though WEFT_STEAL was {}: take --steal out of "
-                    "its command, since a flag wins",
-                    outcome.mode, to_string(mode)));
+  if (auto& counted = outcome.figures.server) {
+    if (!settings.already_running()) {
+      check_obedience(settings, mode, outcome, counted->busy_share_by_core.size());
+      leave_out_trials(counted->busy_share_by_core, planned);
+    }
+    for (double& share : counted->busy_share_by_core) share = std::min(share, 1.0);
+  } else if (!settings.metrics_path.empty()) {
+    throw std::runtime_error(fmt::format("{} does not give weft's metrics", settings.metrics_path));
   }
   return outcome;
 }

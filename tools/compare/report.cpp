@@ -167,14 +167,16 @@ std::vector<std::string> notes_on_real_runs(const results& measured) {
                         settings.address.value_or(net::address()).to_string())
       : settings.own_server ? joined(settings.command, " ")
                             : fmt::format("weft-httpd {}", version());
-  std::vector notes{fmt::format("{} on {} core(s){}{}{}; {}. {}", subject, settings.server.cores,
-                                measured.driver.empty() ? "" : " with ", measured.driver,
-                                settings.server.chaos ? ", under chaos" : "", measured.machine,
-                                settings.server_cpus.empty()
-                                    ? std::string("The generator shares the server's CPUs.")
-                                    : fmt::format("The generator has {} other CPU(s) to itself.",
-                                                  settings.generator_cpus.size())),
-                    describe_disturbances(measured)};
+  std::vector notes{
+      fmt::format("{}{} on {} core(s){}{}{}; {}. {}", subject,
+                  settings.already_running() ? ", taken to be" : "", settings.server.cores,
+                  measured.driver.empty() ? "" : " with ", measured.driver,
+                  settings.server.chaos ? ", under chaos" : "", measured.machine,
+                  settings.server_cpus.empty()
+                      ? std::string("The generator shares the server's CPUs.")
+                      : fmt::format("The generator has {} other CPU(s) to itself.",
+                                    settings.generator_cpus.size())),
+      describe_disturbances(measured)};
   if (!measured.real_time_generator && settings.server_cpus.empty()) {
     notes.emplace_back(
         "The generator was refused real-time priority, so it waits for busy CPUs. Its lag is part "
@@ -183,9 +185,8 @@ std::vector<std::string> notes_on_real_runs(const results& measured) {
   }
   if (measured.driver.empty() && !settings.already_running()) {
     notes.emplace_back(
-        "The server left no metrics, so nothing confirms that it obeys WEFT_STEAL. A weft program "
-        "that reads "
-        "its command line leaves them if it stops within three seconds of SIGTERM.");
+        "The server left no metrics, so nothing confirms that it obeys WEFT_STEAL. A program under "
+        "weft::run leaves them on SIGTERM.");
   }
   return notes;
 }
@@ -221,11 +222,12 @@ report make_report(const results& measured) {
 
   made.notes = settings.simulated ? std::vector{describe_simulation(settings, *settings.simulated)}
                                   : notes_on_real_runs(measured);
-  made.notes.push_back(fmt::format(
-      "Times are in µs from each request's planned send time: medians of {} run(s), with seed {}. "
-      "A difference "
-      "is clear if the ranges over the runs do not overlap and the medians are 5% apart.",
-      settings.repeats, settings.seed));
+  made.notes.push_back(
+      fmt::format("Times are in µs from each request's planned send time: medians of {}{} run(s) "
+                  "of {} or more, with seed {}. A difference is clear if there are three runs or "
+                  "more, their ranges do not overlap, and the medians are 5% apart.",
+                  measured.cut_short_by.empty() ? "" : "up to ", settings.repeats,
+                  spell_time(tools::in_microseconds(settings.length)), settings.seed));
   made.notes.emplace_back(
       "Stealing cannot split a shard's own work or one connection's requests, or answer a call to "
       "a stuck core's shard. There it only moves other work out of the way, and under overload it "

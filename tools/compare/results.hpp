@@ -45,6 +45,7 @@ struct run_figures {
   double generator_lag_max_us = 0;
   double host_steal_share = 0;
   bool disturbed = false;
+  bool overloaded = false;  ///< A backlog grew throughout.
 };
 
 /// The end of one search for the highest load within the target.

@@ -50,6 +50,7 @@ void to_json(json& out, const run_figures& run) {
          {"pokes", counted(&server_figures::pokes)},
          {"stealable_wait_us", counted(&server_figures::stealable_wait_us)},
          {"busy_share_by_core", run.server ? json(run.server->busy_share_by_core) : json()},
+         {"overloaded", run.overloaded},
          {"disturbed", run.disturbed}};
 }
 

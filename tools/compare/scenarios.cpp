@@ -61,12 +61,22 @@ load exponential(double skew, unsigned cores) {
   return made;
 }
 
+/// Among many cores, one's requests are too few to show in the p99 of all.
+void judge_hot_apart(load& made, double share) {
+  made.hot_apart = share < 0.25;
+  if (!made.hot_apart) return;
+  made.classes = {spinning("hot", share, usual_work_us),
+                  spinning("others", 1 - share, usual_work_us)};
+  made.classes[1].judged = false;
+}
+
 load hot_core(double skew, unsigned cores) {
   const double share = hot_share_for(skew, cores);
   load made = of_usual_requests(
       fmt::format("requests of 200 µs, {:.3g}% of them over one core's connections", share * 100),
       cores);
   made.hot_share = share;
+  judge_hot_apart(made, share);
   made.length_factor = 2;  // near saturation a queue takes long to reach its full length
   return made;
 }
@@ -135,6 +145,7 @@ load hot_connection(double skew, unsigned cores) {
   load made = of_usual_requests(
       fmt::format("requests of 200 µs, {:.3g}% of them over one connection", share * 100), cores);
   made.hot_connection_share = share;
+  if (share > 0) judge_hot_apart(made, share);
   return made;
 }
 

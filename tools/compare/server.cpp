@@ -60,14 +60,15 @@ server::server(const experiment& settings, steal_mode mode)
         "something listens on {} already: stop it, or leave out the command to measure it as it is",
         address_.to_string()));
   }
+  scratch_ = std::make_unique<scratch>();
   const config& chosen = settings.server;
   const std::chrono::microseconds rescue_after =
       std::chrono::ceil<std::chrono::microseconds>(chosen.rescue_after);
-  tools::child_options options{.environment = {fmt::format("WEFT_STEAL={}", to_string(mode)),
-                                               fmt::format("WEFT_CORES={}", chosen.cores),
-                                               fmt::format("WEFT_METRICS_FILE={}/metrics",
-                                                           scratch_.emplace().folder.string())},
-                               .cpus = settings.server_cpus};
+  tools::child_options options{
+      .environment = {fmt::format("WEFT_STEAL={}", to_string(mode)),
+                      fmt::format("WEFT_CORES={}", chosen.cores),
+                      fmt::format("WEFT_METRICS_FILE={}/metrics", scratch_->folder.string())},
+      .cpus = settings.server_cpus};
   // The rest only where they were changed, since the user's program may have defaults of its own.
   const auto pass = [&](bool changed, std::string_view variable, const auto& value) {
     if (changed) options.environment.push_back(fmt::format("WEFT_{}={}", variable, value));
@@ -78,7 +79,7 @@ server::server(const experiment& settings, steal_mode mode)
   pass(chosen.rescue_after != usual.rescue_after, "RESCUE_US", rescue_after.count());
   pass(chosen.stall_after != usual.stall_after, "STALL_MS", chosen.stall_after / 1ms);
   pass(chosen.stack_size != usual.stack_size, "STACK_KIB", chosen.stack_size >> 10);
-  child_.emplace(settings.command, options);
+  child_ = std::make_unique<tools::child_process>(settings.command, options);
   await_listening();
 }
 
@@ -92,6 +93,11 @@ void server::await_listening() {
       return;
     }
     std::this_thread::sleep_for(2ms);
+  }
+  if (const auto other = announced_address(child_->output()); other && settings_.address) {
+    throw std::runtime_error(fmt::format("{} says that it listens on {}, not on {}",
+                                         settings_.command[0], other->to_string(),
+                                         address_.to_string()));
   }
   const double seconds = std::chrono::duration<double>(settings_.start_timeout).count();
   throw std::runtime_error(
@@ -119,7 +125,8 @@ void server::check_alive(duration patience) const {
   }
   if (const auto end = child_->ended()) {
     throw std::runtime_error(
-        fmt::format("the server {} {}{}", settings_.command[0], end->describe(), last_words()));
+        fmt::format("the server {} {}{}{}", settings_.command[0], end->describe(),
+                    end->succeeded() ? " (it must stay in the foreground)" : "", last_words()));
   }
 }
 
@@ -142,6 +149,12 @@ std::string server::finish() {
   if (!child_) return metrics();
   check_alive();
   child_.reset();
+  if (accepts_connections(address_)) {
+    throw std::runtime_error(
+        fmt::format("{} has left a server listening on {}: end that one, and give a command that "
+                    "does not detach it",
+                    settings_.command[0], address_.to_string()));
+  }
   std::ostringstream text;
   text << std::ifstream(scratch_->folder / "metrics").rdbuf();
   return text.str();

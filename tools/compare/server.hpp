@@ -5,6 +5,7 @@
 #include "experiment.hpp"
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -48,8 +49,8 @@ class server {
 
   const experiment& settings_;
   net::address address_;
-  std::optional<scratch> scratch_;
-  std::optional<tools::child_process> child_;
+  std::unique_ptr<scratch> scratch_;
+  std::unique_ptr<tools::child_process> child_;
 };
 
 }  // namespace weft::compare

@@ -26,9 +26,17 @@ bool has_runs(const load_figures& figures) {
 
 /// From `off` to another mode. With a target it goes by the highest load, and otherwise by the p99.
 struct change {
-  enum : std::uint8_t { gain, unclear, loss } kind;
+  enum : std::uint8_t { gain, unclear, loss, overload } kind;
   std::string figures;
 };
+
+constexpr std::size_t fewest_repeats = 3;  // of two, a third of all ties would look clear
+constexpr std::array change_verbs{"wins", "makes no clear difference", "loses",
+                                  "is overloaded too"};
+
+bool is_overloaded(const arm_figures& arm) {
+  return 2 * std::ranges::count_if(arm.runs, &run_figures::overloaded) > std::ssize(arm.runs);
+}
 
 change change_to(const arm_figures& arm, const arm_figures& off) {
   const auto classify = [](contrast found, contrast good) {
@@ -37,7 +45,9 @@ change change_to(const arm_figures& arm, const arm_figures& off) {
                                       : change::loss;
   };
   const bool exact = !std::ranges::any_of(off.capacities, &capacity::lower_bound);
-  if (!arm.capacities.empty() && !off.capacities.empty() && exact) {
+  const bool searched = !arm.capacities.empty() && !off.capacities.empty();
+  const bool target_met = median(capacities_of(arm)) + median(capacities_of(off)) > 0;
+  if (searched && exact && target_met) {
     const contrast found = contrast_of(capacities_of(arm), capacities_of(off));
     const bool may_be_more = std::ranges::any_of(arm.capacities, &capacity::lower_bound);
     return {may_be_more && found == contrast::lower ? change::unclear
@@ -45,9 +55,11 @@ change change_to(const arm_figures& arm, const arm_figures& off) {
             fmt::format("from {} to {}{} requests/s", spell_number(median(capacities_of(off))),
                         may_be_more ? "at least " : "", spell_number(median(capacities_of(arm))))};
   }
+  if (is_overloaded(arm) && is_overloaded(off)) return {change::overload, "lower --rate"};
   return {classify(contrast_of(judged_p99s(arm), judged_p99s(off)), contrast::lower),
-          fmt::format("p99 from {} to {}", spell_time(median(judged_p99s(off))),
-                      spell_time(median(judged_p99s(arm))))};
+          fmt::format("{}p99 from {} to {}",
+                      searched && !target_met ? "neither meets the target; " : "",
+                      spell_time(median(judged_p99s(off))), spell_time(median(judged_p99s(arm))))};
 }
 
 std::vector<double> cpu_times(const arm_figures& arm) {
@@ -67,10 +79,19 @@ std::string price_of_stealing(const results& measured) {
   }
   if (extra.empty()) return {};
   const tools::spread range = tools::spread_of(extra);
-  if (extra.size() == 1)
-    return fmt::format(" It changes the CPU time per request by {:+.0f}%.", range.median);
-  return fmt::format(" It changes the CPU time per request by {:+.0f}% to {:+.0f}%.", range.lowest,
-                     range.highest);
+  const long lowest = std::lround(range.lowest);
+  const long highest = std::lround(range.highest);
+  return fmt::format(" It changes the CPU time per request by {:+}%{}.", lowest,
+                     lowest == highest ? "" : fmt::format(" to {:+}%", highest));
+}
+
+/// Why the verdict says less than it might.
+std::string caveat_for(const results& measured) {
+  if (measured.settings.repeats < fewest_repeats)
+    return ", since fewer than three repeats show no spread";
+  if (measured.settings.own_server && measured.driver.empty())
+    return ", if the server obeys WEFT_STEAL, which it did not confirm";
+  return {};
 }
 
 std::string alone(const load_figures& figures, const experiment& settings) {
@@ -89,7 +110,7 @@ std::string alone(const load_figures& figures, const experiment& settings) {
 
 contrast contrast_of(const std::vector<double>& figures, const std::vector<double>& baseline) {
   constexpr double least_ratio = 1.05;
-  if (figures.size() < 2 || baseline.size() < 2) return contrast::unclear;
+  if (figures.size() < fewest_repeats || baseline.size() < fewest_repeats) return contrast::unclear;
   const auto clearly_below = [](const tools::spread& low, const tools::spread& high) {
     return low.highest < high.lowest && low.median * least_ratio <= high.median;
   };
@@ -127,9 +148,14 @@ std::string verdict_for(const results& measured) {
                        lead, measured.loads[0].offered.name, alone(measured.loads[0], settings));
   }
 
-  std::array<std::vector<std::string>, 3> by_kind;
+  std::array<std::vector<std::string>, change_verbs.size()> by_kind;
+  std::vector<std::string> only_queue_wins;
   for (const load_figures& figures : measured.loads) {
     const change found = change_to(figures.arms.back(), figures.arms.front());
+    if (found.kind != change::gain && figures.arms.size() > 2 &&
+        change_to(figures.arms[1], figures.arms.front()).kind == change::gain) {
+      only_queue_wins.push_back(figures.offered.name);
+    }
     // With many loads, the figures would bury the sentence.
     const bool with_figures =
         measured.loads.size() == 1 || (found.kind != change::unclear && measured.loads.size() <= 5);
@@ -137,26 +163,26 @@ std::string verdict_for(const results& measured) {
         .push_back(with_figures ? fmt::format("{} ({})", figures.offered.name, found.figures)
                                 : figures.offered.name);
   }
-  constexpr std::array verbs{"wins with", "makes no clear difference with", "loses with"};
   std::vector<std::string> clauses;
-  for (const auto kind : {change::gain, change::loss, change::unclear}) {
-    if (!by_kind.at(kind).empty())
-      clauses.push_back(fmt::format("{} {}", verbs.at(kind), listed(by_kind.at(kind))));
+  for (const auto kind : {change::gain, change::loss, change::unclear, change::overload}) {
+    if (by_kind.at(kind).empty()) continue;
+    clauses.push_back(fmt::format("{} with {}", change_verbs.at(kind), listed(by_kind.at(kind))));
   }
-  return fmt::format("{}--steal {} {}{}.{}", lead, to_string(settings.modes.back()),
-                     joined(clauses, "; it "),
-                     settings.repeats == 1 ? ", since one repeat shows no spread" : "",
-                     price_of_stealing(measured));
+  return fmt::format(
+      "{}--steal {} {}{}{}.{}", lead, to_string(settings.modes.back()), joined(clauses, "; it "),
+      only_queue_wins.empty() ? ""
+                              : fmt::format(" (but queue wins with {})", listed(only_queue_wins)),
+      caveat_for(measured), price_of_stealing(measured));
 }
 
 std::string verdict_for(const load_figures& figures, const experiment& settings) {
   if (!has_runs(figures)) return {};
   if (figures.arms.size() == 1) return alone(figures, settings) + '.';
-  constexpr std::array verbs{"wins", "makes no clear difference", "loses"};
   std::vector<std::string> sentences;
   for (const arm_figures& arm : std::span(figures.arms).subspan(1)) {
     const change found = change_to(arm, figures.arms.front());
-    sentences.push_back(fmt::format("{} {} ({})", arm.mode, verbs.at(found.kind), found.figures));
+    sentences.push_back(
+        fmt::format("{} {} ({})", arm.mode, change_verbs.at(found.kind), found.figures));
   }
   return fmt::format("Against off, {}.", listed(sentences));
 }

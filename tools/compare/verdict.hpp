@@ -10,8 +10,8 @@ namespace weft::compare {
 
 enum class contrast : std::uint8_t { lower, unclear, higher };
 
-/// Of `figures` against `baseline`, one for each repeat. A difference is clear if there are several
-/// repeats, their ranges do not overlap, and the medians differ by 5% or more.
+/// Of `figures` against `baseline`, one for each repeat. A difference is clear if there are three
+/// or more repeats, their ranges do not overlap, and the medians differ by 5% or more.
 contrast contrast_of(const std::vector<double>& figures, const std::vector<double>& baseline);
 
 std::vector<double> judged_p99s(const arm_figures& arm);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
@@ -175,6 +176,10 @@ request_class parse_request(protocol spoken, std::string_view text) {
   request_class parsed;
   parsed.share = take_weight(input);
   parsed.words = spoken == protocol::http ? http_words(input) : redis_words(input);
+  if (spoken == protocol::http &&
+      boost::erase_all_copy(parsed.words[1], "{key}").find('{') != nowhere) {
+    throw std::invalid_argument("a request whose only placeholder is {key}");
+  }
   parsed.name = parsed.words.size() == 1 ? parsed.words[0]
                                          : fmt::format("{} {}", parsed.words[0], parsed.words[1]);
   std::ranges::replace_if(parsed.name, [](unsigned char each) { return each < ' '; }, ' ');
