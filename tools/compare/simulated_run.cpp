@@ -7,7 +7,9 @@
 #include "common/statistics.hpp"
 #include "figures.hpp"
 
+#include <algorithm>
 #include <numeric>
+#include <span>
 
 namespace weft::compare {
 namespace {
@@ -49,14 +51,22 @@ class modelled_server {
   static constexpr duration time_to_connect = std::chrono::milliseconds(5);
 
  private:
-  void converse(const std::vector<std::size_t>& own, sharded<int>& shards) {
-    for (const std::size_t index : own) {
-      const time_point arrival = start_ + planned_.requests[index].at;
-      simulated_io(arrival).value();
-      if (now() > give_up_ || tools::is_interrupted()) return;
-      handle(planned_.requests[index], shards);
-      if (const time_point sent = simulated_io(now()).value(); sent <= give_up_) {
-        samples_[index] = {.latency = sent - arrival + client_cost_, .answered = true};
+  /// As `weft-httpd` does, answers all the requests that one receive brings with one send.
+  void converse(std::span<const std::size_t> own, sharded<int>& shards) {
+    const auto arrival = [this](std::size_t index) { return start_ + planned_.requests[index].at; };
+    while (!own.empty()) {
+      const time_point received = simulated_io(arrival(own.front())).value();
+      const auto later = std::ranges::upper_bound(own.subspan(1), received, {}, arrival);
+      const std::span batch(own.begin(), later);
+      own = own.subspan(batch.size());
+      for (const std::size_t index : batch) {
+        if (now() > give_up_ || tools::is_interrupted()) return;
+        handle(planned_.requests[index], shards);
+      }
+      const time_point sent = simulated_io(now()).value();
+      if (sent > give_up_) return;
+      for (const std::size_t index : batch) {
+        samples_[index] = {.latency = sent - arrival(index) + client_cost_, .answered = true};
       }
     }
   }
