@@ -11,6 +11,10 @@ namespace {
 http::router make_routes() {
   http::router routes;
   routes.get("/", [](auto& /*request*/, auto& reply) { reply.write("ok"); });
+  routes.get("/last", [](auto& /*request*/, auto& reply) {
+    reply.write("ok");
+    reply.close_connection();
+  });
   routes.post("/echo", [](auto& request, auto& reply) {
     reply.print("{}{}", request.body(), request.header("x-extra").value_or(""));
   });
@@ -96,6 +100,7 @@ TEST_CASE("unknown paths and methods, HEAD, and HTTP/1.0", "[net]") {
     const std::string closing =
         "HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: close\r\n\r\nok";
     EXPECT_EQ(answer_to(server, "GET / HTTP/1.0\r\n\r\n" + get("/")), closing);
+    EXPECT_EQ(answer_to(server, get("/last") + get("/")), closing);
     EXPECT_EQ(
         answer_to(server, "GET / HTTP/1.1\r\nHost: a\r\nConnection: Close\r\n\r\n" + get("/")),
         closing);
