@@ -151,8 +151,8 @@ std::vector<trial> cost_trials(const experiment& settings) {
   std::vector<trial> trials;
   for (std::size_t index = 0; index < all_costs.size(); ++index) {
     const auto& [name, value] = all_costs[index];
-    const auto built_in = [value = value] {
-      return static_cast<double>((modelled_costs().*value).count());
+    const auto built_in = [member = value] {
+      return static_cast<double>((modelled_costs().*member).count());
     };
     trials.push_back({"costs for --simulate, which --cost NAME=TIME sets",
                       fmt::format("{}: {}", name, methods.at(index).first),
