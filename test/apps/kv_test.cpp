@@ -240,7 +240,8 @@ TEST_CASE("deaf or slow peer: weft-kv drops it at a deadline, in bounded memory"
   const kv_server server({"--memory-only", "--timeout=1"});
   on_plain_runtime([&] {
     redis_client other(server.address);
-    other({"SET", "big", std::string(4 << 20, 'x')});
+    // It has to arrive within the same deadline, and a thousand of it must pass the memory bound.
+    EXPECT_EQ(other({"SET", "big", std::string(256 << 10, 'x')}), "+OK\r\n");
     const std::size_t before = status_kib("VmHWM", server.child.id());
 
     net::socket slow = connect_to(server.address);
