@@ -10,6 +10,7 @@ test_sources = files(
   'support/faulty_ring.cpp',
   'support/faulty_sockets.cpp',
   'support/process.cpp',
+  'support/skip.cpp',
   'support/variants.cpp',
   'core/cancellation_test.cpp',
   'core/channel_test.cpp',
@@ -97,7 +98,8 @@ tests = executable('weft-tests', test_sources,
 
 # Optimised together with the library, these are where a compiler would carry per-thread state across
 # a switch. CI builds them with link-time optimisation.
-executable('context-tests', 'core/context_test.cpp', 'support/expect.cpp', 'support/variants.cpp',
+executable('context-tests', 'core/context_test.cpp', 'support/expect.cpp', 'support/skip.cpp',
+  'support/variants.cpp',
   link_whole: runner,
   dependencies: [weft_dep, catch2_dep],
   cpp_args: test_arguments,
@@ -127,7 +129,8 @@ foreach name, program : programs
 endforeach
 
 foreach name : suites
-  test(name, tests, args: ['[@0@]'.format(name)], depends: examples + program_list, timeout: 900,
+  test(name, tests, args: ['--warn', 'NoAssertions', '[@0@]'.format(name)],
+       depends: examples + program_list, timeout: 900,
        env: {'TSAN_OPTIONS': 'halt_on_error=1', 'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
              'MALLOC_PERTURB_': '0'})
 endforeach

@@ -90,7 +90,8 @@ TEST_CASE("10,000 idle connections cost weft-httpd at most 16 KiB each", "[apps]
   rlimit descriptors{};
   ::getrlimit(RLIMIT_NOFILE, &descriptors);
   descriptors.rlim_cur = descriptors.rlim_max;
-  if (sanitized() || descriptors.rlim_max < count + 100) return;
+  NEEDS_NO_SANITIZER();
+  NEEDS(descriptors.rlim_max >= count + 100, "a hard limit of 10,100 descriptors");
   REQUIRE(::setrlimit(RLIMIT_NOFILE, &descriptors) == 0);
 
   process server({"weft-httpd", "--port=0", "--cores=2"});

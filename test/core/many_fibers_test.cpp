@@ -62,6 +62,7 @@ std::size_t sleep_all_at_once(std::size_t count) {
 
 TEST_CASE("many fibers: more sleep at once than guards with mappings would allow", "[core]") {
   const bool beyond_mappings = kernel_has_light_guards() && !sanitized();
+  if (!beyond_mappings) skip("Linux 6.13 and no sanitizer for more than 500 fibers");
   for (const variant& each : each_mode()) {
     run(each, [&] { sleep_all_at_once(beyond_mappings ? 35'000 : 500); });
   }
@@ -70,10 +71,9 @@ TEST_CASE("many fibers: more sleep at once than guards with mappings would allow
 TEST_CASE("many fibers: a million sleep at once, within the default limit on mappings", "[core]") {
   constexpr std::size_t count = 1'000'000;
   const auto needed = 3 * count * static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  if (sanitized() || !kernel_has_light_guards() || memory_to_spare() < needed) {
-    WARN("not run: it needs Linux 6.13, three million pages of memory, and no sanitizer");
-    return;
-  }
+  NEEDS_NO_SANITIZER();
+  NEEDS(kernel_has_light_guards(), "Linux 6.13");
+  NEEDS(memory_to_spare() >= needed, "three million pages of free memory");
   // In a child, so that later tests do not have to fork what this leaves on the heap.
   check_succeeds([] {
     ::alarm(600);  // on a busy machine, the usual two minutes could pass without a hang
@@ -113,7 +113,8 @@ TEST_CASE("many fibers: without light guards, the limit on mappings gives a clea
           "[core]") {
   // A sanitizer ends the process when it cannot map, and some hosts have all but no limit.
   const std::size_t limit = number_in_file("/proc/sys/vm/max_map_count", SIZE_MAX);
-  if (sanitized() || limit > 1U << 20) return;
+  NEEDS_NO_SANITIZER();
+  NEEDS(limit <= 1U << 20, "a vm.max_map_count of at most 1,048,576");
   for (const variant& each : each_mode()) {
     check_succeeds([&] {
       deny_light_guards();

@@ -65,7 +65,7 @@ TEST_CASE("stack overflow: an inline call's is its fiber's, and other faults are
 }
 
 TEST_CASE("fibers hold stack memory only while they run, and a burst's goes back", "[core]") {
-  if (sanitized()) return;  // a sanitizer's own memory would swamp the figures
+  NEEDS_NO_SANITIZER();  // a sanitizer's own memory would swamp the figures
   run({{.cores = 1}}, [] {
     constexpr std::size_t count = 10'000;
     constexpr std::size_t page_kib = 4;
@@ -90,7 +90,7 @@ TEST_CASE("fibers hold stack memory only while they run, and a burst's goes back
 }
 
 TEST_CASE("a spawn that cannot get a stack throws, and the runtime goes on", "[core]") {
-  if (sanitized()) return;  // sanitizers need terabytes of address space
+  NEEDS_NO_SANITIZER();  // sanitizers need terabytes of address space
   const ending end = process([] {
                        runtime({.cores = 1}).run([] {
                          const rlim_t room = (status_kib("VmSize") << 10) + (rlim_t{256} << 20);

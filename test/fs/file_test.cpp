@@ -2,6 +2,7 @@
 #include <weft/fs/file.hpp>
 #include <weft/fs/lock_file.hpp>
 #include <weft/fs/operations.hpp>
+#include <weft/reactor/runtime.hpp>
 #include "support/churn.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/modes.hpp"
@@ -127,14 +128,14 @@ TEST_CASE("a lock file has one holder", "[fs]") {
 
 TEST_CASE("direct I/O takes aligned buffers, and refuses others", "[fs]") {
   const scratch_folder folder;
-  on_main_variants([&] {
+  const auto open = [&] {
     folder.write("direct", "short");
-    auto data =
-        fs::file::open(folder.path() / "direct", {.mode = fs::mode::update, .direct = true});
-    if (data.error() == std::errc::invalid_argument) {  // this file system has no direct I/O
-      EXPECT(fs::file::open(folder.path() / "direct"));
-      return;
-    }
+    return fs::file::open(folder.path() / "direct", {.mode = fs::mode::update, .direct = true});
+  };
+  NEEDS(runtime({.cores = 1}).run([&] { return open().error() != std::errc::invalid_argument; }),
+        "a file system with direct I/O");
+  on_main_variants([&] {
+    auto data = open();
     fs::aligned_buffer block(8000, data->alignment());
     EXPECT(block.size() >= 8000 && block.size() % data->alignment() == 0);
     EXPECT_EQ(*data->read_at(0, block.span()), 5);

@@ -78,11 +78,11 @@ TEST_CASE("confined process: under a CPU quota it serves on fewer cores, unbound
   const scratch_folder cgroup;
   const std::vector<backend> drivers = backends();
   const ending end = check_succeeds([&] {
-    if (!pretend_cpu_quota(cgroup, 1.5)) return fmt::print("not run: it needs a user namespace");
+    if (!pretend_cpu_quota(cgroup, 1.5)) return fmt::print("a user namespace");
     for (const backend driver : drivers) EXPECT_EQ(start_and_serve({.backend = driver}).cores, 1);
     EXPECT(runtime(config{}).run(detail::allowed_cpus) == detail::allowed_cpus());
   });
-  if (!end.out.empty()) WARN(end.out);
+  if (!end.out.empty()) skip(end.out);
 }
 
 TEST_CASE("confined process: the tightest CPU quota is found", "[reactor]") {

@@ -184,7 +184,7 @@ TEST_CASE("a dump shows the wait of the fiber that gave way to a stuck one", "[r
 
 TEST_CASE("a program's own handlers get their signals, during a runtime and after it",
           "[reactor]") {
-  if (sanitized()) return;  // which have handlers of their own
+  NEEDS_NO_SANITIZER();  // which have handlers of their own
   const ending end = process([] {
                        static std::atomic<int> urgent{0};
                        static struct sigaction before{};

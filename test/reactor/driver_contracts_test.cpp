@@ -32,13 +32,13 @@ std::vector<int> cpu_counts_of_ring_workers() {
 }
 
 TEST_CASE("a ring's workers are limited, and keep to the process's CPUs", "[reactor]") {
-  if (backends().front() != backend::uring) return;
+  NEEDS_IO_URING();
   const scratch_folder folder;
   const std::vector<unsigned> all = detail::allowed_cpus();
+  NEEDS(runtime({.cores = 1}).run(most_ring_workers) > 0, "Linux 5.15");
   check_succeeds([&] {
     EXPECT(detail::bind_thread_to({&all.back(), 1}));
     runtime({.cores = 2, .blocking_threads = 10}).run([&] {
-      if (most_ring_workers() == 0) return;
       EXPECT_EQ(most_ring_workers(), 5);
       // From Linux 6.2 a worker also keeps within its submitter's CPUs, which would hide the rest.
       EXPECT(detail::bind_thread_to(all));
@@ -51,7 +51,7 @@ TEST_CASE("a ring's workers are limited, and keep to the process's CPUs", "[reac
 }
 
 TEST_CASE("a ring that cannot start a worker does not report a cancellation", "[reactor]") {
-  if (backends().front() != backend::uring) return;
+  NEEDS_IO_URING();
   const scratch_folder folder;
   check_succeeds([&] {
     runtime({.cores = 1}).run([&] {
@@ -66,7 +66,7 @@ TEST_CASE("a ring that cannot start a worker does not report a cancellation", "[
 }
 
 TEST_CASE("an idle core does not count as waiting for a disk", "[reactor]") {
-  if (backends().front() != backend::uring) return;
+  NEEDS_IO_URING();
   take_ring_sightings();
   on_plain_runtime([] {
     ring_sightings seen;

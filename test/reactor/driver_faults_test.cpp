@@ -21,6 +21,7 @@ linux_version native_rung() {
 }
 
 std::vector<variant> ring_variants() {
+  if (!has_io_uring()) skip("io_uring");
   std::vector<variant> variants = main_variants();
   std::erase_if(variants,
                 [](const variant& each) { return each.settings.backend != backend::uring; });
@@ -31,6 +32,7 @@ std::vector<variant> ring_variants() {
 std::vector<variant> fallible_variants() {
   std::vector<variant> variants = main_variants();
   if (native_rung() > linux_version::v5_18) {
+    skip("the io_uring of Linux 5.18 for its io_uring variants");
     std::erase_if(variants,
                   [](const variant& each) { return each.settings.backend == backend::uring; });
   }
@@ -288,6 +290,7 @@ void flood_with_completions() {
 
 TEST_CASE("driver faults: I/O, cancellation, rescue and overflow on each rung of ring flags",
           "[reactor]") {
+  NEEDS_IO_URING();
   const scratch_folder folder;
   const linux_version best = native_rung();
   for (const auto version :
@@ -308,7 +311,7 @@ TEST_CASE("driver faults: I/O, cancellation, rescue and overflow on each rung of
 }
 
 TEST_CASE("driver faults: below the last rung is epoll", "[reactor]") {
-  if (backends().front() != backend::uring) return;
+  NEEDS_IO_URING();
   const ending end = process([] {
                        const old_kernel kernel(linux_version::v5_10);
                        runtime({.cores = 2}).run([] {
@@ -322,7 +325,7 @@ TEST_CASE("driver faults: below the last rung is epoll", "[reactor]") {
 }
 
 TEST_CASE("driver faults: a completion that the kernel has lost stops the program", "[reactor]") {
-  if (backends().front() != backend::uring) return;
+  NEEDS_IO_URING();
   check_panics("io_uring_enter failed", [] {
     const io_fault lost(io_step::submit, EBADR);
     expect_intact_streams();

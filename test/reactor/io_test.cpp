@@ -77,7 +77,7 @@ TEST_CASE("a read that began on one core is cancelled from another", "[reactor]"
 }
 
 TEST_CASE("chaos pokes cores that have mobile waiters, and no others", "[reactor]") {
-  if (backends().front() != backend::uring) return;
+  NEEDS_IO_URING();
   for (const mobility kind : {pinned, mobile}) {
     const auto totals = run({{.cores = 2, .backend = backend::uring, .chaos = true}, kind}, [] {
       socket_pair pair = connected_pair();

@@ -233,7 +233,7 @@ class random_program {
 };
 
 std::pair<std::uint64_t, std::uint64_t> seeds_to_run() {
-  std::pair<std::uint64_t, std::uint64_t> range(1, sanitized() ? 100 : 500);
+  std::pair<std::uint64_t, std::uint64_t> range(1, sanitized() || emulated() ? 100 : 500);
   // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread is running
   if (const char* chosen = std::getenv("WEFT_TEST_SEEDS")) {
     char dash = 0;

@@ -3,6 +3,7 @@
 #include <weft/reactor/runtime.hpp>
 #include "catch.hpp"
 #include "expect.hpp"
+#include "skip.hpp"
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -56,7 +57,7 @@ process::process(detail::function_ref<void()> body)
   const rlimit no_core{};
   ::setrlimit(RLIMIT_CORE, &no_core);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  ::alarm(120);
+  ::alarm(emulated() ? 900 : 120);
   // On a busy machine a report would now and then come between the lines that a test expects.
   ::setenv("WEFT_STALL_MS", "0", 1);  // NOLINT(concurrency-mt-unsafe): a fork has one thread
   ::dup2(out_.get(), STDOUT_FILENO);

@@ -24,7 +24,7 @@ class watchdog {
     fmt::format("the test hangs with {}\n", name)
         .copy(hang_message.data(), hang_message.size() - 1);
     static_cast<void>(std::signal(SIGALRM, on_hang));
-    ::alarm(120);
+    ::alarm(emulated() ? 900 : 120);
   }
   watchdog(const watchdog&) = delete;
   watchdog& operator=(const watchdog&) = delete;
@@ -50,12 +50,7 @@ std::vector<std::string> variant::flags() const {
 }
 
 std::vector<backend> backends() {
-  static const bool has_uring = [] {
-    runtime probe({.cores = 1});
-    probe.start();
-    return probe.settings().backend == backend::uring;
-  }();
-  if (!has_uring) return {backend::epoll};
+  if (!has_io_uring()) return {backend::epoll};
   return {backend::uring, backend::epoll};
 }
 
@@ -121,12 +116,8 @@ void on_plain_runtime(body_ref body) {
   run({{.cores = 2, .backend = backends().front()}}, body);
 }
 
-bool sanitized() noexcept {
-  return WEFT_SANITIZED != 0;
-}
-
 int scaled(int count) noexcept {
-  return sanitized() ? std::max(count / 10, 1) : count;
+  return sanitized() || emulated() ? std::max(count / 10, 1) : count;
 }
 
 void spin_until(const std::atomic<bool>& flag) noexcept {

@@ -11,6 +11,7 @@
 #include <weft/reactor/config.hpp>
 #include "catch.hpp"
 #include "expect.hpp"
+#include "skip.hpp"
 
 #include <atomic>
 #include <string>
@@ -50,9 +51,8 @@ void on_main_variants(body_ref body);
 /// For what does not depend on the settings: two cores, no stealing, a pinned fiber.
 void on_plain_runtime(body_ref body);
 
-/// `count`, or a tenth of it under a sanitizer.
+/// `count`, or a tenth of it under a sanitizer or an emulator.
 int scaled(int count) noexcept;
-bool sanitized() noexcept;
 
 /// Occupies the core, as a long handler does.
 void spin_until(const std::atomic<bool>& flag) noexcept;

@@ -188,7 +188,7 @@ TEST_CASE("Ctrl-C keeps the finished runs, and leaves no child", "[tools]") {
 }
 
 TEST_CASE("weft-compare tradeoffs measures each choice against its alternative", "[tools]") {
-  if (sanitized()) return;  // its loops are sized for an optimised build
+  NEEDS_NO_SANITIZER();  // its loops are sized for an optimised build
   const scratch_folder folder;
   words command = briefly(folder, {});
   command.insert(command.begin() + 1, "tradeoffs");

@@ -108,7 +108,7 @@ TEST_CASE("weft-doctor warns of more cores than the CPU set or the quota allows"
   const ending capped = consult({"--cores=2"}, [&] {
     if (!pretend_cpu_quota(cgroup, 1.5)) ::_exit(no_namespace);
   });
-  if (capped.status == no_namespace) return;
+  NEEDS(capped.status != no_namespace, "a user namespace");
   CHECK(capped.status == 0);
   check_finding(capped, "CPU quota", "warning", {"1.5 CPU(s), for 2 core(s)"});
 }
@@ -116,7 +116,7 @@ TEST_CASE("weft-doctor warns of more cores than the CPU set or the quota allows"
 TEST_CASE("a survey names the rung that an older kernel leaves", "[tools]") {
   const host_survey native = survey_host({.cores = 1});
   CHECK(native.rings.has_value() == (backends().front() == backend::uring));
-  if (!native.rings) return;
+  if (!native.rings) return skip("io_uring");
   for (unsigned rung = native.rings->rung; rung <= ring_survey::last_rung; ++rung) {
     const old_kernel kernel(static_cast<linux_version>(rung - 1));
     const ring_survey found = survey_host({.cores = 2}).rings.value_or(ring_survey());

@@ -31,7 +31,7 @@ struct simulated_load {
 };
 
 TEST_CASE("at zero cost, a simulated core is an M/M/1 queue", "[tools]") {
-  if (sanitized()) return;  // it takes too many requests
+  NEEDS_NO_SANITIZER();  // it takes too many requests
   for (const double load : {0.3, 0.7}) {
     const auto figures = simulated_load{.scenario = "exponential",
                                         .cores = 2,
@@ -64,7 +64,8 @@ TEST_CASE("the modelled server answers pipelined requests together", "[tools]") 
 
 TEST_CASE("on 64 simulated cores at 85% load, only stealing keeps p99 within ten service times",
           "[tools]") {
-  if (sanitized() || !stealing_available()) return;
+  NEEDS_NO_SANITIZER();
+  NEEDS(stealing_available(), "a build with stealing");
   // The load is the share of the cores that the requests take: their work, a receive and a send.
   for (const duration io : {duration(), simulated_costs().io}) {
     simulated_load busy{"exponential", 64, steal_mode::on,
