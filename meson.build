@@ -22,6 +22,10 @@ static_only = get_option('default_library') == 'static'
 public_flags = [
   # Without it, one large frame can step over a fiber stack's guard.
   '-fstack-clash-protection',
+  # These keep errno and the thread's identity right after a fiber has moved: see thread_lookup.cpp.
+  '-D__const__=__pure__',
+  '-D__errno_location=weft_errno_location',
+  '-Dpthread_self=weft_pthread_self',
   # Keeps fmt::format in <fmt/core.h> on fmt 12.2. With <fmt/format.h> instead, fmt 9 would compile
   # its whole formatter again in each file that formats into a buffer.
   '-DFMT_DEPRECATED_HEAVY_CORE',

@@ -25,6 +25,7 @@ sources += files(
   'src/stack_depot.cpp',
   'src/stack_pool.cpp',
   'src/this_fiber.cpp',
+  'src/thread_lookup.cpp',
   'src/timer_wheel.cpp',
   'src/timers.cpp',
   'src/wait.cpp',

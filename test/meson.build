@@ -97,12 +97,18 @@ tests = executable('weft-tests', test_sources,
 )
 
 # Optimised together with the library, these are where a compiler would carry per-thread state across
-# a switch. CI builds them with link-time optimisation.
-executable('context-tests', 'core/context_test.cpp', 'support/expect.cpp', 'support/skip.cpp',
-  'support/variants.cpp',
-  link_whole: runner,
+# a switch. CI builds them with link-time optimisation, by GCC and by Clang. The first declaration
+# that the linker meets is the one that counts, so the file without weft's flags comes first.
+unflagged = static_library('unflagged', 'core/unflagged.cpp', build_by_default: false)
+flagged = static_library('flagged', 'core/context_test.cpp', 'support/expect.cpp',
+  'support/skip.cpp', 'support/variants.cpp',
   dependencies: [weft_dep, catch2_dep],
   cpp_args: test_arguments,
+  build_by_default: false,
+)
+executable('context-tests',
+  link_whole: [unflagged, flagged, runner],
+  dependencies: [weft_dep, catch2_dep],
   build_by_default: false,
 )
 

@@ -1,10 +1,12 @@
 #include <weft/core/detail/context.hpp>
 
+#include <weft/core/detail/float_mode.hpp>
 #include "sanitizers.hpp"
 
 #include <boost/context/detail/fcontext.hpp>
 
 #include <cxxabi.h>
+#include <cerrno>
 #include <cstdint>
 #include <cstring>
 #include <fstream>
@@ -22,6 +24,12 @@ namespace fcontext = boost::context::detail;
 struct exception_state {
   void* caught = nullptr;
   unsigned int uncaught = 0;
+};
+
+/// What belongs to a thread for the libraries, but to a context for us.
+struct thread_state {
+  exception_state exceptions;
+  int error_number = 0;
 };
 
 bool has_shadow_stack() {
@@ -81,7 +89,7 @@ bool has_shadow_stack() {
 struct context_arrival {
   static context_switcher& complete(fcontext::transfer_t transfer,
                                     [[maybe_unused]] void* fake_stack,
-                                    const exception_state& exceptions) noexcept {
+                                    const thread_state& own) noexcept {
     auto& switcher = *static_cast<context_switcher*>(transfer.data);
     context& left = *switcher.leaving_;
     left.resume_point = transfer.fctx;
@@ -91,7 +99,8 @@ struct context_arrival {
     __sanitizer_finish_switch_fiber(fake_stack, &bottom, &left.size);
     left.bottom = static_cast<char*>(const_cast<void*>(bottom));
 #endif
-    std::memcpy(switcher.exception_state_, &exceptions, sizeof exceptions);
+    std::memcpy(switcher.exception_state_, &own.exceptions, sizeof own.exceptions);
+    switcher.thread_errno() = own.error_number;
     return switcher;
   }
 
@@ -120,6 +129,7 @@ void context_switcher::check_thread() {
 
 void context_switcher::adopt_thread([[maybe_unused]] context& current) noexcept {
   exception_state_ = abi::__cxa_get_globals();
+  errno_ = &errno;
 #ifdef WEFT_TSAN
   current.sanitizer_fiber = __tsan_get_current_fiber();
 #endif
@@ -138,14 +148,17 @@ void context_switcher::prepare(context& fresh) noexcept {
 
 [[gnu::always_inline]] inline context_switcher& context_switcher::jump_once(context& from,
                                                                             context& to) noexcept {
-  exception_state exceptions;
-  std::memcpy(static_cast<void*>(&exceptions), exception_state_, sizeof exceptions);
+  thread_state own{.exceptions = {}, .error_number = *errno_};
+  std::memcpy(static_cast<void*>(&own.exceptions), exception_state_, sizeof own.exceptions);
+  float_mode mode;
+  if constexpr (!float_mode::kept_by_switch) mode = float_mode::current();
   leaving_ = &from;
   void* const target = to.resume_point;
   void* fake_stack = nullptr;
   announce_switch(&fake_stack, to);
   const fcontext::transfer_t transfer = jump_uncalled(target, this, fcontext::jump_fcontext);
-  return context_arrival::complete(transfer, fake_stack, exceptions);
+  if constexpr (!float_mode::kept_by_switch) mode.apply();
+  return context_arrival::complete(transfer, fake_stack, own);
 }
 
 context_switcher& context_arrival::receive(context_switcher& visitor) noexcept {

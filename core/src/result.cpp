@@ -36,8 +36,7 @@ std::error_code make_error_code(errc code) noexcept {
   return {static_cast<int>(code), category};
 }
 
-[[gnu::noinline]] std::error_code last_os_error() noexcept {
-  asm volatile("");  // a side effect, so that no caller reuses an earlier answer
+std::error_code last_os_error() noexcept {
   return {errno, std::system_category()};
 }
 

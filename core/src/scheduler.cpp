@@ -273,6 +273,7 @@ context_switcher& scheduler::fiber_main(context_switcher& switcher) noexcept {
   auto& first = static_cast<scheduler&>(switcher);
   first.settle();
   stack& own = *first.running_->memory;
+  first.running_->first_float_mode.apply();
   first.running_->run_to_end();
 
   scheduler& last = *current();

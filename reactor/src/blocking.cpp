@@ -1,5 +1,6 @@
 #include <weft/reactor/blocking.hpp>
 
+#include <weft/core/detail/errno_keeper.hpp>
 #include <weft/core/detail/waiter_list.hpp>
 #include <weft/reactor/detail/cluster.hpp>
 #include "blocking_pool.hpp"
@@ -8,6 +9,7 @@ namespace weft::detail {
 
 result<void> run_blocking(function_ref<void()> work, std::stop_source* stop) noexcept {
   if (const auto allowed = begin_operation("blocking()"); !allowed) return allowed;
+  const errno_keeper callers;
   wait waiting("blocking()");
   const cluster& cores = cluster::current("blocking()");
   if (cores.simulated()) {
@@ -18,7 +20,8 @@ result<void> run_blocking(function_ref<void()> work, std::stop_source* stop) noe
     return {};
   }
   blocking_pool& pool = cores.blocking_threads();
-  blocking_pool::job job(work, waiting.ticket());
+  const auto in_callers_mode = [work, mode = float_mode::current()] { run_in_mode(mode, work); };
+  blocking_pool::job job(in_callers_mode, waiting.ticket());
   if (const auto queued = pool.submit(job); !queued) return queued;
 
   if (const wait_status status = waiting.block(); status != wait_status::woken) {

@@ -1,5 +1,6 @@
 #include <weft/reactor/detail/io_request.hpp>
 
+#include <weft/core/detail/errno_keeper.hpp>
 #include <weft/core/detail/wait.hpp>
 #include <weft/reactor/blocking.hpp>
 #include <weft/reactor/detail/event_loop.hpp>
@@ -80,6 +81,7 @@ result<std::size_t> perform(io_request& request, stop_level stops_at,
   fiber_record& self = running_fiber("I/O");
   self.waits_in = describe(request.kind);
   request.size = std::min(request.size, largest_transfer);
+  const errno_keeper callers;  // on epoll, a call that has to wait first fails with EAGAIN
   for (;;) {
     int outcome = attempt(request, self, stops_at, abandoned);
     if (outcome >= 0) return static_cast<std::size_t>(outcome);

@@ -42,9 +42,27 @@ void run_inline(scheduler& here, function_ref<void()> work) noexcept {
   here.counters.add(counter::calls_inline);
 }
 
+void call_by_message(scheduler& here, unsigned core, function_ref<void()> work) {
+  wait waiting(*here.running());
+  event_loop& own = event_loop::of(here);
+  const bool stays = !(waiting.fiber().movable && here.settings().fibers_move);
+  alignas(cache_line) call_message message{
+      .work = work, .caller = waiting.ticket(), .reply_to = stays ? &own : nullptr};
+  own.call(event_loop::of(here.checked_peer(core)), message);
+  waiting.block_regardless();
+}
+
 /// One core's part of `call_on_cores`.
 struct part {
   void operator()() noexcept {
+    if (mode) {
+      run_in_mode(*mode, [this] { run(); });
+    } else {
+      run();
+    }
+  }
+
+  void run() noexcept {
     try {
       (*work)(core);
     } catch (...) {
@@ -55,6 +73,7 @@ struct part {
   call_message message{.work = *this, .caller = {}};
   const function_ref<void(unsigned)>* work = nullptr;
   unsigned core = 0;
+  std::optional<float_mode> mode;  ///< The caller's, if the loops have another.
   std::exception_ptr error;
 };
 
@@ -83,13 +102,11 @@ void call_on_core(unsigned core, function_ref<void()> work) {
     here.spend_budget();
     return;
   }
-  wait waiting(*here.running());
-  event_loop& own = event_loop::of(here);
-  const bool stays = !(waiting.fiber().movable && here.settings().fibers_move);
-  alignas(cache_line) call_message message{
-      .work = work, .caller = waiting.ticket(), .reply_to = stays ? &own : nullptr};
-  own.call(event_loop::of(here.checked_peer(core)), message);
-  waiting.block_regardless();
+  if (const float_mode mode = float_mode::current(); mode == here.loop_float_mode) [[likely]] {
+    call_by_message(here, core, work);
+  } else {
+    call_by_message(here, core, [&] { run_in_mode(mode, work); });
+  }
 }
 
 void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)> work) {
@@ -98,10 +115,12 @@ void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)>
   wait waiting(*here.running());
   pooled_vector<part> parts(cores.size());
   std::atomic<std::size_t> unanswered{cores.size()};
+  const float_mode mode = float_mode::current();
   for (std::size_t index = 0; index < cores.size(); ++index) {
     part& each = parts[index];
     each.work = &work;
     each.core = cores[index];
+    if (mode != here.loop_float_mode) each.mode = mode;
     each.message.caller = waiting.ticket();
     each.message.unanswered = &unanswered;
   }

@@ -1,9 +1,16 @@
+#include <weft/reactor/blocking.hpp>
 #include <weft/reactor/runtime.hpp>
+#include <weft/reactor/sharded.hpp>
+#include "support/sockets.hpp"
 #include "support/variants.hpp"
 
 #include <unistd.h>
+#include <cerrno>
+#include <cfenv>
 #include <set>
 #include <stdexcept>
+#include <string>
+#include <thread>
 #include <tuple>
 
 namespace weft::test {
@@ -33,6 +40,85 @@ TEST_CASE("cached thread state: the current core agrees with gettid after a move
     if (current_config().chaos && is_mobile() && current_config().steal == steal_mode::off) {
       EXPECT_EQ(visited.size(), core_count());
     }
+  });
+}
+
+/// `std::stol` sets and reads `errno` in inline code, on both sides of the wait.
+[[gnu::noinline]] long parse_around_a_wait(const std::string& first, const std::string& second) {
+  const long before = std::stoi(first);
+  yield();
+  return before ^ std::stol(second);
+}
+
+[[gnu::noinline]] std::pair<std::thread::id, std::thread::id> threads_around_a_move() {
+  const std::thread::id before = std::this_thread::get_id();
+  move_to_core((this_core() + 1) % core_count());
+  return {before, std::this_thread::get_id()};
+}
+
+TEST_CASE("inline library code finds errno and the thread's identity after a move", "[core]") {
+  on_all_variants([] {
+    for (int round = 0; round < 20; ++round) {
+      EXPECT_THROWS(std::out_of_range, parse_around_a_wait("12", "99999999999999999999999"));
+      const auto [before, after] = spawn(on_core(0), threads_around_a_move).join();
+      EXPECT_EQ(before != after, core_count() > 1);
+    }
+  });
+}
+
+TEST_CASE("errno survives every kind of wait, and what other code does meanwhile", "[core]") {
+  on_all_variants([] {
+    sharded<int> shards;
+    in_parallel(4, [&](unsigned index) {
+      const auto survives = [own = 1000 + static_cast<int>(index)](const auto& wait) {
+        errno = own;
+        wait();
+        return errno == own;
+      };
+      const auto fail = [](auto&... /*unused*/) { ::close(-1); };
+      EXPECT(survives(yield));
+      EXPECT(survives([] { sleep_for(50us).value(); }));
+      EXPECT(survives([&] { blocking(fail).value(); }));
+      EXPECT(survives([&] { shards.call_all(fail); }));
+      for (unsigned shard = 0; shard < shards.size(); ++shard) {
+        EXPECT(survives([&] { shards.call(shard, fail); }));
+      }
+      socket_pair pair = connected_pair();
+      auto writer = spawn([&] {
+        sleep_for(200us).value();
+        pair.near.close();
+      });
+      EXPECT(survives([&] { read_to_end(pair.far); }));
+      EXPECT(survives([&] { writer.join(); }));
+    });
+  });
+}
+
+/// The direction in which arithmetic really rounds, and the one that the C library reports.
+std::pair<double, int> rounding() {
+  const volatile double one = 1;
+  return {one / 10, std::fegetround()};
+}
+
+TEST_CASE("the rounding mode passes from a fiber to its work, and to nobody else", "[core]") {
+  on_all_variants([] {
+    sharded<int> shards;
+    const auto usual = rounding();
+    in_parallel(6, [&](unsigned index) {
+      if (index % 2 == 0) std::fesetround(FE_DOWNWARD);
+      const auto own = rounding();
+      EXPECT_EQ(own.first == usual.first, index % 2 == 1);
+      for (unsigned core = 0; core < core_count(); ++core) {
+        auto child = spawn(on_core(core), rounding);
+        yield();
+        EXPECT(child.join() == own);
+        EXPECT(shards.call(core, [](int& /*shard*/) { return rounding(); }) == own);
+      }
+      shards.call_all([&](int& /*shard*/) { EXPECT(rounding() == own); });
+      EXPECT(*blocking(rounding) == own);
+      EXPECT(rounding() == own);
+    });
+    EXPECT(rounding() == usual);
   });
 }
 

@@ -23,7 +23,7 @@ enum class errc {
 
 std::error_code make_error_code(errc code) noexcept;
 
-/// The calling thread's errno. Unlike `errno`, it is looked up afresh after a fiber has moved.
+/// `errno` as an error code.
 std::error_code last_os_error() noexcept;
 
 namespace detail {

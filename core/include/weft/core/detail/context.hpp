@@ -16,7 +16,7 @@ struct context {
   void* sanitizer_fiber = nullptr;
 };
 
-/// Switches contexts on one thread.
+/// Switches contexts on one thread. Each keeps its own exceptions, `errno` and floating-point mode.
 class context_switcher {
  public:
   /// Returns the switcher of the thread that it ends on, after calling its `leave_for_good`.
@@ -51,6 +51,9 @@ class context_switcher {
   /// After a context's last jump, from another context.
   static void retire(context& finished) noexcept;
 
+  /// The adopted thread's `errno`, without the call that it takes to find it.
+  [[nodiscard]] int& thread_errno() const noexcept { return *errno_; }
+
  private:
   friend struct context_arrival;
 
@@ -59,6 +62,7 @@ class context_switcher {
   entry_point entry_;
   context* leaving_ = nullptr;
   void* exception_state_ = nullptr;
+  int* errno_ = nullptr;
   const function_ref<void()>* look_ = nullptr;
   context* visited_ = nullptr;
   context* final_target_ = nullptr;

@@ -166,10 +166,12 @@ class scheduler : private context_switcher {
     io_started_ = true;
   }
 
-  /// While one lives there is no running fiber: this is shard context.
+  /// While one lives there is no running fiber: this is shard context. The fiber keeps its `errno`,
+  /// as it would if the work ran on another core.
   class fiberless {
    public:
-    explicit fiberless(scheduler& here) noexcept : here_(here), hidden_(here.running_) {
+    explicit fiberless(scheduler& here) noexcept
+        : here_(here), hidden_(here.running_), errno_(here.thread_errno()) {
       if (hidden_ != nullptr) here.hidden_ = hidden_;
       here.running_ = nullptr;
     }
@@ -178,11 +180,13 @@ class scheduler : private context_switcher {
     ~fiberless() {
       here_.running_ = hidden_;
       if (hidden_ != nullptr) here_.hidden_ = nullptr;
+      here_.thread_errno() = errno_;
     }
 
    private:
     scheduler& here_;
     fiber_record* hidden_;
+    int errno_;
   };
 
   /// Arranges for cached stacks and blocks to be given back once they have gone unused for a while.
@@ -200,6 +204,9 @@ class scheduler : private context_switcher {
   [[nodiscard]] fiber_record* lingering() const noexcept { return lingering_; }
   [[nodiscard]] detail::host& host() const noexcept { return host_; }
   [[nodiscard]] const scheduler_settings& settings() const noexcept { return settings_; }
+
+  /// What the loop computes in. It is the same on all cores.
+  const float_mode loop_float_mode = float_mode::current();
 
   run_queue ready;
   live_counters counters;

@@ -1,0 +1,69 @@
+// The processor's rounding direction and its other settings for floating point. They belong to a
+// fiber, and pass to the fibers that it spawns and to the work that it hands to other threads.
+#pragma once
+
+#include <cstdint>
+
+namespace weft::detail {
+
+#if defined(__x86_64__)
+
+class float_mode {
+ public:
+  /// Whether Boost.Context's switch saves and restores the mode.
+  static constexpr bool kept_by_switch = true;
+
+  static float_mode current() noexcept {
+    float_mode mode;
+    asm volatile("stmxcsr %0\n\tfnstcw %1" : "=m"(mode.sse_), "=m"(mode.x87_));
+    return mode;
+  }
+
+  void apply() const noexcept { asm volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(sse_), "m"(x87_)); }
+
+  bool operator==(const float_mode& other) const noexcept {
+    constexpr std::uint32_t exceptions_seen = 0x3f;  // these bits are a record, not a setting
+    return ((sse_ ^ other.sse_) & ~exceptions_seen) == 0 && x87_ == other.x87_;
+  }
+
+ private:
+  std::uint32_t sse_ = 0;
+  std::uint16_t x87_ = 0;
+};
+
+#elif defined(__aarch64__)
+
+class float_mode {
+ public:
+  static constexpr bool kept_by_switch = false;
+
+  static float_mode current() noexcept {
+    float_mode mode;
+    asm volatile("mrs %0, fpcr" : "=r"(mode.control_));
+    return mode;
+  }
+
+  void apply() const noexcept {
+    // Writing the register is slow, and reading it is not.
+    if (current() != *this) asm volatile("msr fpcr, %0" : : "r"(control_));
+  }
+
+  bool operator==(const float_mode& other) const noexcept = default;
+
+ private:
+  std::uint64_t control_ = 0;
+};
+
+#else
+#error "weft runs on x86-64 and aarch64"
+#endif
+
+/// Calls `work`, which must not throw, in `mode`, and then goes back to the thread's own.
+void run_in_mode(float_mode mode, const auto& work) noexcept {
+  const float_mode own = float_mode::current();
+  mode.apply();
+  work();
+  own.apply();
+}
+
+}  // namespace weft::detail
