@@ -63,7 +63,7 @@ void cancel_node::raise(stop_level level) noexcept {
 
 void cancel_node::for_each_fiber(function_ref<void(fiber_record&)> visit) noexcept {
   walk([&](const cancel_node& node) {
-    if (node.embedded_ && !node.closed_.load(std::memory_order_relaxed)) visit(*node.fiber_);
+    if (node.embedded_ && !node.closed_ && !node.fiber_->state.finished()) visit(*node.fiber_);
     return true;
   });
 }
@@ -81,21 +81,45 @@ void cancel_node::close() noexcept {
   lock_.lock();
   if (!embedded_) fiber_ = nullptr;
   shielded_ = false;
-  bool childless = children_.empty();
+  const bool childless = children_.empty();
   lock_.unlock();
 
-  if (!childless) {
+  if (childless) {
+    remove(this);
+  } else {
     raise(parent_->level());
-    move_above_closed_ancestors();
-    const std::lock_guard hold(lock_);
-    childless = children_.empty();
-    closed_.store(true, std::memory_order_release);
+    leave_to_children();
   }
+}
+
+void cancel_node::forget_with_children() noexcept {
+  remembered_ = false;
+  // The runtime, and the root with it, may end at any moment under a plain thread.
+  if (scheduler::current() == nullptr) {
+    passable_.store(true, std::memory_order_release);
+    return;
+  }
+  {
+    const std::lock_guard hold(lock_);
+    if (children_.empty()) return;  // it has left the tree
+    closed_ = false;                // so that its last child does not remove it while it moves
+  }
+  leave_to_children();
+}
+
+/// Closes a node that had children a moment ago.
+void cancel_node::leave_to_children() noexcept {
+  move_above_passable_ancestors();
+  lock_.lock();
+  const bool childless = children_.empty();
+  closed_ = true;
+  passable_.store(!remembered_, std::memory_order_release);
+  lock_.unlock();
   if (childless) remove(this);
 }
 
-void cancel_node::move_above_closed_ancestors() noexcept {
-  while (parent_->closed_.load(std::memory_order_acquire)) {
+void cancel_node::move_above_passable_ancestors() noexcept {
+  while (parent_->passable_.load(std::memory_order_acquire)) {
     cancel_node& closed = *parent_;
     cancel_node& above = *closed.parent_;
     above.lock_.lock();
@@ -115,7 +139,7 @@ cancel_node* cancel_node::leave_parent() noexcept {
   cancel_node& parent = *parent_;
   const std::lock_guard hold(parent.lock_);
   unlink();
-  const bool was_last = parent.closed_.load(std::memory_order_relaxed) && parent.children_.empty();
+  const bool was_last = parent.closed_ && parent.children_.empty();
   return was_last ? &parent : nullptr;
 }
 

@@ -56,6 +56,7 @@ time_point launch_child(new_fiber fiber, const spawn_options& options) {
   const fiber_record* parent = here.running();
   const time_point deadline = parent != nullptr ? parent->deadline : never;
   fiber->deadline = deadline;
+  fiber->node.remember();
   start(std::move(fiber), parent != nullptr ? *parent->obeys : here.detached, 1);
   return deadline;
 }

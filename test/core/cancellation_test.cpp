@@ -1,6 +1,7 @@
 #include "support/variants.hpp"
 
 #include <malloc.h>
+#include <deque>
 
 namespace weft::test {
 namespace {
@@ -111,6 +112,52 @@ TEST_CASE("fibers that each hand over to a child leave no chain behind", "[core]
     task<> next;
     run_leg(next);
     for (int leg = 0; leg < scaled(20'000); ++leg) std::exchange(next, {}).join();
+    EXPECT(::mallinfo2().uordblks < before + 200'000);
+  });
+}
+
+/// Spawns the fiber of `line[generation]`, which does the same for the next one once its own parent
+/// has ended, and then ends too. The last waits for ever.
+void beget(std::vector<task<>>& line, std::size_t generation, std::atomic<std::size_t>& born) {
+  line[generation] = spawn([&, generation] {
+    poll_until(
+        [&] { return born > generation && (generation == 0 || line[generation - 1].done()); });
+    if (generation + 1 < line.size()) return beget(line, generation + 1, born);
+    EXPECT_EQ(wait_for_ever(), cancelled);
+  });
+  ++born;
+}
+
+TEST_CASE("cancelling a fiber that has ended reaches through descendants that have too", "[core]") {
+  on_all_variants([] {
+    constexpr std::size_t generations = 5;
+    for (std::size_t chosen = 0; chosen + 1 < generations; ++chosen) {
+      for (const bool others_joined : {false, true}) {
+        std::vector<task<>> line(generations);
+        std::atomic<std::size_t> born{0};
+        beget(line, 0, born);
+        poll_until([&] { return born == generations && line[generations - 2].done(); });
+        for (std::size_t each = 0; others_joined && each + 2 < generations; ++each) {
+          if (each != chosen) line[each].join();
+        }
+        line[chosen].cancel();
+        line.back().join();
+      }
+    }
+  });
+}
+
+TEST_CASE("a relay whose last few handles are kept leaves no chain behind either", "[core]") {
+  on_plain_runtime([] {
+    const std::size_t before = ::mallinfo2().uordblks;
+    task<> next;
+    run_leg(next);
+    std::deque<task<>> kept;
+    for (int leg = 0; leg < scaled(20'000); ++leg) {
+      kept.push_back(std::exchange(next, {}));
+      while (!kept.back().done()) yield();
+      if (kept.size() > 3) kept.pop_front();
+    }
     EXPECT(::mallinfo2().uordblks < before + 200'000);
   });
 }

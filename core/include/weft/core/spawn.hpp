@@ -30,6 +30,7 @@ class [[nodiscard]] task {
   ~task() {
     if (fiber_ == nullptr) return;
     detail::cancel_and_await(*fiber_);
+    fiber_->node.forget();
     fiber_->value.reset();
     fiber_->release();
   }
@@ -41,12 +42,14 @@ class [[nodiscard]] task {
     if (fiber_ == nullptr) detail::panic("join() of an empty task: a task can be joined once");
     detail::await_finish(*fiber_, deadline_);
     auto* fiber = std::exchange(fiber_, nullptr);
+    fiber->node.forget();
     const detail::record_reference reference(fiber);
     return fiber->take_result();
   }
 
-  /// Makes the present and future waits of the fiber and its descendants fail. Does not wait, and
-  /// may be called from any thread, though not during another use of this handle.
+  /// Makes the present and future waits of the fiber and its descendants fail, also if the fiber
+  /// itself has ended. Does not wait, and may be called from any thread, though not during another
+  /// use of this handle.
   void cancel() noexcept {
     if (fiber_ != nullptr) fiber_->node.raise(detail::stop_level::cancel);
   }

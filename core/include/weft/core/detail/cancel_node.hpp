@@ -6,9 +6,11 @@
 // `attach` copies the parent's level under the parent's lock, so a new child is either visited or
 // born with the level.
 //
-// A node that is closed while it has children stays in the tree, and its last child removes it. To
-// keep such nodes from forming ever longer chains, a node moves up past closed ancestors before it
-// closes. Only its owner ever changes a node's `parent_`, and never after closing it.
+// A node that is closed while it has children stays in the tree, and its last child removes it.
+// Once nobody can raise it any more, it is also `passable_`: for a fiber's node that is when the
+// fiber's handle is gone too. To keep such nodes from forming ever longer chains, a node moves up
+// past passable ancestors before it becomes passable itself. Only its owner ever changes a node's
+// `parent_`, and only while the node is not closed. The owner is the fiber, and then its handle.
 #pragma once
 
 #include <weft/core/detail/block_pool.hpp>
@@ -44,6 +46,16 @@ class cancel_node : public list_link, public pooled {
 
   void attach_to(cancel_node& parent) noexcept;
 
+  /// Before the node is attached: a handle will be able to raise it until `forget`.
+  void remember() noexcept { remembered_ = true; }
+
+  /// For that handle, after the fiber has finished. Any thread.
+  void forget() noexcept {
+    if (had_children_) [[unlikely]] {
+      forget_with_children();
+    }
+  }
+
   /// Ends the owner's use of the node, and lifts its shield from any children that remain.
   void close() noexcept;
 
@@ -59,7 +71,9 @@ class cancel_node : public list_link, public pooled {
  private:
   void walk(function_ref<bool(cancel_node&)> enter) noexcept;
   bool mark(stop_level level, intrusive_queue<fiber_record>& interrupted) noexcept;
-  void move_above_closed_ancestors() noexcept;
+  void forget_with_children() noexcept;
+  void leave_to_children() noexcept;
+  void move_above_passable_ancestors() noexcept;
   [[nodiscard]] cancel_node* leave_parent() noexcept;
   static void remove(cancel_node* node) noexcept;
 
@@ -68,7 +82,9 @@ class cancel_node : public list_link, public pooled {
   fiber_record* fiber_ = nullptr;
   spin_lock lock_;
   std::atomic<stop_level> level_{stop_level::none};
-  std::atomic<bool> closed_{false};  // releases the final `parent_` to descendants that move up
+  std::atomic<bool> passable_{false};  // releases the final `parent_` to descendants that move up
+  bool closed_ = false;
+  bool remembered_ = false;
   bool shielded_ = false;
   bool embedded_ = false;
   bool had_children_ = false;
