@@ -15,9 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The clock is read after 1, 2, 4, ... switches of a slice, and then after every this many.
-constexpr unsigned longest_clock_stride = 32;
-
 constexpr duration brief_run = 8us;
 
 constexpr duration trim_period = 1s;
@@ -34,6 +31,8 @@ scheduler::scheduler(detail::host& host, const scheduler_settings& settings) noe
       random(settings.seed * settings.core_count + settings.core),
       host_(host),
       settings_(settings),
+      switch_pacer_(settings.simulated),
+      overrun_pacer_(settings.simulated),
       mobile_timeouts(settings.fibers_move) {
   trim_timer_.expire = trim;
   trim_timer_.target = this;
@@ -112,22 +111,21 @@ bool scheduler::has_passed(time_point deadline) const noexcept {
   return host_.now() >= deadline;
 }
 
-void scheduler::fire_timers(time_point now) noexcept {
+void scheduler::begin_turn(time_point now) noexcept {
   fiber_queue woken;
   mobile_timeouts.fire_due(now, woken);
   make_ready(woken);
+  // A local timer's callback may run for long, and a thief can only take a fiber that is queued.
+  if (deferred_ != nullptr && deferred_->movable) requeue(*std::exchange(deferred_, nullptr));
   while (timer_node* due = local_timeouts.pop_due(now)) {
     const auto& timer = *static_cast<callback_timer*>(due);
     timer.expire(timer.target);
   }
+  if (deferred_ != nullptr) requeue(*std::exchange(deferred_, nullptr));
 }
 
 time_point scheduler::next_timer() const noexcept {
   return std::min(local_timeouts.next_due(), mobile_timeouts.next_due());
-}
-
-void scheduler::readmit_deferred() noexcept {
-  if (deferred_ != nullptr) requeue(*std::exchange(deferred_, nullptr));
 }
 
 // A switch is one function, with everything that is rare kept out of line.
@@ -142,8 +140,6 @@ void scheduler::readmit_deferred() noexcept {
 }
 
 [[gnu::noinline]] bool scheduler::has_time_for_another() noexcept {
-  if (!settings_.simulated) clock_stride_ = std::min(clock_stride_ * 2, longest_clock_stride);
-  switches_until_clock_ = clock_stride_;
   const bool started_io = std::exchange(io_started_, false);
   const time_point last_reading = meter.clock();
   return !ready.empty() && !slice_is_over() &&
@@ -151,7 +147,7 @@ void scheduler::readmit_deferred() noexcept {
 }
 
 [[gnu::always_inline]] inline bool scheduler::may_run_another() noexcept {
-  return --switches_until_clock_ != 0 || has_time_for_another();
+  return !switch_pacer_.is_due() || has_time_for_another();
 }
 
 [[gnu::noinline]] void scheduler::park_lingering() noexcept {
@@ -240,7 +236,8 @@ void scheduler::run_slice(time_point now) noexcept {
   if (first == nullptr) return;
   meter.turn_to(activity_of(*first));
   slice_end_ = now + slice;
-  switches_until_clock_ = clock_stride_ = 1;
+  switch_pacer_.expire();
+  io_unpolled_ = false;
   jump(loop_, enter(first));
   settle();
 }
@@ -264,9 +261,25 @@ void scheduler::move_to(scheduler& target) noexcept {
   switch_away(departure::yield);
 }
 
-void scheduler::budget_spent() noexcept {
+void scheduler::look_at_budget() noexcept {
+  if (budget_left_ > 0) return yield_if_overdue();
   budget_left_ = budget;
   if (running_ != nullptr && !running_->unconstrained) defer();
+}
+
+void scheduler::yield_if_overdue() noexcept {
+  if (!overrun_pacer_.is_due() || running_ == nullptr || running_->unconstrained) return;
+  const time_point now = host_.now();
+  const duration overrun = now - slice_end_;
+  if (overrun < slice) return;
+  // A request that has waited for this fiber may need several polls, one for each of its steps. The
+  // fiber gives way for those too, or each step would wait for another of its long runs.
+  const time_point until = now + overrun / 4;
+  scheduler* here = this;
+  do {
+    here->defer();
+    here = current();
+  } while ((here->io_unpolled_ || !here->ready.empty()) && here->host_.now() < until);
 }
 
 context_switcher& scheduler::fiber_main(context_switcher& switcher) noexcept {

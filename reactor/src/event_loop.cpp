@@ -74,8 +74,7 @@ void event_loop::work(time_point now) noexcept {
   if (balancer_) balancer_->working(now);
   if (fibers.settings().chaos) poke_at_random(now);
   fibers.meter.turn_to(activity::pinned);
-  fibers.fire_timers(now);
-  fibers.readmit_deferred();
+  fibers.begin_turn(now);
   fibers.meter.queue_depth = fibers.ready.size();
   answer_calls();
   fibers.run_slice(now);

@@ -1,4 +1,7 @@
+#include <weft/core/channel.hpp>
+#include <weft/core/local_timer.hpp>
 #include <weft/reactor/sharded.hpp>
+#include <weft/reactor/simulation.hpp>
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
 
@@ -34,7 +37,8 @@ TEST_CASE("the LIFO slot is used at most three times in a row", "[core]") {
 }
 
 TEST_CASE("a fiber yields after 128 operations, unless it is unconstrained", "[core]") {
-  run({{.cores = 1}}, [] {
+  // In virtual time, since a fiber that the kernel holds up yields sooner.
+  simulation({.cores = 1}, {.jitter = {}}).run([] {
     sharded<int> shards;
     const auto calls_before_another_runs = [&] {
       yield();
@@ -48,6 +52,50 @@ TEST_CASE("a fiber yields after 128 operations, unless it is unconstrained", "[c
     const unconstrained greedy;
     EXPECT_EQ(calls_before_another_runs(), 1000);
   });
+  CHECK(take_findings().failures.empty());
+}
+
+/// How many runs of a millisecond begin between a timer's time and its callback, when the slice
+/// that they begin in has seen `brief_switches` first.
+int long_runs_before_a_timer(int brief_switches) {
+  int runs = 0;
+  int runs_at_timer = -1;
+  local_timer timer([&] { runs_at_timer = runs; });
+  in_parallel(4, [&](unsigned /*index*/) {
+    while (brief_switches-- > 0) yield();
+    for (; runs_at_timer < 0; yield()) {
+      if (runs++ == 0) timer.arm_after(100us);
+      burn(1ms);
+    }
+  });
+  return runs_at_timer;
+}
+
+TEST_CASE("a long run ends the slice however many brief ones came before it", "[core]") {
+  const auto try_each_start = [] {
+    for (int switches = 0; switches < 300; switches += 13) {
+      EXPECT_EQ(long_runs_before_a_timer(switches), 1);
+    }
+  };
+  simulation({.cores = 1}).run(try_each_start);
+  run({{.cores = 1}}, try_each_start);
+}
+
+TEST_CASE("slow operations that never wait yield long before the budget is spent", "[core]") {
+  const auto drain_a_channel = [] {
+    const auto [tx, rx] = make_channel<int>(100);
+    while (tx.try_send(1)) {
+    }
+    int taken = 0;
+    auto bystander = spawn([&] {
+      while (taken == 0) yield();
+      return taken;
+    });
+    for (; !bystander.done() && rx.receive(); ++taken) burn(200us);
+    EXPECT(bystander.join() <= 8);
+  };
+  simulation({.cores = 1}).run(drain_a_channel);
+  run({{.cores = 1}}, drain_a_channel);
 }
 
 /// Runs `hog` on every core until a socket and a timer beside it have been served.

@@ -1,5 +1,6 @@
 // In each test a core spins until a fiber that it holds up has finished. So the test ends only if
 // that fiber is rescued, and no time is measured.
+#include <weft/core/local_timer.hpp>
 #include <weft/reactor/runtime.hpp>
 #include <weft/reactor/sharded.hpp>
 #include "support/sockets.hpp"
@@ -42,6 +43,40 @@ TEST_CASE("rescue: a timer", "[steal]") {
       sleep_until(deadline).value();
       EXPECT(now() >= deadline);
     });
+  });
+}
+
+TEST_CASE("rescue: a fiber that ran out of budget just before a long callback", "[steal]") {
+  for (const backend driver : backends()) {
+    run({{.cores = 2, .steal = steal_mode::on, .backend = driver}}, [] {
+      std::atomic<bool> stuck{false};
+      std::atomic<bool> done{false};
+      local_timer timer([&] {
+        stuck = true;
+        spin_until(done);
+      });
+      timer.arm_after(2ms);
+      spawn(mobile, [&] {
+        while (!stuck) maybe_yield();
+        done = true;
+      }).join();
+      EXPECT(done);
+    });
+  }
+}
+
+TEST_CASE("rescue: more ready fibers than the stealable queue holds", "[steal]") {
+  check_rescue(counter::steals, [] {
+    std::vector<task<>> fibers(static_cast<std::size_t>(scaled(3000)));
+    std::atomic<std::size_t> left{fibers.size()};
+    std::atomic<bool> done{false};
+    for (task<>& each : fibers) {
+      each = spawn(mobile, [&] {
+        if (--left == 0) done = true;
+      });
+    }
+    spin_until(done);
+    EXPECT_EQ(left.load(), 0);
   });
 }
 

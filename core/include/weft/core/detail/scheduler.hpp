@@ -14,6 +14,7 @@
 
 #include <weft/core/counters.hpp>
 #include <weft/core/detail/block_pool.hpp>
+#include <weft/core/detail/clock_pacer.hpp>
 #include <weft/core/detail/context.hpp>
 #include <weft/core/detail/fiber_record.hpp>
 #include <weft/core/detail/host.hpp>
@@ -49,6 +50,8 @@ class scheduler : private context_switcher {
  public:
   /// Operations that a fiber may complete without suspending before it has to yield.
   static constexpr unsigned budget = 128;
+  /// After every this many of them, it also yields if it has overrun the slice.
+  static constexpr unsigned operations_per_look = 8;
   static constexpr duration slice = std::chrono::microseconds(50);
 
   scheduler(detail::host& host, const scheduler_settings& settings) noexcept;
@@ -123,11 +126,10 @@ class scheduler : private context_switcher {
     return !ready.empty() || deferred_ != nullptr || next_timer() <= now;
   }
 
-  void fire_timers(time_point now) noexcept;
+  /// Fires the timers that are due, and queues the fiber that ran out of budget behind everything
+  /// that they and the last poll woke.
+  void begin_turn(time_point now) noexcept;
   [[nodiscard]] time_point next_timer() const noexcept;
-
-  /// Queues the fiber that ran out of budget, behind everything that the last poll woke.
-  void readmit_deferred() noexcept;
 
   /// Runs fibers until none is ready or the slice that began at `now` is over.
   void run_slice(time_point now) noexcept;
@@ -145,10 +147,14 @@ class scheduler : private context_switcher {
   void move_to(scheduler& target) noexcept;
 
   void spend_budget() noexcept {
-    if (--budget_left_ == 0) [[unlikely]] {
-      budget_spent();
+    if (--budget_left_ % operations_per_look == 0) [[unlikely]] {
+      look_at_budget();
     }
   }
+
+  /// Yields if the slice ended a whole slice ago. For a fiber that is about to take on more work
+  /// without having had to wait for it.
+  void yield_if_overdue() noexcept;
 
   /// `now() >= deadline`, but cheaper for one that is far off.
   [[nodiscard]] bool has_passed(time_point deadline) const noexcept;
@@ -162,8 +168,8 @@ class scheduler : private context_switcher {
   /// and end the slice unless the fiber was brief: batching saves little beside long fibers, and
   /// the reply of one would wait for the whole of the next.
   void io_awaits_poll() noexcept {
-    switches_until_clock_ = 1;
-    io_started_ = true;
+    switch_pacer_.expire();
+    io_started_ = io_unpolled_ = true;
   }
 
   /// While one lives there is no running fiber: this is shard context. The fiber keeps its `errno`,
@@ -234,7 +240,7 @@ class scheduler : private context_switcher {
     }
   }
 
-  void budget_spent() noexcept;
+  void look_at_budget() noexcept;
   void suspend(departure how) noexcept;
   void switch_away(departure how) noexcept;
   [[nodiscard]] bool may_run_another() noexcept;
@@ -252,9 +258,10 @@ class scheduler : private context_switcher {
   relaxed<fiber_record*> running_;
   relaxed<fiber_record*> hidden_;  // the one whose stack shard context is borrowing
   unsigned budget_left_ = budget;
-  unsigned switches_until_clock_ = 1;
-  unsigned clock_stride_ = 1;
-  bool io_started_ = false;
+  bool io_started_ = false;   // by the running fiber
+  bool io_unpolled_ = false;  // by any fiber of this slice
+  clock_pacer switch_pacer_;
+  clock_pacer overrun_pacer_;
   time_point slice_end_;
 
   departure departure_ = departure::none;  // what `settle` has to do
