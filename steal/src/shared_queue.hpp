@@ -1,5 +1,4 @@
-// Ready fibers that belong to no core: the overflow of a core's queue, and those that a thread
-// outside the runtime has woken. Every core takes a share on each turn.
+// A queue of ready fibers without a bound, which any thread may add to and take from.
 #pragma once
 
 #include <weft/core/detail/fiber_record.hpp>
@@ -16,22 +15,23 @@ class alignas(cache_line) shared_queue {
  public:
   /// Sequentially consistent, like the change in `push`: this queue takes the place of an inbox in
   /// mailbox.hpp's sleep protocol.
-  [[nodiscard]] bool empty() const noexcept { return size_.load() == 0; }
+  [[nodiscard]] std::size_t size() const noexcept { return size_.load(); }
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
-  void push(std::span<fiber_record* const> fibers) noexcept {
+  void push(fiber_record& fiber) noexcept {
     const std::lock_guard hold(lock_);
-    for (fiber_record* fiber : fibers) fibers_.push_back(*fiber);
-    size_ += fibers.size();
+    fibers_.push_back(fiber);
+    ++size_;
   }
 
-  /// One core's share, out of `cores`, and at most `limit`.
-  fiber_queue take_share(std::size_t cores, std::size_t limit) noexcept {
-    fiber_queue share;
+  /// Takes the oldest fibers: one of `shares` equal parts, rounded up, as far as `room` holds them.
+  std::span<fiber_record*> take_share(std::size_t shares, std::span<fiber_record*> room) noexcept {
+    if (empty()) return {};
     const std::lock_guard hold(lock_);
-    const std::size_t count = std::min((size_.load() + cores - 1) / cores, limit);
-    for (std::size_t i = 0; i < count; ++i) share.push_back(*fibers_.pop_front());
-    size_ -= count;
-    return share;
+    const auto taken = room.first(std::min((size() + shares - 1) / shares, room.size()));
+    for (fiber_record*& each : taken) each = fibers_.pop_front();
+    size_ -= taken.size();
+    return taken;
   }
 
  private:

@@ -3,8 +3,8 @@
 
 #include <weft/reactor/detail/balancer.hpp>
 #include <weft/reactor/detail/cluster.hpp>
-#include <weft/steal/detail/steal_queue.hpp>
 #include "idle_cores.hpp"
+#include "mobile_queue.hpp"
 #include "rescue.hpp"
 #include "shared_queue.hpp"
 #include "watch.hpp"
@@ -14,9 +14,6 @@
 
 namespace weft::detail {
 namespace {
-
-constexpr std::size_t queue_capacity = 256;
-using fiber_ring = steal_queue<fiber_record, queue_capacity>;
 
 /// One ready fiber is the normal state of a working core. This many are worth waking a thief for.
 constexpr std::size_t backlog = 2;
@@ -45,11 +42,11 @@ struct gang {
     return false;
   }
 
-  shared_queue homeless;
+  shared_queue homeless;  ///< Fibers that a thread outside the runtime has woken.
   idle_cores idle;
   watch lookout;
   cluster& cores;
-  std::vector<fiber_ring> queues;
+  std::vector<mobile_queue> queues;
   bool rescues;
 };
 
@@ -62,12 +59,7 @@ class alignas(cache_line) thief final : public balancer {
         core_(core) {}
 
   void push(fiber_record& fiber) noexcept override {
-    std::size_t queued = queue_.push(fiber);
-    while (queued == 0) {
-      gang_->homeless.push(queue_.take_half(batch_));
-      queued = queue_.push(fiber);
-    }
-    announce_backlog(queued + gang_->slot_count(core_));
+    announce_backlog(queue_.push(fiber) + gang_->slot_count(core_));
   }
 
   void slot_filled() noexcept override { announce_backlog(queue_.size() + 1); }
@@ -77,11 +69,8 @@ class alignas(cache_line) thief final : public balancer {
   [[nodiscard]] std::size_t size() const noexcept override { return queue_.size(); }
 
   void collect() noexcept override {
-    if (gang_->homeless.empty()) return;
-    // Only into the free half of the queue, but always one, or a full core would starve them.
-    const std::size_t room = queue_capacity / 2 - std::min(queue_.size(), queue_capacity / 2 - 1);
-    fiber_queue share = gang_->homeless.take_share(gang_->cores.size(), room);
-    while (fiber_record* fiber = share.pop_front()) push(*fiber);
+    for (fiber_record* fiber : gang_->homeless.take_share(gang_->cores.size(), batch_))
+      push(*fiber);
   }
 
   void working(time_point now) noexcept override {
@@ -123,7 +112,7 @@ class alignas(cache_line) thief final : public balancer {
 
   void inject(fiber_record& fiber) noexcept override {
     fiber.since = loop_.now();
-    gang_->homeless.push(std::array{&fiber});
+    gang_->homeless.push(fiber);
     gang_->idle.ring_one();
   }
 
@@ -147,8 +136,7 @@ class alignas(cache_line) thief final : public balancer {
     if (!searching_) return false;
     const auto loot = gang_->queues[victim].take_half(batch_);
     if (loot.empty()) return false;
-    // The first goes in the slot, or thieves could pass it round for ever without running it. This
-    // core is idle, so its queue has room for the rest.
+    // The first goes in the slot, or thieves could pass it round for ever without running it.
     loop_.fibers.ready.push_next(*loot.front());
     for (fiber_record* fiber : loot.subspan(1)) queue_.push(*fiber);
     loop_.fibers.counters.add(counter::steals, loot.size());
@@ -167,12 +155,12 @@ class alignas(cache_line) thief final : public balancer {
 
   std::shared_ptr<gang> gang_;
   event_loop& loop_;
-  fiber_ring& queue_;
+  mobile_queue& queue_;
   time_point poke_answer_due_;
   unsigned core_;
   bool searching_ = false;
   bool busy_ = false;
-  fiber_ring::batch batch_{};
+  mobile_queue::batch batch_{};
 };
 
 }  // namespace

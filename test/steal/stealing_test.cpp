@@ -1,4 +1,7 @@
+#include <weft/core/scope.hpp>
+#include <weft/reactor/blocking.hpp>
 #include <weft/reactor/runtime.hpp>
+#include <weft/reactor/simulation.hpp>
 #include "support/variants.hpp"
 
 #include <algorithm>
@@ -110,6 +113,36 @@ TEST_CASE("steal against the rest: the last fibers are stolen during the stop", 
         });
       });
       CHECK(ran == 2);
+    }
+  }
+}
+
+/// The longest that any of `count` mobile fibers, which only work and yield, waits for a turn.
+duration longest_wait_under_overload(unsigned cores, steal_mode mode, unsigned count) {
+  return simulation({.cores = cores, .steal = mode, .stack_size = 64 << 10}).run([&] {
+    duration longest{};
+    with_scope([&](scope& fibers) {
+      for (unsigned index = 0; index < count; ++index) {
+        fibers.spawn({.mobility = mobile, .core = index % cores}, [&] {
+          for (int round = 0; round < 10; ++round) {
+            burn(5us);
+            const time_point before = now();
+            yield();
+            longest = std::max(longest, now() - before);
+          }
+        });
+      }
+    });
+    return longest;
+  });
+}
+
+TEST_CASE("under overload, no fiber waits much longer with stealing than without", "[steal]") {
+  const unsigned count = sanitized() ? 1200 : 8000;
+  for (const unsigned cores : {2U, 4U}) {
+    const duration without = longest_wait_under_overload(cores, steal_mode::off, count);
+    for (const steal_mode mode : {steal_mode::queue, steal_mode::on}) {
+      CHECK(longest_wait_under_overload(cores, mode, count) < without * 5 / 4);
     }
   }
 }
