@@ -15,6 +15,7 @@ sources += files(
   'src/launch.cpp',
   'src/local_timer.cpp',
   'src/log.cpp',
+  'src/once.cpp',
   'src/panic.cpp',
   'src/parallel_for.cpp',
   'src/result.cpp',

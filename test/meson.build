@@ -18,6 +18,7 @@ test_sources = files(
   'core/locks_test.cpp',
   'core/log_test.cpp',
   'core/many_fibers_test.cpp',
+  'core/once_test.cpp',
   'core/scheduling_test.cpp',
   'core/spawn_test.cpp',
   'core/stack_test.cpp',

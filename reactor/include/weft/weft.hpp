@@ -14,6 +14,7 @@
 #include <weft/core/local_timer.hpp>
 #include <weft/core/log.hpp>
 #include <weft/core/mutex.hpp>
+#include <weft/core/once.hpp>
 #include <weft/core/result.hpp>
 #include <weft/core/scope.hpp>
 #include <weft/core/select.hpp>
