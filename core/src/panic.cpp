@@ -1,5 +1,6 @@
 #include <weft/core/detail/panic.hpp>
 
+#include <weft/core/detail/standard_error.hpp>
 #include "diagnostic_line.hpp"
 
 #include <fmt/core.h>
@@ -14,7 +15,7 @@ void report(std::string_view message) noexcept {
 }
 
 void panic(std::string_view message) noexcept {
-  emit_last_line(fmt::format("weft: {}", message));
+  write_last_words(fmt::format("weft: {}\n", escaped(message)));
   std::abort();
 }
 

@@ -2,7 +2,6 @@
 
 #include <weft/reactor/detail/cpus.hpp>
 #include "blocking_pool.hpp"
-#include "log_writer.hpp"
 #include "wiring.hpp"
 
 #include <map>
@@ -31,7 +30,6 @@ cluster::cluster(const config& settings, std::optional<std::uint64_t> seed)
     : settings_(settings),
       id_(++all_clusters().ids),
       seed_(seed),
-      log_(std::make_unique<log_writer>(allowed_cpus())),
       blocking_threads_(std::make_unique<blocking_pool>(settings, allowed_cpus())),
       loops_(settings.cores) {}
 

@@ -1,5 +1,6 @@
 #include <weft/reactor/command_line.hpp>
 
+#include <weft/core/detail/standard_error.hpp>
 #include <weft/core/spawn_options.hpp>
 
 #include <fmt/core.h>
@@ -9,7 +10,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdio>
 #include <cstdlib>
 #include <span>
 #include <stdexcept>
@@ -197,8 +197,7 @@ bool command_line::given(std::string_view name) const {
 void command_line::complain(std::string_view message) const {
   std::string line(message);
   std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' '; }, ' ');
-  static_cast<void>(
-      std::fputs(fmt::format("{}: {}\n", parser_->app.get_name(), line).c_str(), stderr));
+  detail::write_to_standard_error(fmt::format("{}: {}\n", parser_->app.get_name(), line));
 }
 
 }  // namespace weft

@@ -1,7 +1,6 @@
 #include <weft/reactor/detail/event_loop.hpp>
 
 #include <weft/reactor/detail/cluster.hpp>
-#include "log_writer.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -225,14 +224,6 @@ scheduler& event_loop::peer(unsigned core) noexcept {
 scheduler& event_loop::random_peer() noexcept {
   const unsigned cores = owner_.size();
   return peer((fibers.settings().core + 1 + fibers.random.below(cores - 1)) % cores);
-}
-
-void event_loop::write_log(std::string_view line) noexcept {
-  owner_.log().append(line);
-}
-
-void event_loop::flush_log() noexcept {
-  owner_.log().flush();
 }
 
 bool event_loop::poke(time_point now) noexcept {

@@ -1,6 +1,7 @@
 #include <weft/reactor/run.hpp>
 
 #include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/standard_error.hpp>
 #include <weft/reactor/runtime.hpp>
 #include "signal_action.hpp"
 

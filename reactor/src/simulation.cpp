@@ -1,17 +1,15 @@
 #include <weft/reactor/simulation.hpp>
 
 #include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/standard_error.hpp>
+#include "crash_handler.hpp"
 #include "fiber_dump.hpp"
-#include "log_writer.hpp"
-#include "overflow_handler.hpp"
 #include "runtime_metrics.hpp"
 #include "signal_action.hpp"
 #include "simulated_driver.hpp"
 #include "virtual_machine.hpp"
 
 #include <fmt/format.h>
-
-#include <cstdio>
 
 namespace weft {
 
@@ -39,7 +37,7 @@ void simulation::run_erased(detail::function_ref<void()> body) {
     throw std::logic_error("a simulation cannot run on a core: start it from a plain thread");
   }
   const detail::signal_stack handler_stack;
-  const detail::overflow_handler overflows;
+  const detail::crash_handler crashes;
   detail::cluster cores(settings_, options_.seed);
   const auto run_loop = [&cores](unsigned core) { cores.loop(core).run(); };
   detail::virtual_machine machine(cores.size(), run_loop);
@@ -65,8 +63,7 @@ void simulation::run_erased(detail::function_ref<void()> body) {
                     elapsed.count(), options_.seed, describe_fibers(cores, machine.now()));
     cores.begin_stop();
     if (!machine.run(deadline_after(options_.time_limit, machine.now()))) {
-      cores.log().flush();
-      static_cast<void>(std::fputs(("weft: " + failure).c_str(), stderr));
+      detail::write_last_words("weft: " + failure);
       detail::panic("cancelling did not end the deadlocked fibers, so their stacks cannot be left");
     }
   }

@@ -1,7 +1,7 @@
 #include "stall_detector.hpp"
 
+#include <weft/core/detail/standard_error.hpp>
 #include "core_probe.hpp"
-#include "log_writer.hpp"
 #include "timespec.hpp"
 
 #include <fmt/format.h>
@@ -72,7 +72,7 @@ bool stall_detector::investigate(unsigned core) {
   }
   const std::chrono::duration<double, std::milli> length = now() - seen->busy_since;
   symbols names;
-  cores_.log().append(fmt::format(
+  write_to_standard_error(fmt::format(
       "weft: stall: {} has {} core {} for {:.0f} ms{}\n{}", seen->doing,
       seen->blocked ? "waited in the kernel on" : "held", core, length.count(),
       unreported_ > 0 ? fmt::format(" (and {} stall(s) went unreported)", unreported_) : "",

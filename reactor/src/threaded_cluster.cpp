@@ -2,7 +2,7 @@
 
 #include <weft/core/detail/panic.hpp>
 #include <weft/reactor/detail/cpus.hpp>
-#include "overflow_handler.hpp"
+#include "crash_handler.hpp"
 #include "poke_handler.hpp"
 #include "signal_action.hpp"
 #include "stall_detector.hpp"
@@ -67,7 +67,7 @@ struct threaded_cluster::launch_pad {
 };
 
 threaded_cluster::threaded_cluster(const config& settings, driver_factory make_driver)
-    : cluster(settings), overflow_handler_(std::make_unique<overflow_handler>()) {
+    : cluster(settings), crash_handler_(std::make_unique<crash_handler>()) {
   if (settings.backend == backend::uring && (settings.chaos || settings.steal == steal_mode::on)) {
     poke_handler_ = std::make_unique<poke_handler>(settings.poke_signal);
   }

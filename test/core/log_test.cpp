@@ -1,11 +1,14 @@
 #include <weft/core/log.hpp>
 
 #include <weft/core/detail/panic.hpp>
+#include <weft/reactor/blocking.hpp>
 #include <weft/reactor/runtime.hpp>
 #include "support/process.hpp"
 #include "support/variants.hpp"
 
 #include <unistd.h>
+#include <csignal>
+#include <cstdlib>
 #include <regex>
 #include <sstream>
 #include <thread>
@@ -74,6 +77,31 @@ TEST_CASE("what was logged before a fatal mistake is written before its message"
     log::info("last words");
     detail::panic("the mistake");
   });
+}
+
+TEST_CASE("what was logged is written however the program then ends", "[core]") {
+  const std::array<void (*)(), 6> ends{
+      [] { std::exit(3); },  // NOLINT(concurrency-mt-unsafe): that is the test
+      [] { std::quick_exit(3); },
+      [] { std::abort(); },
+      [] { std::terminate(); },
+      [] { __builtin_trap(); },
+      [] { static_cast<void>(std::raise(SIGSEGV)); }};
+  for (const auto finish : ends) {
+    for (const bool on_core : {true, false}) {
+      const auto log_and_finish = [finish] {
+        for (int line = 1; line <= 2000; ++line) log::error("line {} of 2000", line);
+        finish();
+      };
+      const ending end = process([&] {
+                           runtime(quiet).run([&] {
+                             on_core ? log_and_finish() : blocking(log_and_finish).value();
+                           });
+                         }).wait();
+      CHECK(end.status != 0);
+      CHECK(end.says("line 2000 of 2000\n"));
+    }
+  }
 }
 
 }  // namespace

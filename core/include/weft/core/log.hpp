@@ -1,7 +1,7 @@
 // Logging to standard error that never makes a core wait for the reader.
 //
-// On a core, a line goes to a buffer that a thread of the runtime writes out, in order. If 4 MiB
-// are waiting, further lines are dropped and counted. On a plain thread, a line is written at once.
+// While a runtime runs, a line goes to a buffer that a thread writes out, in order. If 4 MiB are
+// waiting, further lines are dropped and counted. `exit`, `abort` and a crash wait for the buffer.
 #pragma once
 
 #include <weft/core/detail/format_text.hpp>

@@ -4,7 +4,6 @@
 #include <weft/core/time.hpp>
 
 #include <cstddef>
-#include <string_view>
 
 namespace weft::detail {
 
@@ -12,7 +11,7 @@ class fiber_record;
 class scheduler;
 
 /// The loop that runs a scheduler. It owns the clock, the parking of the core between slices, and
-/// the way to the other cores and to the log.
+/// the way to the other cores.
 class host {
  public:
   host() noexcept = default;
@@ -36,12 +35,6 @@ class host {
 
   /// For chaos: a random core other than this one, if there is another.
   [[nodiscard]] virtual scheduler& random_peer() noexcept = 0;
-
-  /// Takes a line for standard error, without waiting for it to be written.
-  virtual void write_log(std::string_view line) noexcept = 0;
-
-  /// Before an abort: waits a little for those lines.
-  virtual void flush_log() noexcept = 0;
 };
 
 /// Takes the place of a scheduler's private queue of movable fibers when they can be stolen. The

@@ -21,7 +21,6 @@
 namespace weft::detail {
 
 class blocking_pool;
-class log_writer;
 
 class cluster {
  public:
@@ -72,7 +71,6 @@ class cluster {
   [[nodiscard]] std::uint64_t seed() const noexcept { return seed_.value_or(0); }
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
   [[nodiscard]] blocking_pool& blocking_threads() const noexcept { return *blocking_threads_; }
-  [[nodiscard]] log_writer& log() const noexcept { return *log_; }
   [[nodiscard]] unsigned size() const noexcept { return settings_.cores; }
   [[nodiscard]] event_loop& loop(unsigned core) const noexcept { return *loops_[core]; }
   [[nodiscard]] std::vector<counter_values> counters() const;
@@ -92,7 +90,6 @@ class cluster {
   alignas(cache_line) config settings_;
   std::uint64_t id_;  // never reused, unlike an address
   std::optional<std::uint64_t> seed_;
-  std::unique_ptr<log_writer> log_;
   std::unique_ptr<blocking_pool> blocking_threads_;
   std::vector<std::unique_ptr<event_loop>> loops_;
   std::atomic<bool> stopping_{false};

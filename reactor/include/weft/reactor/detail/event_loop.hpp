@@ -50,8 +50,6 @@ class event_loop final : public host {
   void deliver(fiber_record& fiber) noexcept override;
   scheduler& peer(unsigned core) noexcept override;
   scheduler& random_peer() noexcept override;
-  void write_log(std::string_view line) noexcept override;
-  void flush_log() noexcept override;
 
   [[nodiscard]] cluster& owner() const noexcept { return owner_; }
   [[nodiscard]] driver& io() const noexcept { return *io_; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/core/detail/function_ref.hpp>
+#include <weft/core/detail/standard_error.hpp>
 #include <weft/reactor/detail/cluster.hpp>
 
 #include <memory>
@@ -10,7 +11,7 @@
 
 namespace weft::detail {
 
-class overflow_handler;
+class crash_handler;
 class poke_handler;
 class stall_detector;
 
@@ -34,7 +35,8 @@ class threaded_cluster : public cluster {
   void core_main(unsigned core, launch_pad& pad) noexcept;
   void join_threads() noexcept;
 
-  std::unique_ptr<overflow_handler> overflow_handler_;
+  log_thread log_;
+  std::unique_ptr<crash_handler> crash_handler_;
   std::unique_ptr<poke_handler> poke_handler_;
   std::unique_ptr<stall_detector> stall_detector_;
   std::vector<std::thread> threads_;

@@ -1,0 +1,28 @@
+// The one way to standard error, for the log and for the runtime's own reports.
+//
+// While a runtime runs, text is queued and a thread writes it, so a reader that is slow holds up
+// nobody else. At other times the caller writes it. A runtime's stop, `exit` and a crash all
+// wait for the queue first, but not for a reader that has stopped reading.
+#pragma once
+
+#include <string_view>
+
+namespace weft::detail {
+
+/// Any thread. If 4 MiB are queued, the text is dropped, and a later line says so.
+void write_to_standard_error(std::string_view text) noexcept;
+
+/// Waits for what is queued, and then writes `text` itself. Safe in a signal handler.
+void write_last_words(std::string_view text = {}) noexcept;
+
+/// The thread runs for as long as any of these lives. The last one waits for the queue.
+class log_thread {
+ public:
+  /// Throws `std::system_error` if the thread cannot be started.
+  log_thread();
+  log_thread(const log_thread&) = delete;
+  log_thread& operator=(const log_thread&) = delete;
+  ~log_thread();
+};
+
+}  // namespace weft::detail
