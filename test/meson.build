@@ -34,6 +34,7 @@ test_sources = files(
   'reactor/driver_faults_test.cpp',
   'reactor/interference_test.cpp',
   'reactor/io_test.cpp',
+  'reactor/launcher_test.cpp',
   'reactor/metrics_test.cpp',
   'reactor/outside_world_test.cpp',
   'reactor/program_test.cpp',
@@ -130,7 +131,9 @@ foreach name, block : {
 endforeach
 
 program_list = [executable('weft-kv-faulty', kv_main, 'support/faulty_disk.cpp',
-                           dependencies: [weft_dep, kv_dep])]
+                           dependencies: [weft_dep, kv_dep]),
+                executable('first-descriptor', 'support/first_descriptor.cpp',
+                           dependencies: weft_dep, override_options: test_options)]
 foreach name, program : programs
   program_list += program
 endforeach

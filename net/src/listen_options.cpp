@@ -1,7 +1,10 @@
 #include <weft/net/listen_options.hpp>
 
+#include <weft/core/detail/patient_write.hpp>
+
 #include <fmt/core.h>
 
+#include <unistd.h>
 #include <cstdio>
 
 namespace weft::net {
@@ -17,8 +20,10 @@ listen_options::listen_options(command_line& options, std::uint16_t default_port
 
 listener listen_options::listen() const {
   listener bound = net::listen(join_host_port(host_, port_));
-  static_cast<void>(std::printf("listening on %s\n", bound.local_address().to_string().c_str()));
-  static_cast<void>(std::fflush(stdout));
+  static_cast<void>(std::fflush(stdout));  // what the program has printed comes first
+  weft::detail::write_patiently(STDOUT_FILENO,
+                                fmt::format("listening on {}\n", bound.local_address().to_string()),
+                                weft::detail::patience_with_readers);
   return bound;
 }
 

@@ -21,14 +21,6 @@ void on_poke(int signal, siginfo_t* about, void* context) {
 
 }  // namespace
 
-poke_handler::poke_handler(int signal)
-    : signal_(signal), action_(signal_action::shared(signal, on_poke)) {}
-
-void poke_handler::admit() const noexcept {
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal_);
-  ::pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
-}
+poke_handler::poke_handler(int signal) : action_(signal_action::shared(signal, on_poke)) {}
 
 }  // namespace weft::detail

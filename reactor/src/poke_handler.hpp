@@ -10,11 +10,7 @@ class poke_handler {
  public:
   explicit poke_handler(int signal);
 
-  /// Unblocks the signal on the calling thread.
-  void admit() const noexcept;
-
  private:
-  int signal_;
   std::shared_ptr<const void> action_;
 };
 

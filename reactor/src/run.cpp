@@ -9,6 +9,7 @@
 
 #include <semaphore.h>
 #include <sys/resource.h>
+#include <unistd.h>
 #include <atomic>
 #include <csignal>
 #include <cstdio>
@@ -33,6 +34,8 @@ class stop_signals {
     first_signal.store({});
     interrupt_.emplace(SIGINT, on_signal);
     terminate_.emplace(SIGTERM, on_signal);
+    unblock_on_this_thread(SIGINT);
+    unblock_on_this_thread(SIGTERM);
   }
 
   static void notify() noexcept { ::sem_post(&event); }
@@ -48,7 +51,9 @@ class stop_signals {
     } else if (arrival - first >= std::chrono::seconds(1)) {
       // Not sooner, because timeout(1) and others send one request as two signals.
       static_cast<void>(std::signal(signal, SIG_DFL));
+      unblock_on_this_thread(signal);
       static_cast<void>(std::raise(signal));
+      ::_exit(128 + signal);  // the kernel ignores a signal that would end process 1
     }
   }
 
@@ -68,10 +73,15 @@ class dump_signal {
     if (present.sa_handler != SIG_DFL && present.sa_handler != SIG_IGN) return;
     ::sem_init(&asked, 0, 0);
     action_.emplace(SIGQUIT, [](int, siginfo_t*, void*) { ::sem_post(&asked); });
+    unblock_on_this_thread(SIGQUIT);
     thread_ = std::thread([this, &cores] {
       ::pthread_setname_np(::pthread_self(), "weft-dump");
       for (wait_for_post(asked); !stopping_; wait_for_post(asked)) {
-        static_cast<void>(std::fputs(cores.dump_fibers().c_str(), stderr));
+        try {
+          write_to_standard_error(cores.dump_fibers());
+        } catch (const std::bad_alloc&) {
+          write_last_words("weft: there is not enough memory to dump the fibers\n");
+        }
       }
     });
   }
@@ -99,6 +109,17 @@ void allow_all_descriptors() noexcept {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/// A reader of the program's output that has gone should fail the write, and not end the service.
+/// Unlike an ignored signal, a handler does not pass to the programs that this one starts.
+void survive_broken_pipes() noexcept {
+  struct sigaction action{};
+  ::sigaction(SIGPIPE, nullptr, &action);
+  if (action.sa_handler != SIG_DFL) return;
+  action.sa_handler = [](int /*signal*/) {};
+  action.sa_flags = SA_RESTART | SA_ONSTACK;
+  ::sigaction(SIGPIPE, &action, nullptr);
+}
+
 /// Whole or not at all, for whoever may be reading it.
 void save_metrics(const std::string& path, const std::string& text) noexcept {
   const std::string draft = path + ".new";
@@ -112,8 +133,8 @@ void save_metrics(const std::string& path, const std::string& text) noexcept {
 int run_until_stopped(const command_line& options, function_ref<int()> body) {
   const stop_signals signals;
   runtime cores(options.settings);
-  cores.start();
   const dump_signal dumps(cores);
+  cores.start();
   outcome<int> status;
   cores.submit({.name = "main"}, [&] {
     status.capture(body);
@@ -137,6 +158,7 @@ int run_program(command_line& options, int argc, const char* const* argv,
                                    options.settings.cores, available));
     }
     allow_all_descriptors();
+    survive_broken_pipes();
     // A write past `ulimit -f` should fail as one on a full disk does, and not end the process.
     static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
     return run_until_stopped(options, body);

@@ -80,6 +80,13 @@ void signal_action::withdraw(int signal) noexcept {
   ::sigaction(signal, is_lasting_handler(before) ? &by_default : &before, nullptr);
 }
 
+void unblock_on_this_thread(int signal) noexcept {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  ::pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+}
+
 signal_stack::signal_stack() {
   stack_t present{};
   ::sigaltstack(nullptr, &present);

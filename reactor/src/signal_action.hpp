@@ -37,6 +37,9 @@ class signal_action {
   struct sigaction previous_{};
 };
 
+/// A launcher's blocked signals are inherited, and a handler would never see them.
+void unblock_on_this_thread(int signal) noexcept;
+
 /// Gives the calling thread a stack for signal handlers, since a fiber's may be small or full.
 class signal_stack {
  public:

@@ -74,6 +74,7 @@ class catcher {
       route_of(signal).doorbell.store(-1);
       refuse(signal, "it cannot be caught");
     }
+    detail::unblock_on_this_thread(signal);
   }
   catcher(const catcher&) = delete;
   catcher& operator=(const catcher&) = delete;

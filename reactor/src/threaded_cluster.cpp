@@ -106,7 +106,8 @@ void threaded_cluster::core_main(unsigned core, launch_pad& pad) noexcept {
     }
     context_switcher::check_thread();
     handler_stack.emplace();
-    if (poke_handler_) poke_handler_->admit();
+    unblock_on_this_thread(settings().poke_signal);
+    for (const int signal : crash_signals) unblock_on_this_thread(signal);
     add_loop(core, pad.make_driver(settings()));
   } catch (...) {
     pad.fail(std::current_exception());

@@ -16,7 +16,8 @@ int run_program(command_line& options, int argc, const char* const* argv, functi
 /// `body`'s `int` or 0; 1 after one line about an exception; 2 after a bad option.
 ///
 /// SIGINT or SIGTERM cancels that fiber. Another one, a second or more later, ends the process.
-/// It also raises the soft limit on descriptors to the hard one, and ignores SIGXFSZ.
+/// It also raises the soft limit on descriptors to the hard one, and keeps SIGPIPE and
+/// SIGXFSZ from ending the process.
 template <std::invocable F>
 int run(command_line& options, int argc, const char* const* argv, F&& body) {
   return detail::run_program(options, argc, argv, [&body]() -> int {
