@@ -1,4 +1,5 @@
 sources += files(
+  'src/backtrace.cpp',
   'src/block_pool.cpp',
   'src/cancel_node.cpp',
   'src/cancellation.cpp',
@@ -28,6 +29,7 @@ sources += files(
   'src/stack_pool.cpp',
   'src/standard_descriptors.cpp',
   'src/standard_error.cpp',
+  'src/symbols.cpp',
   'src/this_fiber.cpp',
   'src/thread_lookup.cpp',
   'src/timer_wheel.cpp',

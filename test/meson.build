@@ -134,6 +134,8 @@ program_list = [executable('weft-kv-faulty', kv_main, 'support/faulty_disk.cpp',
                            dependencies: [weft_dep, kv_dep]),
                 executable('first-descriptor', 'support/first_descriptor.cpp',
                            dependencies: weft_dep, override_options: test_options)]
+program_list += shared_module('loadable', 'support/loadable.cpp', name_prefix: '',
+                              override_options: ['b_sanitize=none'])
 foreach name, program : programs
   program_list += program
 endforeach

@@ -2,25 +2,11 @@
 
 #include <weft/core/detail/scheduler.hpp>
 
-#include <execinfo.h>
-#include <algorithm>
-#include <array>
-
 namespace weft::detail {
 namespace {
 
-call_stack calls_of(context& parked) {
-  std::array<void*, deepest_call_stack> frames{};
-  // Here first, since the first use loads the unwinder, which takes more stack than a fiber has.
-  [[maybe_unused]] static const int loaded = ::backtrace(frames.data(), 1);
-  int depth = 0;
-  context_switcher::visit(parked, [&] { depth = ::backtrace(frames.data(), deepest_call_stack); });
-  constexpr int own_frames = 3;  // through `jump`
-  call_stack calls(frames.begin() + std::min(depth, own_frames), frames.begin() + depth);
-  return calls;
-}
-
-fiber_snapshot look_at(fiber_record& fiber, bool traced) noexcept {
+/// Nothing that can throw is done while the fiber is borrowed.
+fiber_snapshot look_at(fiber_record& fiber, bool traced) {
   fiber_snapshot seen;
   seen.identity = &fiber;
   seen.label = fiber.label();
@@ -31,10 +17,12 @@ fiber_snapshot look_at(fiber_record& fiber, bool traced) noexcept {
     seen.waits_in = fiber.waits_in;
     seen.since = fiber.since;
   }
-  if (generation) {
-    if (traced) seen.calls = calls_of(*fiber.memory);
-    if (!fiber.state.park(*generation)) scheduler::make_ready(fiber);
-  }
+  if (!generation) return seen;
+  backtrace trace;
+  if (traced) context_switcher::visit(*fiber.memory, [&] { trace.take(); });
+  if (!fiber.state.park(*generation)) scheduler::make_ready(fiber);
+  constexpr std::size_t own_frames = 3;  // through `jump`
+  seen.calls = trace.calls(own_frames);
   return seen;
 }
 
@@ -42,9 +30,15 @@ fiber_snapshot look_at(fiber_record& fiber, bool traced) noexcept {
 
 std::vector<fiber_snapshot> take_census(std::span<cancel_node* const> roots,
                                         std::size_t most_traced) {
+  backtrace::prepare();
+  // Counted first, so that nothing is allocated under the tree's locks.
+  std::size_t count = 0;
+  for (cancel_node* root : roots) root->for_each_fiber([&](fiber_record& /*fiber*/) { ++count; });
   std::vector<record_reference> fibers;
+  fibers.reserve(2 * count + 1024);
   for (cancel_node* root : roots) {
     root->for_each_fiber([&](fiber_record& fiber) {
+      if (fibers.size() == fibers.capacity()) return;
       fiber.state.retain();
       fibers.emplace_back(&fiber);
     });

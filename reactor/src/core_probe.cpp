@@ -3,25 +3,21 @@
 // thread that does wait is left alone, and its stack is searched for return addresses.
 //
 // There is one probe at a time. `asked` holds the thread's id, until the handler takes it to write
-// `frames` or the prober takes it back. `depth` releases the frames.
+// `trace` or the prober takes it back. `answered` releases the trace.
 #include "core_probe.hpp"
 
 #include <weft/reactor/detail/cluster.hpp>
 #include "poke_handler.hpp"
+#include "thread_status.hpp"
 
 #include <fmt/format.h>
 
-#include <execinfo.h>
+#include <linux/futex.h>
 #include <sys/uio.h>
 #include <unistd.h>
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <csignal>
-#include <ctime>
 #include <exception>
-#include <fstream>
-#include <functional>
 #include <mutex>
 #include <thread>
 
@@ -33,15 +29,9 @@ using namespace std::chrono_literals;
 struct {
   std::mutex mutex;
   std::atomic<int> asked{0};
-  std::atomic<int> depth{-1};
-  std::array<void*, deepest_call_stack> frames{};
+  std::atomic<bool> answered{false};
+  backtrace trace;
 } probing;
-
-/// What pthread_getcpuclockid(3) gives, from a thread's id, which is safe after its end.
-clockid_t cpu_clock_of(int thread) noexcept {
-  constexpr int of_thread_by_scheduler = 6;
-  return ~thread * 8 + of_thread_by_scheduler;
-}
 
 /// Memory that another thread may be changing or freeing. Returns the count of bytes read.
 std::size_t peek(const void* from, void* into, std::size_t size) noexcept {
@@ -51,22 +41,42 @@ std::size_t peek(const void* from, void* into, std::size_t size) noexcept {
       std::max<ssize_t>(::process_vm_readv(::getpid(), &local, 1, &remote, 1, 0), 0));
 }
 
-call_stack guess_calls(int thread) {
-  std::ifstream system_call(fmt::format("/proc/self/task/{}/syscall", thread));
-  std::string number;
-  void* stack_pointer = nullptr;  // these are the last two on the line
-  void* instruction = nullptr;
-  system_call >> number;
-  for (void* next = nullptr; system_call >> next;) stack_pointer = std::exchange(instruction, next);
-  if (stack_pointer == nullptr) return {};
+const void* as_address(std::uintptr_t number) noexcept {
+  return reinterpret_cast<const void*>(number);  // NOLINT(performance-no-int-to-ptr)
+}
 
+call_stack guess_calls(const kernel_entry& entry, symbols& names) {
   call_stack words(1024);
-  words.resize(peek(stack_pointer, static_cast<void*>(words.data()), words.size() * sizeof(void*)) /
+  words.resize(peek(as_address(entry.stack), static_cast<void*>(words.data()),
+                    words.size() * sizeof(void*)) /
                sizeof(void*));
-  std::erase_if(words, std::not_fn(symbols::is_code));
-  words.insert(words.begin(), instruction);
+  std::erase_if(words, [&](const void* word) { return !names.could_be_return_address(word); });
+  words.insert(words.begin(), as_address(entry.instruction));
   words.resize(std::min<std::size_t>(words.size(), 16));
   return words;
+}
+
+/// The libraries' locks are told apart by the value that each expects to find in its futex.
+const char* likely_cause_of(const kernel_entry& entry) noexcept {
+  if (!entry.awaits_futex() ||
+      (static_cast<int>(entry.arguments[1]) & FUTEX_CMD_MASK) != FUTEX_WAIT)
+    return nullptr;
+  const auto expected = static_cast<std::uint32_t>(entry.arguments[2]);
+  constexpr std::uint32_t static_in_progress = 0x10100;
+  constexpr std::uint32_t mutex_contended = 2;
+  if (expected == static_in_progress) {
+    return "It waits for the initialiser of a local static. If that is suspended in another fiber "
+           "of this core, neither can go on: use weft::once<T>.";
+  }
+  if (expected == mutex_contended) {
+    return "It seems to wait for a std::mutex. If a suspended fiber of this core holds that, "
+           "neither can go on: use weft::mutex.";
+  }
+  if (expected % 4 == 1) {  // the bits above count the forks
+    return "It seems to wait for the initialiser of a std::call_once. If that is suspended in "
+           "another fiber of this core, neither can go on: use weft::call_once().";
+  }
+  return nullptr;
 }
 
 /// Empty if the thread does not run, or has the signal blocked.
@@ -74,45 +84,27 @@ call_stack ask_for_calls(const event_loop& core) {
   const int thread = core.io().thread_id();
   const int signal = core.owner().settings().poke_signal;
   const std::lock_guard one_at_a_time(probing.mutex);
-  ::backtrace(probing.frames.data(), 1);  // loads the unwinder, which a handler must not do
-  // Until the runtime stops, since a signal may be pending after its timer has gone.
-  if (!core.owner().probe_handler)
-    core.owner().probe_handler = std::make_shared<poke_handler>(signal);
-
-  sigevent event{};
-  event.sigev_notify = SIGEV_THREAD_ID;
-  event.sigev_signo = signal;
-  event._sigev_un._tid = thread;
-  timer_t timer{};
-  if (::timer_create(cpu_clock_of(thread), &event, &timer) != 0) return {};
-  probing.depth.store(-1);
-  probing.asked.store(thread);
-  constexpr timespec soon{.tv_sec = 0, .tv_nsec = 500'000};
-  const itimerspec again_and_again{.it_interval = soon, .it_value = soon};
-  ::timer_settime(timer, 0, &again_and_again, nullptr);
-  for (int waits = 0; waits < 40 && probing.depth.load() < 0; ++waits) {
-    std::this_thread::sleep_for(1ms);
+  backtrace::prepare();
+  try {
+    // Until the runtime stops, since a signal may be pending after its timer has gone.
+    if (!core.owner().probe_handler)
+      core.owner().probe_handler = std::make_shared<poke_handler>(signal);
+    cpu_timer timer(thread, signal);
+    probing.answered.store(false);
+    probing.asked.store(thread);
+    timer.start(500us);
+    for (int waits = 0; waits < 40 && !probing.answered.load(); ++waits) {
+      std::this_thread::sleep_for(1ms);
+    }
+  } catch (const std::system_error&) {
+    return {};
   }
-  ::timer_delete(timer);
   if (probing.asked.exchange(0) == thread) return {};
-  while (probing.depth.load() < 0) std::this_thread::yield();
+  while (!probing.answered.load()) std::this_thread::yield();
 
   // Less the handler's own frames, which end with the C library's return from the signal.
-  constexpr int own_frames = 3;
-  const int depth = probing.depth.load();
-  call_stack calls(probing.frames.begin() + std::min(depth, own_frames),
-                   probing.frames.begin() + depth);
-  return calls;
-}
-
-/// The runtime's frames that every backtrace would have.
-bool is_plumbing(std::string_view frame) noexcept {
-  constexpr std::array parts{
-      "context_", "function_ref<>", "scheduler::", "wait::", "fiber_record::", "park_"};
-  constexpr std::string_view own = "weft::detail::";
-  return frame.starts_with(own) && std::ranges::any_of(parts, [&](const char* part) {
-           return frame.substr(own.size()).starts_with(part);
-         });
+  constexpr std::size_t own_frames = 3;
+  return probing.trace.calls(own_frames);
 }
 
 std::string name_of(const fiber_record& fiber) {
@@ -127,11 +119,17 @@ std::string name_of(const fiber_record& fiber) {
   // The unwinder may be holding its lock. The timer will fire again.
   if (std::uncaught_exceptions() > 0) return;
   if (int own = ::gettid(); probing.asked.compare_exchange_strong(own, 0)) {
-    probing.depth.store(::backtrace(probing.frames.data(), deepest_call_stack));
+    probing.trace.take();
+    probing.answered.store(true);
   }
 }
 
-std::optional<core_reading> probe(const event_loop& core) {
+std::string core_reading::details(symbols& names) const {
+  const std::string frames = names.describe(calls, blocked);
+  return likely_cause != nullptr ? fmt::format("    {}\n{}", likely_cause, frames) : frames;
+}
+
+std::optional<core_reading> probe(const event_loop& core, symbols& names) {
   const scheduler& fibers = core.fibers;
   const auto occupant = [&] {
     return fibers.running() != nullptr ? fibers.running() : fibers.hidden();
@@ -147,35 +145,15 @@ std::optional<core_reading> probe(const event_loop& core) {
     seen.doing = fmt::format("{}{}", fibers.running() != nullptr ? "" : "a shard call of ",
                              name_of(*seen.fiber));
   }
-  if (!is_blocked(core)) seen.calls = ask_for_calls(core);
-  seen.blocked = seen.calls.empty() && is_blocked(core);
-  if (seen.blocked) seen.calls = guess_calls(core.io().thread_id());
+  const thread_status thread(core.io().thread_id());
+  if (!thread.is_blocked()) seen.calls = ask_for_calls(core);
+  seen.blocked = seen.calls.empty() && thread.is_blocked();
+  if (const auto entry = seen.blocked ? thread.entry() : std::nullopt) {
+    seen.calls = guess_calls(*entry, names);
+    seen.likely_cause = likely_cause_of(*entry);
+  }
   if (core.busy_since() != seen.busy_since || occupant() != seen.fiber) return std::nullopt;
   return seen;
-}
-
-bool is_blocked(const event_loop& core) {
-  std::string status;
-  std::getline(std::ifstream(fmt::format("/proc/self/task/{}/stat", core.io().thread_id())),
-               status);
-  const std::string after_name = status.substr(status.rfind(')') + 1);
-  return after_name.starts_with(" S") || after_name.starts_with(" D");
-}
-
-duration cpu_time_of(const event_loop& core) noexcept {
-  timespec used{};
-  ::clock_gettime(cpu_clock_of(core.io().thread_id()), &used);
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
-}
-
-std::string describe_calls(const call_stack& calls, symbols& names, bool guessed) {
-  std::string text;
-  for (const void* each : calls) {
-    const std::string frame = each != nullptr ? names.describe(each) : "";
-    if (!frame.empty() && !is_plumbing(frame))
-      text += fmt::format("    {}{}\n", guessed ? "? " : "", frame);
-  }
-  return text;
 }
 
 }  // namespace weft::detail

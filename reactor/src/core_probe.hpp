@@ -2,8 +2,8 @@
 #pragma once
 
 #include <weft/core/detail/fiber_census.hpp>
+#include <weft/core/detail/symbols.hpp>
 #include <weft/reactor/detail/event_loop.hpp>
-#include "symbols.hpp"
 
 #include <optional>
 #include <string>
@@ -16,22 +16,17 @@ struct core_reading {
   std::string doing;                    ///< For example: fiber "main".
   bool blocked = false;                 ///< In the kernel. Then `calls` is a guess.
   call_stack calls;
+  const char* likely_cause = nullptr;  ///< Of a wait in the kernel, if it is a well-known one.
+
+  /// The lines below the heading of a report.
+  [[nodiscard]] std::string details(symbols& names) const;
 };
 
 /// Empty if the core has no work, or begins another turn meanwhile. May take some tens of
 /// milliseconds. It never makes a system call of the core's fail with EINTR.
-std::optional<core_reading> probe(const event_loop& core);
+std::optional<core_reading> probe(const event_loop& core, symbols& names);
 
 /// In the signal handler.
 void answer_probe() noexcept;
-
-/// Whether the core's thread waits in the kernel.
-bool is_blocked(const event_loop& core);
-
-/// The CPU time that the core's thread has used.
-duration cpu_time_of(const event_loop& core) noexcept;
-
-/// A line for each frame, indented.
-std::string describe_calls(const call_stack& calls, symbols& names, bool guessed);
 
 }  // namespace weft::detail

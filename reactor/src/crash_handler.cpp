@@ -1,5 +1,6 @@
 #include "crash_handler.hpp"
 
+#include <weft/core/detail/backtrace.hpp>
 #include <weft/core/detail/scheduler.hpp>
 #include <weft/core/detail/standard_error.hpp>
 #include "signal_action.hpp"
@@ -30,6 +31,7 @@ void announce_overflow(const fiber_record& fiber) noexcept {
 
 void on_crash(int signal, siginfo_t* about, void* context) {
   const bool from_kernel = about->si_code > 0;
+  if (from_kernel) backtrace::abandon();
   write_last_words();
   if (const scheduler* here = scheduler::current();
       here != nullptr && from_kernel && signal == SIGSEGV) {

@@ -2,7 +2,6 @@
 
 #include <weft/core/detail/fiber_census.hpp>
 #include "core_probe.hpp"
-#include "symbols.hpp"
 
 #include <fmt/format.h>
 
@@ -42,7 +41,7 @@ std::string describe_crowd(const likeness& like, const crowd& members, time_poin
       members.count > 1 ? fmt::format(" ({} alike)", members.count) : "",
       mobile ? "mobile" : "pinned",
       waits_in.empty() ? "is ready or running" : fmt::format("has waited {}: {}", span, waits_in),
-      describe_calls(calls, names, false));
+      names.describe(calls));
 }
 
 }  // namespace
@@ -56,12 +55,11 @@ std::string describe_fibers(cluster& cores, time_point now) {
 
   symbols names;
   for (unsigned core = 0; core < cores.size() && !cores.simulated(); ++core) {
-    const auto seen = probe(cores.loop(core));
+    const auto seen = probe(cores.loop(core), names);
     if (!seen) continue;
     text += fmt::format("  core {}: {} has {} for {}\n{}", core, seen->doing,
                         seen->blocked ? "blocked the core in the kernel" : "run",
-                        spell_span(now - seen->busy_since),
-                        describe_calls(seen->calls, names, seen->blocked));
+                        spell_span(now - seen->busy_since), seen->details(names));
     std::erase_if(census, [&](const fiber_snapshot& each) { return each.identity == seen->fiber; });
   }
 

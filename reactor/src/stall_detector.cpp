@@ -2,6 +2,7 @@
 
 #include <weft/core/detail/standard_error.hpp>
 #include "core_probe.hpp"
+#include "thread_status.hpp"
 #include "timespec.hpp"
 
 #include <fmt/format.h>
@@ -46,13 +47,19 @@ bool stall_detector::look_at(unsigned core) {
   const std::uint64_t sleeps = loop.fibers.counters.get(counter::sleeps);
   if (since == never || since != seen.busy_since) {
     const bool active = since != never || sleeps != seen.sleeps;
-    seen = {since, sleeps, 1, since != never ? cpu_time_of(loop) : duration(), false};
+    seen = {since, sleeps, 1, since != never ? cpu_time_of(loop.io().thread_id()) : duration(),
+            false};
     return active;
   }
   // Counted in looks, so that a pause of the whole process is no stall.
   if (++seen.looks >= looks_per_threshold && !seen.settled &&
       now() - since >= cores_.settings().stall_after) {
-    seen.settled = investigate(core);
+    try {
+      seen.settled = investigate(core);
+    } catch (const std::bad_alloc&) {
+      seen.settled = true;  // a report is not worth the process
+      ++unreported_;
+    }
   }
   return true;
 }
@@ -60,23 +67,26 @@ bool stall_detector::look_at(unsigned core) {
 /// False if the core may only have been kept off the CPU.
 bool stall_detector::investigate(unsigned core) {
   const event_loop& loop = cores_.loop(core);
-  const bool computes =
-      cpu_time_of(loop) - sightings_[core].cpu_time >= cores_.settings().stall_after / 4;
-  if (!computes && !is_blocked(loop)) return false;
+  const bool computes = cpu_time_of(loop.io().thread_id()) - sightings_[core].cpu_time >=
+                        cores_.settings().stall_after / 4;
+  if (!computes && !thread_status(loop.io().thread_id()).is_blocked()) return false;
   cores_.stalls.found += 1;
 
-  const auto seen = now() < quiet_until_ ? std::nullopt : probe(loop);
-  if (!seen || seen->busy_since != sightings_[core].busy_since) {
-    ++unreported_;
-    return true;
-  }
-  const std::chrono::duration<double, std::milli> length = now() - seen->busy_since;
+  if (now() < quiet_until_ || !report(core)) ++unreported_;
+  return true;
+}
+
+/// False if the stall has ended meanwhile.
+bool stall_detector::report(unsigned core) {
   symbols names;
+  const auto seen = probe(cores_.loop(core), names);
+  if (!seen || seen->busy_since != sightings_[core].busy_since) return false;
+  const std::chrono::duration<double, std::milli> length = now() - seen->busy_since;
   write_to_standard_error(fmt::format(
       "weft: stall: {} has {} core {} for {:.0f} ms{}\n{}", seen->doing,
       seen->blocked ? "waited in the kernel on" : "held", core, length.count(),
       unreported_ > 0 ? fmt::format(" (and {} stall(s) went unreported)", unreported_) : "",
-      describe_calls(seen->calls, names, seen->blocked)));
+      seen->details(names)));
   unreported_ = 0;
   quiet_until_ = now() + between_reports;
   return true;

@@ -31,6 +31,7 @@ class stall_detector {
   void watch();
   bool look_at(unsigned core);
   bool investigate(unsigned core);
+  bool report(unsigned core);
   void doze();
 
   cluster& cores_;

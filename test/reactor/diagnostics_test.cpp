@@ -9,11 +9,13 @@
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
 
+#include <dlfcn.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <filesystem>
 #include <fstream>
+#include <mutex>
 #include <thread>
 
 namespace weft::test {
@@ -80,6 +82,29 @@ TEST_CASE("a stall in a system call is reported, and the call is not disturbed",
   CHECK(end.status == 0);
   CHECK(end.says("fiber \"napper\" has waited in the kernel on core 0"));
   CHECK(end.says("block_until_reported()"));
+}
+
+TEST_CASE("a stall names the lock that a suspended fiber of the same core holds", "[reactor]") {
+  NEEDS_NO_SANITIZER();  // which have locks of their own in place of these
+  const auto report_on = [](body_ref enter_and_sleep) {
+    return with_stalls_reported({.cores = 2}, [&] {
+      const auto first = spawn(on_core(1), enter_and_sleep);
+      const auto second = spawn(on_core(1), enter_and_sleep);
+      poll_until(anything_reported);
+      ::_exit(0);
+    });
+  };
+  static constexpr auto sleep = [] { return sleep_until(never).has_value(); };
+  CHECK(report_on([] {
+          [[maybe_unused]] static const bool slept = sleep();
+        }).says("use weft::once<T>"));
+  std::once_flag flag;
+  CHECK(report_on([&] { std::call_once(flag, sleep); }).says("use weft::call_once()"));
+  std::mutex lock;
+  CHECK(report_on([&] {
+          const std::lock_guard held(lock);
+          sleep();
+        }).says("use weft::mutex"));
 }
 
 TEST_CASE("a stall in a shard call says so", "[reactor]") {
@@ -252,6 +277,65 @@ TEST_CASE("signals at a bad moment: backtraces and dumps during throws, switches
     CHECK(take_findings().failures.empty());
   }
 }
+
+/// Waits in the kernel, under a stack that is full of addresses in a library that comes and goes.
+[[gnu::noinline]] void block_over(const void* address) {
+  std::array<const void*, 500> words{};
+  words.fill(address);
+  asm volatile("" : : "r"(words.data()) : "memory");
+  ::poll(nullptr, 0, 20);
+}
+
+TEST_CASE("dumps do no harm while fibers load and unload libraries", "[reactor]") {
+  const ending end =
+      process([] {
+        runtime cores({.cores = 2, .stall_after = {}});
+        cores.start();
+        std::atomic<const void*> inside{nullptr};
+        auto loader = cores.submit(on_core(0), [&] {
+          for (; check_cancelled(); maybe_yield()) {
+            void* const library = ::dlopen(WEFT_BUILD_DIR "/test/loadable.so", RTLD_NOW);
+            if (!EXPECT(library != nullptr)) return;
+            inside = reinterpret_cast<const void* (*)()>(::dlsym(library, "address_in_loadable"))();
+            ::dlclose(library);
+          }
+        });
+        auto blocker = cores.submit(on_core(1), [&] {
+          for (; check_cancelled(); yield()) block_over(inside);
+        });
+        for (int dumps = 0; dumps < scaled(30); ++dumps)
+          EXPECT(cores.dump_fibers().starts_with("weft: "));
+      }).wait();
+  INFO(end.err);
+  CHECK(end.status == 0);
+}
+
+#if defined(__x86_64__)
+/// Its unwinding table says that its caller's frame is at an address that cannot be read.
+[[gnu::naked, gnu::noinline]] void call_with_wrong_tables(void (* /*function*/)()) {
+  asm(R"(
+    pushq %rbx
+    movl $8, %ebx
+    .cfi_def_cfa %rbx, 8
+    call *%rdi
+    popq %rbx
+    ret
+  )");
+}
+
+TEST_CASE("a backtrace through wrong unwinding tables ends there, and does no harm", "[reactor]") {
+  const ending end = with_stalls_reported({.cores = 1}, [] {
+    call_with_wrong_tables(compute_until_reported);
+    const auto waiter =
+        spawn([] { call_with_wrong_tables([] { std::ignore = sleep_until(never); }); });
+    yield();
+    EXPECT(dump_fibers().find("call_with_wrong_tables()") != std::string::npos);
+  });
+  INFO(end.err);
+  CHECK(end.status == 0);
+  CHECK(end.says("compute_until_reported()"));
+}
+#endif
 
 }  // namespace
 }  // namespace weft::test

@@ -5,6 +5,7 @@
 // constant and the `relaxed` fields are read.
 #pragma once
 
+#include <weft/core/detail/backtrace.hpp>
 #include <weft/core/detail/cancel_node.hpp>
 #include <weft/core/time.hpp>
 
@@ -14,11 +15,6 @@
 #include <vector>
 
 namespace weft::detail {
-
-/// Return addresses, innermost first.
-using call_stack = std::vector<const void*>;
-
-inline constexpr std::size_t deepest_call_stack = 64;
 
 struct fiber_snapshot {
   const fiber_record* identity = nullptr;  ///< Only ever compared.
