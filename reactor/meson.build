@@ -19,6 +19,7 @@ sources += files(
   'src/io_request.cpp',
   'src/metrics.cpp',
   'src/poke_handler.cpp',
+  'src/poke_sender.cpp',
   'src/readiness.cpp',
   'src/ring_setup.cpp',
   'src/run.cpp',

@@ -139,7 +139,14 @@ void event_loop::poke_at_random(time_point now) noexcept {
   if (owner_.settings().backend != backend::uring || fibers.random.below(turns_per_poke) != 0)
     return;
   event_loop& victim = owner_.loop(fibers.random.below(owner_.size()));
-  if (victim.io().has_movable_waiters() && victim.poke(now)) fibers.counters.add(counter::pokes);
+  if (!victim.io().has_movable_waiters()) return;
+  // Another core may be about to make any system call. This one is between fibers.
+  if (&victim != this) {
+    victim.io().poke_later();
+  } else if (poke(now) == poke_outcome::not_sent) {
+    return;
+  }
+  fibers.counters.add(counter::pokes);
 }
 
 void event_loop::rest(time_point now) noexcept {
@@ -226,13 +233,17 @@ scheduler& event_loop::random_peer() noexcept {
   return peer((fibers.settings().core + 1 + fibers.random.below(cores - 1)) % cores);
 }
 
-bool event_loop::poke(time_point now) noexcept {
+poke_outcome event_loop::poke(time_point now) noexcept {
+  const time_point turn = busy_since();
   time_point last = poked_at_.load(std::memory_order_relaxed);
-  if (now - last < poke_patience ||
+  if (turn == never || now - last < poke_patience ||
       !poked_at_.compare_exchange_strong(last, now, std::memory_order_relaxed)) {
-    return false;
+    return poke_outcome::not_sent;
   }
-  return io_->poke(owner_.settings().poke_signal);
+  const poke_outcome outcome = io_->poke([&] { return busy_since() == turn; });
+  // The next look may find that a signal can be sent at once after all.
+  if (outcome != poke_outcome::sent) poked_at_.store({}, std::memory_order_relaxed);
+  return outcome;
 }
 
 void event_loop::answer_poke() noexcept {

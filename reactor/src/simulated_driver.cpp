@@ -182,12 +182,16 @@ void simulated_driver::reap(fiber_queue& woken) noexcept {
   visible_.clear();
 }
 
-bool simulated_driver::poke(int /*signal*/) noexcept {
+poke_outcome simulated_driver::poke(function_ref<bool()> /*still_stuck*/) noexcept {
+  poke_later();
+  return poke_outcome::sent;
+}
+
+void simulated_driver::poke_later() noexcept {
   charge_sender();
   // One that came while the core slept is still to be answered.
   poke_arrives_ = std::clamp(poke_arrives_, machine_.now(), machine_.now() + options_.costs.poke);
   if (machine_.running() != core_) machine_.hasten(core_, poke_arrives_);
-  return true;
 }
 
 void simulated_driver::poked() noexcept {

@@ -34,7 +34,8 @@ class simulated_driver final : public driver {
   void ring() noexcept override;
   void reap(fiber_queue& woken) noexcept override;
   [[nodiscard]] bool needs_poke() const noexcept override;
-  bool poke(int signal) noexcept override;
+  poke_outcome poke(function_ref<bool()> still_stuck) noexcept override;
+  void poke_later() noexcept override;
   void poked() noexcept override;
 
   [[nodiscard]] duration cpu_time() const noexcept { return cpu_time_; }

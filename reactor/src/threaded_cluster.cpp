@@ -68,7 +68,7 @@ struct threaded_cluster::launch_pad {
 
 threaded_cluster::threaded_cluster(const config& settings, driver_factory make_driver)
     : cluster(settings), crash_handler_(std::make_unique<crash_handler>()) {
-  if (settings.backend == backend::uring && (settings.chaos || settings.steal == steal_mode::on)) {
+  if (uses_pokes(settings)) {
     poke_handler_ = std::make_unique<poke_handler>(settings.poke_signal);
   }
   const auto pad = std::make_shared<launch_pad>(make_driver, cpus_to_bind(settings));

@@ -11,6 +11,7 @@
 // dead frame, and a cancellation cannot hit a later request at the same address. The writes to
 // `holds` in `start` and `enter` release the request to whichever core reaps the completion.
 #include "drivers.hpp"
+#include "poke_sender.hpp"
 #include "ring_setup.hpp"
 #include "timespec.hpp"
 
@@ -27,6 +28,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <mutex>
+#include <optional>
 
 namespace weft::detail {
 namespace {
@@ -89,6 +91,7 @@ class uring_driver final : public driver {
   explicit uring_driver(const config& settings)
       : driver(fibers_move(settings)),
         doorbell_(created(::eventfd(0, EFD_CLOEXEC), "cannot create an eventfd")) {
+    if (uses_pokes(settings)) pokes_.emplace(thread_id(), settings.poke_signal);
     set_up_ring(ring_, settings);
   }
 
@@ -142,6 +145,14 @@ class uring_driver final : public driver {
   [[nodiscard]] bool needs_poke() const noexcept override {
     const unsigned flags = __atomic_load_n(ring_.sq.kflags, __ATOMIC_RELAXED);
     return (flags & (IORING_SQ_TASKRUN | IORING_SQ_CQ_OVERFLOW)) != 0 || has_submissions();
+  }
+
+  poke_outcome poke(function_ref<bool()> still_stuck) noexcept override {
+    return pokes_ ? pokes_->poke(still_stuck) : poke_outcome::not_sent;
+  }
+
+  void poke_later() noexcept override {
+    if (pokes_) pokes_->poke_later();
   }
 
   void poked() noexcept override {
@@ -287,6 +298,7 @@ class uring_driver final : public driver {
   std::atomic<bool> poke_deferred_{false};
   std::atomic<bool> unsubmitted_{false};  // for thieves, a hint
   inbox<io_request> cancellations_;
+  std::optional<poke_sender> pokes_;
 };
 
 }  // namespace

@@ -45,12 +45,13 @@ rescue_outcome rescue(event_loop& thief, event_loop& victim, time_point now) noe
   outcome.took_fibers |= adopt(here, ready_fibers(victim), counter::rescued_ready);
   outcome.took_fibers |= adopt(here, due_timers(victim, now), counter::rescued_timers);
 
-  // A signal can fail a system call with EINTR, so a core with only pinned waiters never gets one.
   driver& io = victim.io();
   if (!io.has_movable_waiters()) return outcome;
   outcome.took_fibers |= adopt(here, completions(io), counter::rescued_completions);
-  outcome.poked = io.has_movable_waiters() && io.needs_poke() && victim.poke(now);
-  if (outcome.poked) here.counters.add(counter::pokes);
+  if (!io.has_movable_waiters() || !io.needs_poke()) return outcome;
+  const poke_outcome poke = victim.poke(now);
+  if (poke != poke_outcome::not_sent) here.counters.add(counter::pokes);
+  outcome.poked = poke == poke_outcome::sent;
   return outcome;
 }
 

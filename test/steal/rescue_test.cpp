@@ -6,6 +6,11 @@
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
 
+#include <poll.h>
+#include <ctime>
+#include <future>
+#include <thread>
+
 namespace weft::test {
 namespace {
 
@@ -166,6 +171,64 @@ TEST_CASE("rescue: a pinned fiber's completion waits for its own core", "[steal]
       EXPECT_EQ(read_to_end(for_mobile.far), "");
     });
     EXPECT(pinned_reader.join());
+  });
+}
+
+TEST_CASE("rescue: a core that waits for a lock of the system's", "[steal]") {
+  for (const backend driver : backends()) {
+    run({{.cores = 2, .steal = steal_mode::on, .backend = driver}}, [] {
+      socket_pair pair = connected_pair();
+      std::promise<std::string> text;
+      const auto reader = spawn(mobile, [&] { text.set_value(read_to_end(pair.far)); });
+      const auto writer = spawn(on_core(1), [&] {
+        sleep_for(20ms).value();
+        pair.near.write_all("late").value();
+        pair.near.close();
+      });
+      sleep_for(2ms).value();
+      EXPECT_EQ(text.get_future().get(), "late");
+    });
+  }
+}
+
+TEST_CASE("a system call that a fiber sleeps in is not cut short for a rescue", "[steal]") {
+  NEEDS_IO_URING();
+  for (const bool chaos : {false, true}) {
+    const auto totals = run({{.cores = 2, .steal = steal_mode::on, .chaos = chaos}}, [] {
+      socket_pair pair = connected_pair();
+      int failures = 0;
+      for (int round = 0; round < scaled(300); ++round) {
+        std::array<char, 1> byte{};
+        auto reader = spawn(mobile, [&] { return pair.far.read_some(byte).value(); });
+        auto writer = spawn(on_core(1), [&] {
+          sleep_for(500us).value();
+          pair.near.write_all("x").value();
+        });
+        yield();
+        constexpr timespec millisecond{.tv_sec = 0, .tv_nsec = 1'000'000};
+        failures +=
+            (round % 2 == 0 ? ::poll(nullptr, 0, 2) : ::nanosleep(&millisecond, nullptr)) != 0 ? 1
+                                                                                               : 0;
+        writer.join();
+        EXPECT_EQ(reader.join(), 1);
+      }
+      EXPECT_EQ(failures, 0);
+    });
+    CHECK(totals[counter::pokes] > 0);
+  }
+}
+
+TEST_CASE("rescue: a core that has slept in a system call, and then computes", "[steal]") {
+  NEEDS_IO_URING();
+  run({{.cores = 2, .steal = steal_mode::on}}, [] {
+    socket_pair pair = connected_pair();
+    std::atomic<bool> done{false};
+    const auto reader = spawn(mobile, [&] { done = read_to_end(pair.far).empty(); });
+    sleep_for(2ms).value();
+    pair.near.close();
+    std::this_thread::sleep_for(20ms);
+    spin_until(done);
+    EXPECT(done);
   });
 }
 

@@ -105,4 +105,9 @@ inline bool fibers_move(const config& settings) noexcept {
   return settings.cores > 1 && (settings.steal != steal_mode::off || settings.chaos);
 }
 
+/// Whether cores may signal one another to enter their rings.
+inline bool uses_pokes(const config& settings) noexcept {
+  return settings.backend == backend::uring && (settings.chaos || settings.steal == steal_mode::on);
+}
+
 }  // namespace weft::detail

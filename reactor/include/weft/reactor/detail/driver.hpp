@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/core/detail/fiber_record.hpp>
+#include <weft/core/detail/function_ref.hpp>
 #include <weft/core/detail/spin_lock.hpp>
 #include <weft/core/time.hpp>
 #include <weft/reactor/detail/io_request.hpp>
@@ -11,6 +12,12 @@
 #include <cstdint>
 
 namespace weft::detail {
+
+enum class poke_outcome : std::uint8_t {
+  not_sent,
+  sent,            ///< It arrives within microseconds.
+  sent_for_later,  ///< It arrives within milliseconds of the time that the owner computes.
+};
 
 /// Calls are for the owning core unless they say otherwise. None of them runs user code: fibers
 /// that they wake are added to `woken`, for the caller to schedule.
@@ -52,8 +59,14 @@ class driver {
   /// Any core: whether there is work that only the owner's thread can bring into view.
   [[nodiscard]] virtual bool needs_poke() const noexcept { return false; }
 
-  /// Any core: has the owner call `event_loop::answer_poke`. False if that cannot be done.
-  virtual bool poke(int signal) noexcept;
+  /// Any core: has the owner call `event_loop::answer_poke`, as soon as that harms none of its
+  /// system calls. `still_stuck` says whether the owner is still in the turn that it was found in.
+  virtual poke_outcome poke(function_ref<bool()> /*still_stuck*/) noexcept {
+    return poke_outcome::not_sent;
+  }
+
+  /// Any core: the same for an owner that may be doing anything.
+  virtual void poke_later() noexcept {}
 
   /// In a signal handler on the owner's thread: does that work.
   virtual void poked() noexcept {}

@@ -37,9 +37,9 @@ class event_loop final : public host {
   /// Any thread: wakes the core if it sleeps. True if this call was the one to wake it.
   bool ring() noexcept;
 
-  /// Any core: signals this core's thread to call its driver's `poked`. False if a poke is on its
-  /// way already.
-  bool poke(time_point now) noexcept;
+  /// Any core, for a core that is stuck: signals its thread to call its driver's `poked`, unless a
+  /// poke is on its way already.
+  poke_outcome poke(time_point now) noexcept;
 
   /// The signal handler.
   static void answer_poke() noexcept;
