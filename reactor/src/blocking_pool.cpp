@@ -1,13 +1,11 @@
 #include "blocking_pool.hpp"
 
-#include "helper_thread.hpp"
+#include <weft/reactor/detail/thread.hpp>
 
 namespace weft::detail {
 
-blocking_pool::blocking_pool(const config& settings, std::vector<unsigned> cpus) noexcept
-    : most_threads_(settings.blocking_threads),
-      keep_alive_(settings.blocking_keep_alive),
-      cpus_(std::move(cpus)) {}
+blocking_pool::blocking_pool(const config& settings) noexcept
+    : most_threads_(settings.blocking_threads), keep_alive_(settings.blocking_keep_alive) {}
 
 blocking_pool::~blocking_pool() {
   std::unique_lock held(mutex_);
@@ -29,7 +27,7 @@ result<void> blocking_pool::submit(job& work) noexcept {
       static_cast<blocking_pool*>(self)->serve();
       return nullptr;
     };
-    const auto started = start_helper_thread("weft-blocking", cpus_, main, this);
+    const auto started = start_thread("weft-blocking", main, this);
     if (!started && threads_ == 0) return started.error();
     if (started) ++threads_;
   }

@@ -14,7 +14,6 @@
 #include <condition_variable>
 #include <mutex>
 #include <optional>
-#include <vector>
 
 namespace weft::detail {
 
@@ -27,7 +26,7 @@ class blocking_pool {
     ticket waiter;
   };
 
-  blocking_pool(const config& settings, std::vector<unsigned> cpus) noexcept;
+  explicit blocking_pool(const config& settings) noexcept;
   blocking_pool(const blocking_pool&) = delete;
   blocking_pool& operator=(const blocking_pool&) = delete;
 
@@ -51,7 +50,6 @@ class blocking_pool {
 
   unsigned most_threads_;
   duration keep_alive_;
-  std::vector<unsigned> cpus_;
 
   std::mutex mutex_;
   intrusive_list<job> queue_;

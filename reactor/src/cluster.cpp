@@ -1,6 +1,5 @@
 #include <weft/reactor/detail/cluster.hpp>
 
-#include <weft/reactor/detail/cpus.hpp>
 #include "blocking_pool.hpp"
 #include "wiring.hpp"
 
@@ -30,7 +29,7 @@ cluster::cluster(const config& settings, std::optional<std::uint64_t> seed)
     : settings_(settings),
       id_(++all_clusters().ids),
       seed_(seed),
-      blocking_threads_(std::make_unique<blocking_pool>(settings, allowed_cpus())),
+      blocking_threads_(std::make_unique<blocking_pool>(settings)),
       loops_(settings.cores) {}
 
 cluster::~cluster() {

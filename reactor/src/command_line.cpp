@@ -5,7 +5,9 @@
 
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
+#include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
 #include <algorithm>
@@ -110,6 +112,14 @@ command_line::command_line(const std::string& description)
 
   // With a prefix, so that they take no name that a program may want for its own.
   option(
+      "--weft-cpus", "LIST|all",
+      [this](std::string_view text) {
+        settings.pin_threads = boost::iequals(trimmed(text), "all");
+        settings.cpus = settings.pin_threads ? std::vector<unsigned>() : cpu_list(text);
+      },
+      "Bind one core to each of these CPUs, such as 0-3,8 (default: not bound)");
+  also_from("WEFT_CPUS");
+  option(
       "--weft-stack-kib", "N",
       [this](std::string_view text) {
         const auto kib = whole_number(text, smallest_stack >> 10, largest_stack >> 10);
@@ -172,6 +182,26 @@ std::int64_t command_line::whole_number(std::string_view text, std::int64_t lowe
   return number;
 }
 
+std::vector<unsigned> command_line::cpu_list(std::string_view text) {
+  constexpr std::int64_t highest_cpu = 8191;
+  std::vector<std::string> ranges;
+  boost::split(ranges, trimmed(text), boost::is_any_of(","));
+  std::vector<unsigned> cpus;
+  try {
+    for (const std::string_view range : ranges) {
+      const std::size_t dash = range.find('-');
+      const std::int64_t first = whole_number(range.substr(0, dash), 0, highest_cpu);
+      const std::int64_t last = dash == std::string_view::npos
+                                    ? first
+                                    : whole_number(range.substr(dash + 1), first, highest_cpu);
+      for (std::int64_t cpu = first; cpu <= last; ++cpu) cpus.push_back(static_cast<unsigned>(cpu));
+    }
+  } catch (const std::invalid_argument&) {
+    throw std::invalid_argument("all, or CPU numbers and ranges such as 0-3,8");
+  }
+  return cpus;
+}
+
 std::optional<int> command_line::parse(int argc, const char* const* argv) {
   if (argc > 0) {
     const std::string_view path = argv[0];
@@ -180,6 +210,7 @@ std::optional<int> command_line::parse(int argc, const char* const* argv) {
   try {
     parser_->app.parse(argc, argv);
     for (parser::entry& each : parser_->entries) parser::apply(each);
+    if (settings.cores == 0) settings.cores = static_cast<unsigned>(settings.cpus.size());
   } catch (const CLI::Success& request) {
     return parser_->app.exit(request);
   } catch (const CLI::Error& error) {

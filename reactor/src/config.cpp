@@ -22,6 +22,8 @@ void detail::check_ranges(const config& settings) {
   constexpr unsigned most_ring_entries = 32768;
   constexpr duration longest_interval = std::chrono::hours(1);
   require(settings.cores <= most_cores, fmt::format("cores must be at most {}", most_cores));
+  require(settings.cpus.size() <= most_cores,
+          fmt::format("at most {} CPUs can be named", most_cores));
   require(settings.steal == steal_mode::off || stealing_available(),
           "this build of weft has no stealing (-Dsteal=disabled): use --steal off");
   require(settings.ring_entries >= 1 && settings.ring_entries <= most_ring_entries,
@@ -51,10 +53,22 @@ std::string_view to_string(backend driver) noexcept {
 }
 
 unsigned available_cores() {
-  const auto cpus = static_cast<double>(detail::allowed_cpus().size());
+  const auto cpus = static_cast<double>(detail::process_cpus().size());
   // Rounded down: a core more than the quota pays for gets every core frozen now and then.
   const auto cores = static_cast<unsigned>(std::min(cpus, detail::cpu_quota().value_or(cpus)));
   return std::clamp(cores, 1U, most_cores);
+}
+
+std::string cpu_list_text(std::span<const unsigned> cpus) {
+  std::string text;
+  while (!cpus.empty()) {
+    std::size_t run = 1;
+    while (run < cpus.size() && cpus[run] == cpus[0] + run) ++run;
+    text += fmt::format("{}{}", text.empty() ? "" : ",", cpus[0]);
+    if (run > 1) text += fmt::format("-{}", cpus[run - 1]);
+    cpus = cpus.subspan(run);
+  }
+  return text;
 }
 
 std::string_view version() noexcept {

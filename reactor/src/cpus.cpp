@@ -10,6 +10,8 @@
 namespace weft::detail {
 namespace {
 
+thread_local std::vector<unsigned> allowed_before_binding;
+
 /// The quota that one cgroup's own files set, in version 2 or 1.
 std::optional<double> quota_in(const std::string& folder) {
   double quota = 0;
@@ -39,6 +41,21 @@ std::vector<unsigned> allowed_cpus() {
 bool bind_thread_to(std::span<const unsigned> cpus) {
   const cpu_mask mask(cpus);
   return ::sched_setaffinity(0, sizeof mask.sets, mask.sets.data()) == 0;
+}
+
+bool bind_core_to(unsigned cpu) {
+  allowed_before_binding = allowed_cpus();
+  return bind_thread_to({&cpu, 1});
+}
+
+// Not inlined, so that a fiber that has moved does not get the variable of the thread that it left.
+[[gnu::noinline]] std::span<const unsigned> cpus_before_binding() noexcept {
+  return allowed_before_binding;
+}
+
+std::vector<unsigned> process_cpus() {
+  const auto before = cpus_before_binding();
+  return before.empty() ? allowed_cpus() : std::vector(before.begin(), before.end());
 }
 
 std::optional<double> cpu_quota(const std::string& root) {

@@ -10,6 +10,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <set>
 #include <stdexcept>
 
 namespace weft {
@@ -20,8 +22,11 @@ using detail::threaded_cluster;
 
 config checked(config settings) {
   detail::check_ranges(settings);
-  const unsigned available = available_cores();
-  if (settings.cores == 0) settings.cores = available;
+  const auto named =
+      static_cast<unsigned>(std::set(settings.cpus.begin(), settings.cpus.end()).size());
+  const unsigned available = named > 0 ? std::min(named, available_cores()) : available_cores();
+  if (settings.cores == 0)
+    settings.cores = named > 0 ? static_cast<unsigned>(settings.cpus.size()) : available;
   // A core that spins would only keep the one that it waits for off the CPU.
   if (settings.cores > available) settings.spin = duration::zero();
   return settings;

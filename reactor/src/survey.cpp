@@ -83,7 +83,7 @@ host_survey survey_host(config settings) {
     found.why_no_rings = cause.what();
   }
   found.light_guards = can_install_guard();
-  found.cpus = detail::allowed_cpus();
+  found.cpus = detail::process_cpus();
   found.cpu_quota = detail::cpu_quota();
   return found;
 }

@@ -2,6 +2,7 @@
 
 #include <weft/core/detail/panic.hpp>
 #include <weft/reactor/detail/cpus.hpp>
+#include <weft/reactor/detail/thread.hpp>
 #include "crash_handler.hpp"
 #include "poke_handler.hpp"
 #include "signal_action.hpp"
@@ -10,17 +11,27 @@
 #include <fmt/format.h>
 
 #include <pthread.h>
+#include <algorithm>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
+#include <stdexcept>
+#include <tuple>
 
 namespace weft::detail {
 namespace {
 
 /// The CPUs to bind the cores to, by turns. Empty if they are not to be bound.
 std::vector<unsigned> cpus_to_bind(const config& settings) {
-  std::vector<unsigned> cpus = allowed_cpus();
-  if (!settings.pin_threads || available_cores() < cpus.size()) cpus.clear();
-  return cpus;
+  std::vector<unsigned> allowed = process_cpus();
+  for (const unsigned cpu : settings.cpus) {
+    if (std::ranges::binary_search(allowed, cpu)) continue;
+    throw std::invalid_argument(fmt::format(
+        "cannot bind a core to CPU {}: this process may use only {}", cpu, cpu_list_text(allowed)));
+  }
+  if (!settings.cpus.empty()) return settings.cpus;
+  if (!settings.pin_threads || available_cores() < allowed.size()) allowed.clear();
+  return allowed;
 }
 
 }  // namespace
@@ -73,9 +84,8 @@ threaded_cluster::threaded_cluster(const config& settings, driver_factory make_d
   }
   const auto pad = std::make_shared<launch_pad>(make_driver, cpus_to_bind(settings));
   try {
-    for (unsigned core = 0; core < size(); ++core) {
-      threads_.emplace_back([this, core, pad] { core_main(core, *pad); });
-    }
+    threads_.reserve(size());
+    for (unsigned core = 0; core < size(); ++core) start_core(core, pad);
     if (pad->wait_for(threads_.size())) {
       open();
       if (settings.stall_after > duration::zero()) {
@@ -97,11 +107,25 @@ threaded_cluster::~threaded_cluster() {
   stop();
 }
 
+void threaded_cluster::start_core(unsigned core, const std::shared_ptr<launch_pad>& pad) {
+  using job = std::function<void()>;
+  auto main = std::make_unique<job>([this, core, pad] { core_main(core, *pad); });
+  const auto run = [](void* work) -> void* {
+    (*std::unique_ptr<job>(static_cast<job*>(work)))();
+    return nullptr;
+  };
+  // A call from another core runs on this stack, and an inline one on its fiber's.
+  const auto started =
+      start_thread(fmt::format("weft-{}", core).c_str(), run, main.get(), settings().stack_size);
+  if (!started) throw std::system_error(started.error(), "cannot start a core's thread");
+  std::ignore = main.release();
+  threads_.push_back(*started);
+}
+
 void threaded_cluster::core_main(unsigned core, launch_pad& pad) noexcept {
   std::optional<signal_stack> handler_stack;
   try {
-    ::pthread_setname_np(::pthread_self(), fmt::format("weft-{}", core).c_str());
-    if (!pad.cpus.empty() && !bind_thread_to({&pad.cpus[core % pad.cpus.size()], 1})) {
+    if (!pad.cpus.empty() && !bind_core_to(pad.cpus[core % pad.cpus.size()])) {
       report(fmt::format("core {} could not be bound to a CPU, and runs unbound", core));
     }
     context_switcher::check_thread();
@@ -123,7 +147,7 @@ void threaded_cluster::stop() noexcept {
 }
 
 void threaded_cluster::join_threads() noexcept {
-  for (std::thread& thread : threads_) thread.join();
+  for (const pthread_t thread : threads_) ::pthread_join(thread, nullptr);
   threads_.clear();
 }
 

@@ -16,7 +16,7 @@
 namespace weft::test {
 namespace {
 
-constexpr config quiet{.cores = 2, .backend = backend::epoll, .stall_after = {}};
+const config quiet{.cores = 2, .backend = backend::epoll, .stall_after = {}};
 
 TEST_CASE("log lines are whole, in order, filtered by level, and cannot be forged", "[core]") {
   const ending end = process([] {

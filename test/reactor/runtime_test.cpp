@@ -1,10 +1,14 @@
 #include <weft/reactor/runtime.hpp>
 
+#include <weft/reactor/blocking.hpp>
+#include <weft/reactor/command_line.hpp>
 #include <weft/reactor/detail/cpus.hpp>
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
 
+#include <cstdio>
+#include <future>
 #include <stdexcept>
 #include <thread>
 
@@ -116,15 +120,63 @@ TEST_CASE("an idle runtime with waiting fibers makes no wake-ups", "[reactor]") 
   }
 }
 
-TEST_CASE("each core's thread is bound to its own CPU", "[reactor]") {
+TEST_CASE("a fiber, and the threads and programs that it starts, have the process's CPUs",
+          "[reactor]") {
   const std::vector<unsigned> cpus = detail::allowed_cpus();
-  const bool under_quota = available_cores() < cpus.size();
-  on_plain_runtime([&] {
+  const unsigned available = available_cores();
+  for (const unsigned cores : {1U, 2U}) {
+    run({{.cores = cores}}, [&] {
+      EXPECT(detail::allowed_cpus() == cpus);
+      EXPECT_EQ(available_cores(), available);
+      EXPECT(std::async(std::launch::async, detail::allowed_cpus).get() == cpus);
+      std::FILE* const child = ::popen("OMP_NUM_THREADS= nproc", "r");
+      std::array<char, 16> count{};
+      EXPECT(std::fgets(count.data(), count.size(), child) != nullptr);
+      ::pclose(child);
+      EXPECT(std::stoul(count.data()) >= available);
+    });
+  }
+}
+
+TEST_CASE("cores are bound on request, and the runtime's other threads are not", "[reactor]") {
+  const std::vector<unsigned> cpus = detail::allowed_cpus();
+  const unsigned available = available_cores();
+  const auto cpus_of_core = [](unsigned core) {
+    return spawn(on_core(core), detail::allowed_cpus).join();
+  };
+  run({{.cores = 2, .pin_threads = true}}, [&] {
     for (unsigned core = 0; core < core_count(); ++core) {
-      const auto bound = spawn(on_core(core), detail::allowed_cpus).join();
-      EXPECT(bound == (under_quota ? cpus : std::vector{cpus[core % cpus.size()]}));
+      EXPECT(cpus_of_core(core) ==
+             (available < cpus.size() ? cpus : std::vector{cpus[core % cpus.size()]}));
     }
   });
+  run({{.cpus = {cpus.back(), cpus.front(), cpus.back()}}}, [&] {
+    EXPECT_EQ(core_count(), 3);
+    EXPECT(cpus_of_core(0) == std::vector{cpus.back()});
+    EXPECT(cpus_of_core(1) == std::vector{cpus.front()});
+    EXPECT_EQ(available_cores(), available);
+    EXPECT(*blocking(detail::allowed_cpus) == cpus);
+  });
+}
+
+TEST_CASE("--weft-cpus takes a list as people write it, and names what is wrong", "[reactor]") {
+  const auto parsed = [](const char* list) {
+    command_line options;
+    const std::array arguments{"program", "--weft-cpus", list};
+    REQUIRE(!options.parse(3, arguments.data()));
+    return options.settings;
+  };
+  CHECK(parsed(" 6, 0 - 2,4\r\n").cpus == std::vector{6U, 0U, 1U, 2U, 4U});
+  CHECK(cpu_list_text(parsed("6,0,1,2,4,5").cpus) == "6,0-2,4-5");
+  CHECK(parsed("All ").pin_threads);
+  for (const char* list : {"1,", "3-1", "one", "-1", "0-99999"}) {
+    const ending end = process({"weft-httpd", "--weft-cpus", list}).wait();
+    CHECK(end.status == 2);
+    CHECK(end.says("--weft-cpus must be all, or CPU numbers and ranges"));
+  }
+  const ending end = process({"weft-httpd"}, {"WEFT_CPUS=8191"}).wait();
+  CHECK(end.status == 1);
+  CHECK(end.says("cannot bind a core to CPU 8191: this process may use only"));
 }
 
 TEST_CASE("settings out of range are refused", "[reactor]") {

@@ -78,6 +78,8 @@ server::server(const experiment& settings, steal_mode mode)
   pass(chosen.chaos, "CHAOS", 1);
   pass(chosen.rescue_after != usual.rescue_after, "RESCUE_US", rescue_after.count());
   pass(chosen.stall_after != usual.stall_after, "STALL_MS", chosen.stall_after / 1ms);
+  pass(chosen.pin_threads, "CPUS", "all");
+  pass(!chosen.cpus.empty(), "CPUS", cpu_list_text(chosen.cpus));
   pass(chosen.stack_size != usual.stack_size, "STACK_KIB", chosen.stack_size >> 10);
   child_ = std::make_unique<tools::child_process>(settings.command, options);
   await_listening();

@@ -37,18 +37,6 @@ rlimit limit_on(int resource) {
   return limit;
 }
 
-/// "0-3,8".
-std::string as_ranges(const std::vector<unsigned>& cpus) {
-  std::vector<std::string> ranges;
-  for (auto first = cpus.begin(); first != cpus.end();) {
-    auto last = first;
-    while (last + 1 != cpus.end() && last[1] == *last + 1) ++last;
-    ranges.push_back(first == last ? std::to_string(*first) : fmt::format("{}-{}", *first, *last));
-    first = last + 1;
-  }
-  return boost::join(ranges, ",");
-}
-
 constexpr const char* raise_memlock =
     "raise it: ulimit -l, LimitMEMLOCK= in a systemd unit, or docker run --ulimit memlock=-1";
 
@@ -156,7 +144,7 @@ finding check_mappings(const host_survey& host) {
 
 finding check_cpu_set(const config& settings, const host_survey& host) {
   const std::string observation = fmt::format("{} CPU(s), {}, for {} core(s)", host.cpus.size(),
-                                              as_ranges(host.cpus), settings.cores);
+                                              cpu_list_text(host.cpus), settings.cores);
   if (settings.cores <= host.cpus.size()) return {verdict::fine, "CPU set", observation};
   return {verdict::warning, "CPU set", observation + ", which will have to share",
           fmt::format("use --cores {}, or widen the set (taskset, docker run --cpuset-cpus)",

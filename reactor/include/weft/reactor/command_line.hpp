@@ -11,6 +11,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft {
 
@@ -73,6 +74,7 @@ class command_line {
 
   static std::int64_t whole_number(std::string_view text, std::int64_t lowest,
                                    std::int64_t highest);
+  static std::vector<unsigned> cpu_list(std::string_view text);
 
   std::unique_ptr<parser> parser_;
 };

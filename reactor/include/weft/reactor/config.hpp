@@ -6,7 +6,10 @@
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft {
 
@@ -29,7 +32,7 @@ std::string_view to_string(backend driver) noexcept;
 inline constexpr unsigned most_cores = 1024;
 
 struct config {
-  /// 0: `available_cores()`.
+  /// 0: one for each of `cpus`, or if that is empty, `available_cores()`.
   unsigned cores = 0;
   steal_mode steal = steal_mode::off;
   weft::backend backend = weft::backend::automatic;
@@ -40,9 +43,10 @@ struct config {
   std::size_t stack_size = std::size_t{256} << 10;
   /// Whether a fiber that was just spawned or woken by another runs next.
   bool lifo_slot = true;
-  /// Whether each core's thread is bound to one CPU. Not done where a CPU quota is tighter than the
-  /// CPU set, since every container on the host would pick the same CPUs.
-  bool pin_threads = true;
+  /// Whether each core's thread is bound to one of the process's CPUs, in their order. Threads and
+  /// programs that a fiber starts then inherit that one CPU. Not done where a CPU quota is tighter
+  /// than the CPU set, since every container on the host would pick the same CPUs.
+  bool pin_threads = false;
   /// How long an idle core looks for work before it sleeps, while work tends to come that soon.
   duration spin = std::chrono::microseconds(30);
   /// With `steal_mode::on`: how long a core may go without polling before it counts as stuck.
@@ -56,10 +60,15 @@ struct config {
   duration blocking_keep_alive = std::chrono::seconds(10);
   /// How long a core may go without polling before that is reported. Zero: never.
   duration stall_after = std::chrono::milliseconds(100);
+  /// If not empty, the cores are bound to these CPUs by turns, whatever `pin_threads` says.
+  std::vector<unsigned> cpus{};
 };
 
-/// How many cores the CPU affinity and the cgroup's CPU quota allow. At least 1.
+/// How many cores the process's CPU affinity and the cgroup's CPU quota allow. At least 1.
 unsigned available_cores();
+
+/// CPU numbers as `--weft-cpus` takes them, such as "0-3,8".
+std::string cpu_list_text(std::span<const unsigned> cpus);
 
 /// Whether this build has the stealing layer.
 bool stealing_available() noexcept;

@@ -5,8 +5,8 @@
 #include <weft/core/detail/standard_error.hpp>
 #include <weft/reactor/detail/cluster.hpp>
 
+#include <pthread.h>
 #include <memory>
-#include <thread>
 #include <vector>
 
 namespace weft::detail {
@@ -32,6 +32,7 @@ class threaded_cluster : public cluster {
  private:
   struct launch_pad;
 
+  void start_core(unsigned core, const std::shared_ptr<launch_pad>& pad);
   void core_main(unsigned core, launch_pad& pad) noexcept;
   void join_threads() noexcept;
 
@@ -39,7 +40,7 @@ class threaded_cluster : public cluster {
   std::unique_ptr<crash_handler> crash_handler_;
   std::unique_ptr<poke_handler> poke_handler_;
   std::unique_ptr<stall_detector> stall_detector_;
-  std::vector<std::thread> threads_;
+  std::vector<pthread_t> threads_;
 };
 
 }  // namespace weft::detail
