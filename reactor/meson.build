@@ -29,6 +29,7 @@ sources += files(
   'src/signals.cpp',
   'src/simulated_driver.cpp',
   'src/simulation.cpp',
+  'src/stack_size.cpp',
   'src/stall_detector.cpp',
   'src/survey.cpp',
   'src/system_call.cpp',

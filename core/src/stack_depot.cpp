@@ -3,6 +3,8 @@
 #include <weft/core/detail/intrusive_list.hpp>
 #include <weft/core/result.hpp>
 
+#include <fmt/core.h>
+
 #include <sys/mman.h>
 #include <algorithm>
 #include <fstream>
@@ -14,15 +16,27 @@
 namespace weft::detail {
 namespace {
 
-constexpr std::size_t slab_size = std::size_t{16} << 20;
+/// A slab is at least this large. It grows with the stacks in use, up to `most_in_large_slab` of
+/// them, since each slab may take one of the process's mappings.
+constexpr std::size_t small_slab = std::size_t{16} << 20;
+constexpr std::size_t most_in_large_slab = 256;
 
 /// Linux 6.13: a guard that, unlike one made with mprotect, adds no mapping.
 constexpr int madv_guard_install = 102;
 
-[[noreturn]] void throw_out_of_stacks(std::error_code cause = last_os_error()) {
+[[noreturn]] void throw_out_of_mappings(std::error_code cause = last_os_error()) {
   throw std::system_error(cause,
                           "cannot reserve a fiber stack (before Linux 6.13 each takes two of "
                           "vm.max_map_count's mappings: raise it, or run fewer fibers)");
+}
+
+[[noreturn]] void throw_out_of_address_space(std::size_t stack_size) {
+  throw std::system_error(
+      make_error_code(std::errc::not_enough_memory),
+      fmt::format(
+          "cannot reserve a fiber stack of {} KiB (name a smaller stack_size, or raise ulimit -v, "
+          "the overcommit limit or vm.max_map_count)",
+          stack_size >> 10));
 }
 
 struct unmap {
@@ -30,10 +44,11 @@ struct unmap {
   void operator()(char* memory) const noexcept { ::munmap(memory, length); }
 };
 
+/// Null if the kernel refuses.
 std::unique_ptr<char, unmap> map_lazily(std::size_t length) {
   void* memory = ::mmap(nullptr, length, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (memory == MAP_FAILED) throw_out_of_stacks();
+  if (memory == MAP_FAILED) return {nullptr, unmap{0}};
   ::madvise(memory, length, MADV_NOHUGEPAGE);
   return {static_cast<char*>(memory), unmap{length}};
 }
@@ -55,10 +70,10 @@ std::size_t most_mapped_guards() {
 }  // namespace
 
 struct stack_slab : list_link {
-  explicit stack_slab(unsigned size_class)
-      : stride(stack_guard_size + (smallest_stack << size_class)),
-        stacks(std::max<std::size_t>(1, slab_size / stride)),
-        memory(map_lazily(stride * stacks.size())) {}
+  stack_slab(std::size_t bytes_each, std::unique_ptr<char, unmap> mapped)
+      : stride(bytes_each),
+        stacks(mapped.get_deleter().length / stride),
+        memory(std::move(mapped)) {}
 
   std::size_t stride;
   std::vector<stack> stacks;
@@ -74,6 +89,7 @@ namespace {
 struct depot {
   std::mutex mutex;
   std::array<intrusive_list<stack_slab>, stack_classes> slabs_with_room;
+  std::array<std::size_t, stack_classes> in_use{};
   std::size_t mapped_guards = 0;
   std::size_t allowed_mapped_guards = 0;
 };
@@ -83,14 +99,25 @@ depot& the_depot() {
   return *instance;
 }
 
+stack_slab& new_slab(unsigned size_class, std::size_t in_use) {
+  const std::size_t stack_size = smallest_stack << size_class;
+  const std::size_t stride = stack_guard_size + stack_size;
+  const std::size_t wanted =
+      std::max({std::size_t{1}, small_slab / stride, std::min(in_use, most_in_large_slab)});
+  for (std::size_t count = wanted; count > 0; count /= 2) {
+    if (auto memory = map_lazily(count * stride)) return *new stack_slab(stride, std::move(memory));
+  }
+  throw_out_of_address_space(stack_size);
+}
+
 void install_guard(stack_slab& slab, char* start) {
   if (install_light_guard(start)) return;
   depot& all = the_depot();
   if (all.mapped_guards >= all.allowed_mapped_guards)
     all.allowed_mapped_guards = most_mapped_guards();
   if (all.mapped_guards >= all.allowed_mapped_guards)
-    throw_out_of_stacks(make_error_code(std::errc::not_enough_memory));
-  if (::mprotect(start, stack_guard_size, PROT_NONE) != 0) throw_out_of_stacks();
+    throw_out_of_mappings(make_error_code(std::errc::not_enough_memory));
+  if (::mprotect(start, stack_guard_size, PROT_NONE) != 0) throw_out_of_mappings();
   ++all.mapped_guards;
   ++slab.mapped_guards;
 }
@@ -116,10 +143,11 @@ stack& stack_depot::take(unsigned size_class) {
   depot& all = the_depot();
   const std::lock_guard hold(all.mutex);
   auto& slabs = all.slabs_with_room[size_class];
-  if (slabs.empty()) slabs.push_back(*new stack_slab(size_class));
+  if (slabs.empty()) slabs.push_back(new_slab(size_class, all.in_use[size_class]));
   stack_slab& slab = *slabs.front();
   stack& item = take_from(slab, size_class);
   if (++slab.in_use == slab.stacks.size()) slab.unlink();
+  ++all.in_use[size_class];
   return item;
 }
 
@@ -134,6 +162,7 @@ void stack_depot::give(stack& item) noexcept {
   stack_slab& slab = *item.slab;
   item.next = slab.returned;
   slab.returned = &item;
+  --all.in_use[item.size_class];
   auto& slabs = all.slabs_with_room[item.size_class];
   if (!slab.linked()) slabs.push_back(slab);
   // The last slab with room stays, or one stack going to and fro would map and unmap it each time.

@@ -125,7 +125,7 @@ command_line::command_line(const std::string& description)
         const auto kib = whole_number(text, smallest_stack >> 10, largest_stack >> 10);
         settings.stack_size = static_cast<std::size_t>(kib) << 10;
       },
-      "Size of a fiber's stack (default: 256)");
+      "Size of a fiber's stack (default: 8192)");
   also_from("WEFT_STACK_KIB");
   option(
       "--weft-rescue-us", "N",

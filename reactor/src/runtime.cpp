@@ -7,6 +7,7 @@
 #include "drivers.hpp"
 #include "fiber_dump.hpp"
 #include "runtime_metrics.hpp"
+#include "stack_size.hpp"
 
 #include <fmt/format.h>
 
@@ -29,6 +30,16 @@ config checked(config settings) {
     settings.cores = named > 0 ? static_cast<unsigned>(settings.cpus.size()) : available;
   // A core that spins would only keep the one that it waits for off the CPU.
   if (settings.cores > available) settings.spin = duration::zero();
+  if (settings.stack_size == 0) {
+    const auto [size, reduced_by] = detail::choose_stack_size();
+    settings.stack_size = size;
+    if (reduced_by != nullptr) {
+      detail::report(
+          fmt::format("fibers get stacks of {} KiB, because of {}: WEFT_STACK_KIB or "
+                      "config::stack_size names another size",
+                      size >> 10, reduced_by));
+    }
+  }
   return settings;
 }
 

@@ -7,6 +7,7 @@
 #include "runtime_metrics.hpp"
 #include "signal_action.hpp"
 #include "simulated_driver.hpp"
+#include "stack_size.hpp"
 #include "virtual_machine.hpp"
 
 #include <fmt/format.h>
@@ -30,6 +31,7 @@ simulation::simulation(const config& settings, const simulation_options& options
   }
   settings_.cores = std::max(settings_.cores, 1U);
   settings_.backend = backend::uring;
+  if (settings_.stack_size == 0) settings_.stack_size = detail::choose_stack_size().size;
 }
 
 void simulation::run_erased(detail::function_ref<void()> body) {

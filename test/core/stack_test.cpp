@@ -1,11 +1,13 @@
 #include <weft/reactor/runtime.hpp>
 #include <weft/reactor/sharded.hpp>
+#include "support/confine.hpp"
 #include "support/process.hpp"
 #include "support/variants.hpp"
 
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <array>
+#include <regex>
 
 namespace weft::test {
 namespace {
@@ -27,11 +29,61 @@ TEST_CASE("a fiber gets the stack size that it asks for", "[core]") {
   });
 }
 
+TEST_CASE("a fiber has as much stack as a thread, and so has a call on any core", "[core]") {
+  check_succeeds([] {
+    // The system's default for threads follows `ulimit -s`, and is only 2 MiB if that is unlimited.
+    pthread_attr_t small;
+    ::pthread_attr_init(&small);
+    ::pthread_attr_setstacksize(&small, 2 << 20);
+    ::pthread_setattr_default_np(&small);
+    runtime({.cores = 2}).run([] {
+      EXPECT_EQ(current_config().stack_size, 8 << 20);
+      EXPECT_EQ(use_stack<1 << 20>(6), 6);
+      sharded<int>().call_all([](int& /*own*/) { EXPECT_EQ(use_stack<1 << 20>(6), 6); });
+      EXPECT(std::regex_match("Bearer " + std::string(1000, 'x'),
+                              std::regex("Bearer [A-Za-z0-9._-]+")));
+    });
+  });
+}
+
+TEST_CASE("where address space is limited, stacks are smaller and a line says so", "[core]") {
+  NEEDS_NO_SANITIZER();  // sanitizers need terabytes of address space
+  const auto stack_kib_under = [](body_ref confine) {
+    const ending end = check_succeeds([&] {
+      confine();
+      runtime({.cores = 2}).run([] {
+        std::vector<task<>> fibers(500);
+        for (task<>& each : fibers) each = spawn([] { static_cast<void>(sleep_until(never)); });
+        fmt::print("{}", current_config().stack_size >> 10);
+      });
+    });
+    CHECK(end.says(fmt::format("fibers get stacks of {} KiB, because of", end.out)));
+    return end.out;
+  };
+  const auto leave = [](int resource, const char* use, rlim_t mib) {
+    lower_limit(resource, (status_kib(use) << 10) + (mib << 20));
+  };
+  CHECK(stack_kib_under([&] { leave(RLIMIT_AS, "VmSize", 512); }) == "256");
+  CHECK(stack_kib_under([&] { leave(RLIMIT_AS, "VmSize", 16 << 10); }) == "1024");
+  CHECK(stack_kib_under([&] { leave(RLIMIT_DATA, "VmData", 512); }) == "256");
+
+  const scratch_folder folder;
+  folder.write("policy", "2\n");
+  folder.write("meminfo", "MemTotal: 9 kB\nCommitLimit: 8000000 kB\nCommitted_AS: 1000000 kB\n");
+  const auto pretend_strict_overcommit = [&] {
+    return pretend_files({{folder.path() / "policy", "/proc/sys/vm/overcommit_memory"},
+                          {folder.path() / "meminfo", "/proc/meminfo"}});
+  };
+  NEEDS(process([&] { EXPECT(pretend_strict_overcommit()); }).wait().status == 0,
+        "a user namespace");
+  CHECK(stack_kib_under(pretend_strict_overcommit) == "512");
+}
+
 TEST_CASE("stack overflow: deep recursion and one huge frame both hit the guard", "[core]") {
   for (int (*overflow)() :
        {+[] { return use_stack<256>(1 << 20); }, +[] { return use_stack<600'000>(1); }}) {
     const ending end = process([&] {
-                         runtime({.cores = 1}).run([&] {
+                         runtime({.cores = 1, .stack_size = 256 << 10}).run([&] {
                            // Neighbours in the slab, which a frame that stepped over the guard
                            // would land in.
                            std::vector<task<>> neighbours(8);

@@ -12,6 +12,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <algorithm>
 #include <cstddef>
 
 namespace weft::test {
@@ -58,14 +59,20 @@ void drop_root() {
   if (::geteuid() == 0) EXPECT_EQ(::setuid(nobody), 0);
 }
 
+bool pretend_files(std::initializer_list<std::pair<std::filesystem::path, const char*>> mounts) {
+  // A mount in a new user namespace cannot spread to the host's.
+  return ::unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 &&
+         std::ranges::all_of(mounts, [](const auto& each) {
+           return ::mount(each.first.c_str(), each.second, "none", MS_BIND, nullptr) == 0;
+         });
+}
+
 bool pretend_cpu_quota(const scratch_folder& folder, double cpus) {
   const auto quota = static_cast<long>(cpus * 100'000);
   folder.write("cpu.max", fmt::format("{} 100000\n", quota));
   folder.write("cpu/cpu.cfs_quota_us", fmt::format("{}\n", quota));
   folder.write("cpu/cpu.cfs_period_us", "100000\n");
-  // A mount in a new user namespace cannot spread to the host's.
-  return ::unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 &&
-         ::mount(folder.path().c_str(), "/sys/fs/cgroup", "none", MS_BIND, nullptr) == 0;
+  return pretend_files({{folder.path(), "/sys/fs/cgroup"}});
 }
 
 ending check_succeeds(detail::function_ref<void()> body) {

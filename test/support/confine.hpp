@@ -5,6 +5,8 @@
 
 #include <sys/resource.h>
 #include <cstdint>
+#include <initializer_list>
+#include <utility>
 
 namespace weft::test {
 
@@ -19,6 +21,10 @@ void lower_limit(int resource, rlim_t value);
 
 /// Becomes a user to whom limits apply, if this is root.
 void drop_root();
+
+/// Shows this process each first path in place of the second. False where it may not have a mount
+/// namespace.
+bool pretend_files(std::initializer_list<std::pair<std::filesystem::path, const char*>> mounts);
 
 /// Shows this process a cgroup whose quota is `cpus`, kept in `folder`. Nothing enforces it. False
 /// where it may not have a mount namespace.

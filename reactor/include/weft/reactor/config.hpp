@@ -40,7 +40,8 @@ struct config {
   /// cores at random.
   bool chaos = false;
 
-  std::size_t stack_size = std::size_t{256} << 10;
+  /// Of a fiber that names none. 0: a thread's 8 MiB, or less where address space is limited.
+  std::size_t stack_size = 0;
   /// Whether a fiber that was just spawned or woken by another runs next.
   bool lifo_slot = true;
   /// Whether each core's thread is bound to one of the process's CPUs, in their order. Threads and

@@ -79,7 +79,7 @@ class runtime {
   [[nodiscard]] std::string metrics() const;
   [[nodiscard]] std::string dump_fibers() const;
 
-  /// The settings, with `cores` filled in and, once started, `backend` too.
+  /// The settings, with `cores` and `stack_size` filled in and, once started, `backend` too.
   [[nodiscard]] config settings() const;
 
  private:
@@ -126,7 +126,7 @@ class runtime {
 /// `runtime::request_stop` for the caller's runtime: what SIGTERM does under `weft::run`.
 void request_stop() noexcept;
 
-/// The settings of the caller's runtime, with `cores` and `backend` filled in.
+/// The settings of the caller's runtime, with `cores`, `stack_size` and `backend` filled in.
 const config& current_config() noexcept;
 
 /// One reading per core of the caller's runtime.
