@@ -20,6 +20,7 @@ sources += files(
   'src/panic.cpp',
   'src/parallel_for.cpp',
   'src/patient_write.cpp',
+  'src/require.cpp',
   'src/result.cpp',
   'src/scheduler.cpp',
   'src/select.cpp',

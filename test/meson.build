@@ -36,6 +36,7 @@ test_sources = files(
   'reactor/io_test.cpp',
   'reactor/launcher_test.cpp',
   'reactor/metrics_test.cpp',
+  'reactor/misuse_test.cpp',
   'reactor/outside_world_test.cpp',
   'reactor/program_test.cpp',
   'reactor/random_programs_test.cpp',

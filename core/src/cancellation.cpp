@@ -2,18 +2,24 @@
 
 #include <weft/core/detail/wait.hpp>
 
+#include <algorithm>
+
 namespace weft {
 namespace detail {
 
 deadline_override::deadline_override(time_point deadline) noexcept
-    : fiber_(running_fiber("a deadline")), outer_(std::exchange(fiber_.deadline, deadline)) {}
+    : fiber_(*scheduler::current()->running()), outer_(std::exchange(fiber_.deadline, deadline)) {}
 
 deadline_override::~deadline_override() {
   fiber_.deadline = outer_;
 }
 
+time_point earlier_deadline(const char* operation, time_point deadline) noexcept {
+  return std::min(deadline, running_fiber(operation).deadline);
+}
+
 cancel_override::cancel_override(cancel_node& node) noexcept
-    : fiber_(running_fiber("cancellation")), outer_(std::exchange(fiber_.obeys, &node)) {}
+    : fiber_(*scheduler::current()->running()), outer_(std::exchange(fiber_.obeys, &node)) {}
 
 cancel_override::~cancel_override() {
   fiber_.obeys = outer_;
@@ -26,7 +32,7 @@ result<void> check_cancelled() noexcept {
 }
 
 time_point current_deadline() noexcept {
-  return detail::running_fiber("a deadline").deadline;
+  return detail::running_fiber("current_deadline()").deadline;
 }
 
 shield::shield()

@@ -9,9 +9,7 @@
 namespace weft::detail {
 namespace {
 
-constexpr const char* operation = "starting or awaiting a group of fibers";
-
-cancel_node& open_node(fiber_group::kind inheritance) {
+cancel_node& open_node(fiber_group::kind inheritance, const char* operation) {
   fiber_record& creator = running_fiber(operation);
   return cancel_node::open(*creator.obeys,
                            inheritance == fiber_group::kind::enclosing ? &creator : nullptr,
@@ -20,8 +18,9 @@ cancel_node& open_node(fiber_group::kind inheritance) {
 
 }  // namespace
 
-fiber_group::fiber_group(kind inheritance)
-    : node_(open_node(inheritance)),
+fiber_group::fiber_group(kind inheritance, const char* operation)
+    : operation_(operation),
+      node_(open_node(inheritance, operation)),
       deadline_(inheritance == kind::shielded ? never : running_fiber(operation).deadline),
       shielded_(inheritance == kind::shielded) {}
 
@@ -71,7 +70,9 @@ void fiber_group::leave(fiber_record& member) noexcept {
 }
 
 bool fiber_group::wait_for_members(time_point cancel_at) noexcept {
-  wait waiting(operation);
+  // With no member there is nothing to wait for, and so no need for a fiber.
+  if (pending_.load(std::memory_order_acquire) == 1) return false;
+  wait waiting(operation_);
   owner_ = waiting.ticket();
   const bool late = pending_.fetch_sub(1, std::memory_order_acq_rel) != 1 &&
                     waiting.block_until(cancel_at, stop_level::none) != wait_status::woken;

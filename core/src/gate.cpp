@@ -1,6 +1,7 @@
 #include <weft/core/gate.hpp>
 
 #include <weft/core/cancellation.hpp>
+#include <weft/core/detail/require.hpp>
 
 #include <mutex>
 
@@ -13,6 +14,7 @@ void gate::leave::operator()(gate* entered) const noexcept {
 
 gate::~gate() {
   if (inside() == 0) return;
+  detail::require_fiber("destroying a gate that has passes out");
   const shield regardless;
   static_cast<void>(drain());
 }

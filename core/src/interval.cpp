@@ -1,5 +1,6 @@
 #include <weft/core/interval.hpp>
 
+#include <weft/core/detail/require.hpp>
 #include <weft/core/this_fiber.hpp>
 
 #include <stdexcept>
@@ -14,6 +15,7 @@ interval::interval(time_span period, missed_ticks policy)
 }
 
 result<void> interval::tick() noexcept {
+  detail::require_fiber("interval::tick()");
   const auto slept = sleep_until(next_);
   if (slept) ticked(now());
   return slept;

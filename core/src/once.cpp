@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include <mutex>
+#include <memory>
 
 namespace weft {
 
@@ -15,20 +15,18 @@ void once_flag::take_turn(const char* operation, detail::function_ref<void()> wo
     detail::panic(
         fmt::format("{} was called by its own initialiser, and would wait for itself", operation));
   }
-  const auto turn = turn_.acquire();
+  const auto turn = turn_.take(operation, 1);
   // A caller that gave up just as the work was done need not fail.
   if (!turn && done_.load(std::memory_order_acquire)) return;
   turn.value();
-  const std::lock_guard held(turn_, std::adopt_lock);
+  const auto end_turn = [](once_flag* flag) {
+    flag->runner_ = nullptr;
+    flag->turn_.give(1);
+  };
+  const std::unique_ptr<once_flag, decltype(end_turn)> held(this);
   if (done_.load(std::memory_order_relaxed)) return;
-
   runner_ = self;
-  try {
-    work();
-  } catch (...) {
-    runner_ = nullptr;
-    throw;
-  }
+  work();
   done_.store(true, std::memory_order_release);
 }
 

@@ -1,21 +1,45 @@
 #include <weft/core/detail/panic.hpp>
 
 #include <weft/core/detail/standard_error.hpp>
+#include <weft/core/detail/symbols.hpp>
 #include "diagnostic_line.hpp"
 
 #include <fmt/core.h>
 
 #include <cstdlib>
 #include <system_error>
+#include <thread>
 
 namespace weft::detail {
+namespace {
+
+/// The unwinder's set-up and the reading of names are done on another thread, since they take more
+/// stack than a small fiber has.
+[[gnu::always_inline]] inline void write_backtrace() noexcept {
+  try {
+    std::thread(backtrace::prepare).join();
+    backtrace trace;
+    trace.take();
+    std::thread([&trace] {
+      try {
+        write_last_words(symbols().describe(trace.calls(1)));
+      } catch (const std::bad_alloc&) {
+      }
+    }).join();
+  } catch (const std::exception&) {
+    // The message is out, and that is what matters.
+  }
+}
+
+}  // namespace
 
 void report(std::string_view message) noexcept {
   emit_line(fmt::format("weft: {}", message));
 }
 
-void panic(std::string_view message) noexcept {
+[[gnu::noinline]] void panic(std::string_view message) noexcept {
   write_last_words(fmt::format("weft: {}\n", escaped(message)));
+  write_backtrace();
   std::abort();
 }
 

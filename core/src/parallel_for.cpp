@@ -1,5 +1,6 @@
 #include <weft/core/combinators.hpp>
 
+#include <weft/core/detail/require.hpp>
 #include <weft/core/this_fiber.hpp>
 
 #include <algorithm>
@@ -8,6 +9,7 @@ namespace weft::detail {
 
 result<void> parallel_for(std::size_t count, std::size_t limit,
                           function_ref<void(std::size_t)> piece) {
+  require_fiber("parallel_for()");
   const unsigned cores = core_count();
   const unsigned first_core = this_core();
   const std::size_t workers = std::min(count, limit != 0 ? limit : cores);

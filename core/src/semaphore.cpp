@@ -19,8 +19,9 @@ void semaphore::serve_waiters(detail::wake_guard& held) noexcept {
   }
 }
 
-result<semaphore::permit> semaphore::acquire(std::size_t units) noexcept {
-  if (const auto allowed = detail::begin_operation("taking a lock or a permit"); !allowed) {
+result<semaphore::permit> semaphore::acquire_for(const char* operation,
+                                                 std::size_t units) noexcept {
+  if (const auto allowed = detail::begin_operation(operation); !allowed) {
     return allowed.error();
   }
   detail::wake_guard held(lock_);

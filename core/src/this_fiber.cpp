@@ -47,7 +47,8 @@ void burn(time_span span) noexcept {
 
 result<void> sleep_until(time_point when) noexcept {
   // Nobody gets the ticket, so there is no claim to compete for.
-  detail::wait waiting("sleeping");
+  detail::wait waiting(detail::running_fiber("sleep_for() or sleep_until()"));
+  waiting.fiber().waits_in = "sleeping";
   const time_point deadline = waiting.fiber().deadline;
   const wait_status status =
       waiting.block_until(std::min(when, deadline), detail::stop_level::cancel);

@@ -33,8 +33,9 @@ bool park_movable_until(scheduler& here, ticket waiting, time_point deadline) no
 
 void refuse_in_shard_context(const char* operation) noexcept {
   panic(fmt::format(
-      "{} needs a fiber, but this code runs in shard context, which cannot suspend: do it before "
-      "or after the call(), or use call_in_fiber()",
+      "{} needs a fiber, but this code runs in shard context, which cannot suspend (inside a "
+      "call(), a local_timer's callback or a foreign_ptr's deletion): do it before "
+      "or after that, spawn a fiber for it, or use call_in_fiber()",
       operation));
 }
 

@@ -5,6 +5,7 @@
 #include <weft/fs/append_log.hpp>
 
 #include <weft/core/cancellation.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/core/event.hpp>
 #include <weft/core/mutex.hpp>
 #include <weft/fs/detail/log_format.hpp>
@@ -216,6 +217,7 @@ class append_log::state {
 };
 
 result<append_log> append_log::open(const std::filesystem::path& folder, record_visitor visit) {
+  weft::detail::require_fiber("append_log::open()");
   if (const auto made = fs::create_directories(folder); !made) return made.error();
   auto lock = lock_file::acquire(folder / "lock");
   if (!lock) return lock.error();
@@ -228,22 +230,28 @@ append_log::append_log(std::unique_ptr<state> opened) noexcept : state_(std::mov
 append_log::append_log(append_log&& other) noexcept = default;
 
 append_log::~append_log() {
-  if (state_) state_->seal();
+  if (!state_) return;
+  weft::detail::require_fiber("destroying an append_log");
+  state_->seal();
 }
 
 result<void> append_log::append(std::span<const std::string_view> records) {
+  weft::detail::require_fiber("append_log::append()");
   return state_->append(records);
 }
 
 result<void> append_log::start_segment() {
+  weft::detail::require_fiber("append_log::start_segment()");
   return state_->start_segment();
 }
 
 result<void> append_log::read_oldest_segment(record_visitor visit) {
+  weft::detail::require_fiber("append_log::read_oldest_segment()");
   return state_->read_oldest_segment(visit);
 }
 
 result<void> append_log::drop_oldest_segment() {
+  weft::detail::require_fiber("append_log::drop_oldest_segment()");
   return state_->drop_oldest_segment();
 }
 

@@ -2,7 +2,7 @@
 
 #include <weft/core/cancellation.hpp>
 #include <weft/core/detail/panic.hpp>
-#include <weft/core/detail/scheduler.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/core/mutex.hpp>
 #include <weft/reactor/detail/io_handle.hpp>
 #include "system_calls.hpp"
@@ -48,11 +48,6 @@ int uninterrupted(const auto& call) {
   int status = call();
   while (status < 0 && last_os_error() == std::errc::interrupted) status = call();
   return status;
-}
-
-bool in_fiber() noexcept {
-  const auto* here = weft::detail::scheduler::current();
-  return here != nullptr && here->running() != nullptr;
 }
 
 }  // namespace
@@ -101,7 +96,7 @@ file& file::operator=(file&& other) noexcept {
 }
 
 file::~file() {
-  if (state_ && in_fiber()) static_cast<void>(close());
+  if (state_ && weft::detail::in_fiber()) static_cast<void>(close());
 }
 
 file::state& file::opened() const noexcept {
@@ -111,6 +106,7 @@ file::state& file::opened() const noexcept {
 }
 
 result<file> file::open(const std::filesystem::path& path, const open_options& options) {
+  weft::detail::require_fiber("file::open()");
   file made;
   made.state_ = std::make_unique<state>();
   state& own = *made.state_;
@@ -131,6 +127,7 @@ result<file> file::open(const std::filesystem::path& path, const open_options& o
 }
 
 result<std::size_t> file::read_at(std::uint64_t offset, std::span<char> buffer) const {
+  weft::detail::require_fiber("file::read_at()");
   const state& own = opened();
   if (!own.fits(offset, buffer.data(), buffer.size())) {
     return own.failure(std::make_error_code(std::errc::invalid_argument), "read");
@@ -164,24 +161,29 @@ result<void> file::write_counting(std::uint64_t& offset, std::string_view bytes)
 }
 
 result<void> file::write_at(std::uint64_t offset, std::string_view bytes) const {
+  weft::detail::require_fiber("file::write_at()");
   return write_counting(offset, bytes);
 }
 
 result<std::size_t> file::read(std::span<char> buffer) {
+  weft::detail::require_fiber("file::read()");
   auto count = read_at(position_, buffer);
   if (count) position_ += *count;
   return count;
 }
 
 result<void> file::write(std::string_view bytes) {
+  weft::detail::require_fiber("file::write()");
   return write_counting(position_, bytes);
 }
 
 result<void> file::sync() const {
+  weft::detail::require_fiber("file::sync()");
   return sync(io_kind::sync);
 }
 
 result<void> file::sync_data() const {
+  weft::detail::require_fiber("file::sync_data()");
   return sync(io_kind::sync_data);
 }
 
@@ -207,16 +209,19 @@ result<void> file::on_pool(const char* operation, weft::detail::function_ref<int
 }
 
 result<void> file::allocate(std::uint64_t offset, std::uint64_t length) const {
+  weft::detail::require_fiber("file::allocate()");
   return on_pool("allocate space for", [&](int fd) {
     return ::fallocate(fd, 0, static_cast<off_t>(offset), static_cast<off_t>(length));
   });
 }
 
 result<void> file::truncate(std::uint64_t size) const {
+  weft::detail::require_fiber("file::truncate()");
   return on_pool("truncate", [&](int fd) { return ::ftruncate(fd, static_cast<off_t>(size)); });
 }
 
 result<status> file::status() const {
+  weft::detail::require_fiber("file::status()");
   struct stat native{};
   const auto done = on_pool("stat", [&](int fd) { return ::fstat(fd, &native); });
   if (!done) return done.error();
@@ -224,6 +229,7 @@ result<status> file::status() const {
 }
 
 result<void> file::close() {
+  weft::detail::require_fiber("file::close()");
   // The last close can take long: it writes back on NFS, and frees the blocks of a removed file.
   descriptor last = opened().handle.retire();
   if (!last) return {};

@@ -1,10 +1,13 @@
 #include <weft/fs/lock_file.hpp>
 
+#include <weft/core/detail/require.hpp>
+
 #include <sys/file.h>
 
 namespace weft::fs {
 
 result<lock_file> lock_file::acquire(const std::filesystem::path& path) {
+  weft::detail::require_fiber("lock_file::acquire()");
   auto opened = file::open(path, mode::create);
   if (!opened) return opened.error();
   error failure =

@@ -1,6 +1,7 @@
 #include <weft/fs/operations.hpp>
 
 #include <weft/core/cancellation.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/fs/file.hpp>
 #include "system_calls.hpp"
 
@@ -45,6 +46,7 @@ result<void> write_and_rename(const path& temporary, const path& target, std::st
 }  // namespace
 
 result<status> stat(const path& path) {
+  weft::detail::require_fiber("fs::stat()");
   struct stat native{};
   const auto done = detail::on_pool("stat", path, [&] { return ::stat(path.c_str(), &native); });
   if (!done) return done.error();
@@ -52,15 +54,18 @@ result<status> stat(const path& path) {
 }
 
 result<void> rename(const path& from, const path& to) {
+  weft::detail::require_fiber("fs::rename()");
   return detail::on_pool("rename", fmt::format("{} to {}", from.native(), to.native()),
                          [&] { return std::rename(from.c_str(), to.c_str()); });
 }
 
 result<void> remove(const path& path) {
+  weft::detail::require_fiber("fs::remove()");
   return detail::on_pool("remove", path, [&] { return std::remove(path.c_str()); });
 }
 
 result<std::vector<std::string>> list(const path& directory) {
+  weft::detail::require_fiber("fs::list()");
   std::vector<std::string> names;
   const auto done = detail::on_pool("list", directory, [&] {
     std::error_code failure;
@@ -76,6 +81,7 @@ result<std::vector<std::string>> list(const path& directory) {
 }
 
 result<void> create_directories(const path& directory) {
+  weft::detail::require_fiber("fs::create_directories()");
   const auto make = [&] {
     return detail::on_pool("create", directory, [&] { return ::mkdir(directory.c_str(), 0777); });
   };
@@ -90,11 +96,13 @@ result<void> create_directories(const path& directory) {
 }
 
 result<void> sync_directory(const path& directory) {
+  weft::detail::require_fiber("fs::sync_directory()");
   const auto opened = file::open(directory);
   return opened ? opened->sync() : opened.error();
 }
 
 result<std::string> read_file(const path& path, std::size_t limit) {
+  weft::detail::require_fiber("fs::read_file()");
   auto opened = file::open(path);
   if (!opened) return opened.error();
   // The size is not asked for: a file may grow meanwhile, and those in /proc claim to have none.
@@ -113,6 +121,7 @@ result<std::string> read_file(const path& path, std::size_t limit) {
 }
 
 result<void> replace_file(const path& path, std::string_view content) {
+  weft::detail::require_fiber("fs::replace_file()");
   std::filesystem::path target;
   std::filesystem::path temporary;
   auto done = detail::on_pool("replace", path, [&] {

@@ -1,6 +1,7 @@
 #include <weft/net/buffered_reader.hpp>
 
 #include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/core/detail/wait.hpp>
 #include <weft/net/buffered_writer.hpp>
 #include "interruption.hpp"
@@ -17,8 +18,8 @@ constexpr std::size_t streaming_buffer = std::size_t{64} << 10;
 
 }  // namespace
 
-result<void> buffered_reader::begin_read() noexcept {
-  weft::detail::running_fiber("reading from a connection");
+result<void> buffered_reader::begin_read(const char* operation) noexcept {
+  weft::detail::running_fiber(operation);
   weft::detail::spend_budget();
   return tied_ != nullptr ? tied_->write_error() : result<void>();
 }
@@ -30,7 +31,7 @@ std::string buffered_reader::take(std::size_t count, std::size_t skipped) {
 }
 
 result<std::string> buffered_reader::read_line(std::size_t limit) {
-  if (const auto allowed = begin_read(); !allowed) return allowed.error();
+  if (const auto allowed = begin_read("connection::read_line()"); !allowed) return allowed.error();
   for (std::size_t searched = 0;;) {
     const std::size_t newline = buffered().find('\n', searched);
     searched = std::min(newline, buffered().size());
@@ -46,7 +47,8 @@ result<std::string> buffered_reader::read_line(std::size_t limit) {
 }
 
 result<std::string> buffered_reader::read_exactly(std::size_t count) {
-  if (const auto allowed = begin_read(); !allowed) return allowed.error();
+  if (const auto allowed = begin_read("connection::read_exactly()"); !allowed)
+    return allowed.error();
   while (buffered().size() < count) {
     if (const auto more = fill(); !more) return more.error();
   }
@@ -54,7 +56,7 @@ result<std::string> buffered_reader::read_exactly(std::size_t count) {
 }
 
 result<std::size_t> buffered_reader::read_some(std::span<char> into) {
-  if (const auto allowed = begin_read(); !allowed) return allowed.error();
+  if (const auto allowed = begin_read("connection::read_some()"); !allowed) return allowed.error();
   if (buffered().empty() && !into.empty()) {
     if (const auto more = fill(); !more) return more.error();
   }
@@ -92,6 +94,7 @@ void buffered_reader::make_room() {
 }
 
 result<void> buffered_reader::receive(bool between_requests) {
+  weft::detail::require_fiber("connection::fill()");
   if (tied_ != nullptr) {
     if (const auto flushed = tied_->flush(); !flushed) return flushed;
   }

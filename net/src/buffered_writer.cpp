@@ -1,6 +1,7 @@
 #include <weft/net/buffered_writer.hpp>
 
 #include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/require.hpp>
 #include "interruption.hpp"
 
 #include <fmt/format.h>
@@ -34,13 +35,16 @@ bool buffered_writer::vprint(fmt::string_view format, fmt::format_args args) {
 }
 
 void buffered_writer::flush_if_full() noexcept {
+  if (buffer_.size() < flush_threshold) return;
+  weft::detail::require_fiber("a connection::write() or print() that fills the buffer");
   // Even an interruption sticks here: the caller's write cannot be taken back or tried again.
-  if (buffer_.size() >= flush_threshold) error_ = flush().error();
+  error_ = flush().error();
 }
 
 result<void> buffered_writer::flush() noexcept {
   if (!usable()) return error_;
   if (buffer_.empty()) return {};
+  weft::detail::require_fiber("connection::flush()");
   result<void> outcome;
   std::size_t sent = 0;
   flushing_.store(true, std::memory_order_relaxed);

@@ -1,5 +1,6 @@
 #include <weft/net/datagram_socket.hpp>
 
+#include <weft/core/detail/require.hpp>
 #include <weft/core/this_fiber.hpp>
 
 #include <poll.h>
@@ -34,6 +35,7 @@ result<datagram_socket> datagram_socket::adopt(descriptor&& fd) noexcept {
 }
 
 result<void> datagram_socket::send_to(std::string_view bytes, const address& peer) noexcept {
+  weft::detail::require_fiber("datagram_socket::send_to()");
   if (peer.family() == AF_UNIX) return send_to_unix(bytes, peer);
   iovec piece{const_cast<char*>(bytes.data()), bytes.size()};
   msghdr message = message_of(piece, const_cast<sockaddr*>(peer.native()), peer.native_size());
@@ -62,6 +64,7 @@ result<void> datagram_socket::send_to_unix(std::string_view bytes, const address
 }
 
 result<datagram> datagram_socket::receive_from(std::span<char> buffer) noexcept {
+  weft::detail::require_fiber("datagram_socket::receive_from()");
   iovec room{buffer.data(), buffer.size()};
   sockaddr_storage sender{};
   msghdr message = message_of(room, &sender, sizeof sender);

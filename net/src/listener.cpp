@@ -1,5 +1,6 @@
 #include <weft/net/listener.hpp>
 
+#include <weft/core/detail/require.hpp>
 #include <weft/net/resolve.hpp>
 
 #include <fmt/core.h>
@@ -76,6 +77,7 @@ result<listener> listener::adopt(descriptor&& fd) noexcept {
 }
 
 result<socket> listener::accept() noexcept {
+  weft::detail::require_fiber("listener::accept()");
   for (;;) {
     weft::detail::io_request request(weft::detail::io_kind::accept);
     request.events = POLLIN;

@@ -51,7 +51,11 @@ addresses resolve(std::string_view text) {
   if (!name || name->host.find_first_not_of("0123456789.") == std::string::npos) {
     return literal.error();
   }
-  if (const auto allowed = check_cancelled(); !allowed) return allowed.error();
+  if (const auto allowed =
+          weft::detail::begin_operation("looking up a name for resolve() or listen()");
+      !allowed) {
+    return allowed.error();
+  }
 
   // getaddrinfo cannot be interrupted, so it gets a fiber that borrows nothing from this one.
   auto answer = make_oneshot<addresses>();

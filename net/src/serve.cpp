@@ -4,6 +4,7 @@
 #include <weft/core/detail/fiber_group.hpp>
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/core/detail/scheduler.hpp>
 #include <weft/core/semaphore.hpp>
 #include <weft/core/spawn.hpp>
@@ -143,12 +144,13 @@ class server {
   semaphore places_;
   unsigned next_core_ = 0;
   time_point next_complaint_;
-  fiber_group handlers_{fiber_group::kind::shielded};
+  fiber_group handlers_{fiber_group::kind::shielded, "net::serve()"};
 };
 
 }  // namespace
 
 void serve(listener source, const serve_options& options, connection_handler handler) {
+  weft::detail::require_fiber("serve()");
   if (options.most_connections == 0)
     throw std::invalid_argument("most_connections must be at least 1");
   server running(options, handler);

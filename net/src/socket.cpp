@@ -1,6 +1,7 @@
 #include <weft/net/socket.hpp>
 
 #include <weft/core/cancellation.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/core/this_fiber.hpp>
 #include <weft/net/resolve.hpp>
 
@@ -33,6 +34,7 @@ result<socket> socket::open_stream(const address& kind) noexcept {
 }
 
 result<std::size_t> socket::read_some(std::span<char> buffer) noexcept {
+  weft::detail::require_fiber("socket::read_some()");
   return receive(buffer, {});
 }
 
@@ -80,6 +82,7 @@ result<std::size_t> socket::send(io_request& request) noexcept {
 }
 
 result<std::size_t> socket::write_some(std::string_view bytes) noexcept {
+  weft::detail::require_fiber("socket::write_some()");
   if (bytes.empty()) return 0U;
   io_request request(io_kind::send);
   request.data = const_cast<char*>(bytes.data());
@@ -88,6 +91,7 @@ result<std::size_t> socket::write_some(std::string_view bytes) noexcept {
 }
 
 result<std::size_t> socket::write_some(std::span<const std::string_view> pieces) noexcept {
+  weft::detail::require_fiber("socket::write_some()");
   std::array<iovec, 64> vectors;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   msghdr message{};
   message.msg_iov = vectors.data();
@@ -103,6 +107,7 @@ result<std::size_t> socket::write_some(std::span<const std::string_view> pieces)
 }
 
 result<void> socket::write_all(std::string_view bytes) noexcept {
+  weft::detail::require_fiber("socket::write_all()");
   while (!bytes.empty()) {
     const auto sent = write_some(bytes);
     if (!sent) return sent.error();
@@ -112,6 +117,7 @@ result<void> socket::write_all(std::string_view bytes) noexcept {
 }
 
 result<void> socket::write_all(std::span<const std::string_view> pieces) noexcept {
+  weft::detail::require_fiber("socket::write_all()");
   while (!pieces.empty()) {
     const auto sent = write_some(pieces);
     if (!sent) return sent.error();
@@ -161,7 +167,7 @@ result<void> socket::connect_to(const address& peer) noexcept {
 }
 
 result<socket> connect(const address& peer) noexcept {
-  if (const auto allowed = weft::detail::begin_operation("connect()"); !allowed) {
+  if (const auto allowed = weft::detail::begin_operation("net::connect()"); !allowed) {
     return allowed.error();
   }
   auto opened = socket::open_stream(peer);
@@ -171,6 +177,7 @@ result<socket> connect(const address& peer) noexcept {
 }
 
 result<socket> connect(std::span<const address> candidates) noexcept {
+  weft::detail::require_fiber("net::connect()");
   if (candidates.empty()) return std::errc::invalid_argument;
   for (; candidates.size() > 1; candidates = candidates.subspan(1)) {
     const duration share = (current_deadline() - now()) / std::ssize(candidates);
@@ -182,6 +189,7 @@ result<socket> connect(std::span<const address> candidates) noexcept {
 }
 
 result<socket> connect(std::string_view peer) {
+  weft::detail::require_fiber("net::connect()");
   const auto candidates = resolve(peer);
   if (!candidates) return candidates.error();
   return connect(*candidates);

@@ -6,7 +6,7 @@
 namespace weft::detail {
 
 homebound::homebound() noexcept
-    : cluster_id_(current_cluster_id()), core_(pinned_core("making a foreign_ptr")) {}
+    : cluster_id_(current_cluster_id("make_foreign()")), core_(pinned_core("make_foreign()")) {}
 
 void homebound::destroy_at_home() noexcept {
   const std::optional<unsigned> here = core_within(cluster_id_);

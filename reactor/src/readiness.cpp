@@ -1,5 +1,6 @@
 #include <weft/reactor/readiness.hpp>
 
+#include <weft/core/detail/require.hpp>
 #include <weft/reactor/detail/io_request.hpp>
 
 #include <poll.h>
@@ -16,10 +17,12 @@ result<void> wait_for(int fd, unsigned events) noexcept {
 }  // namespace
 
 result<void> wait_readable(int fd) noexcept {
+  detail::require_fiber("wait_readable()");
   return wait_for(fd, POLLIN);
 }
 
 result<void> wait_writable(int fd) noexcept {
+  detail::require_fiber("wait_writable()");
   return wait_for(fd, POLLOUT);
 }
 

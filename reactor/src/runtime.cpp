@@ -2,6 +2,7 @@
 
 #include <weft/core/cancellation.hpp>
 #include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/reactor/blocking.hpp>
 #include <weft/reactor/detail/threaded_cluster.hpp>
 #include "drivers.hpp"
@@ -163,6 +164,7 @@ const config& current_config() noexcept {
 }
 
 std::string dump_fibers() {
+  detail::require_fiber("dump_fibers()");
   cluster& cores = cluster::current("dump_fibers()");
   const shield regardless;
   return blocking([&cores, when = now()] { return detail::describe_fibers(cores, when); }).value();

@@ -15,15 +15,10 @@
 namespace weft::detail {
 namespace {
 
-scheduler& calling_core() noexcept {
-  scheduler& here = scheduler::required("sharded::call()");
-  if (here.running() == nullptr) {
-    panic(
-        "a call() inside a call() is refused, since it might have to wait: return from the first "
-        "and then make the second, or use call_in_fiber() for the first");
-  }
-  here.running()->waits_in = "sharded::call()";
-  return here;
+scheduler& calling_core(const char* operation) noexcept {
+  fiber_record& self = running_fiber(operation);
+  self.waits_in = operation;
+  return *self.home;
 }
 
 bool is_inline(const scheduler& here, unsigned core) noexcept {
@@ -96,7 +91,7 @@ bool send_in_order(scheduler& here, std::span<part> parts) noexcept {
 }  // namespace
 
 void call_on_core(unsigned core, function_ref<void()> work) {
-  scheduler& here = calling_core();
+  scheduler& here = calling_core("sharded::call()");
   if (is_inline(here, core)) {
     run_inline(here, work);
     here.spend_budget();
@@ -110,7 +105,7 @@ void call_on_core(unsigned core, function_ref<void()> work) {
 }
 
 void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)> work) {
-  scheduler& here = calling_core();
+  scheduler& here = calling_core("sharded::call_all(), map_reduce() or call_batch()");
   if (cores.empty()) return;
   wait waiting(*here.running());
   pooled_vector<part> parts(cores.size());
@@ -141,8 +136,10 @@ void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)>
 
 void on_each_core_regardless(function_ref<bool(unsigned)> wanted,
                              function_ref<void(unsigned)> work) noexcept {
+  constexpr const char* operation = "destroying a sharded<T>";
+  running_fiber(operation);
   const shield regardless;
-  fiber_group fibers(fiber_group::kind::inheriting);
+  fiber_group fibers(fiber_group::kind::inheriting, operation);
   for (unsigned core = 0; core < core_count();) {
     try {
       if (wanted(core)) fibers.spawn(on_core(core), [work, core] { work(core); });
@@ -155,8 +152,8 @@ void on_each_core_regardless(function_ref<bool(unsigned)> wanted,
   fibers.wait_for_members();
 }
 
-std::uint64_t current_cluster_id() noexcept {
-  return cluster::current("a runtime's shared object").id();
+std::uint64_t current_cluster_id(const char* operation) noexcept {
+  return cluster::current(operation).id();
 }
 
 std::optional<unsigned> core_within(std::uint64_t cluster_id) noexcept {
@@ -170,7 +167,7 @@ unsigned pinned_core(const char* operation) noexcept {
 }
 
 void require_shard(unsigned shard) {
-  static_cast<void>(scheduler::required("sharded::call()").checked_peer(shard));
+  static_cast<void>(scheduler::required("sharded::call_batch()").checked_peer(shard));
 }
 
 void refuse_missing_shard() noexcept {

@@ -7,6 +7,7 @@
 #include <weft/reactor/signals.hpp>
 
 #include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/reactor/descriptor.hpp>
 #include <weft/reactor/readiness.hpp>
 #include <weft/reactor/runtime.hpp>
@@ -117,10 +118,11 @@ class signal_listener::relay {
   descriptor doorbell_ =
       detail::created(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot create an eventfd");
   std::vector<std::unique_ptr<catcher>> catchers_;
-  detail::fiber_group fiber_{detail::fiber_group::kind::shielded};
+  detail::fiber_group fiber_{detail::fiber_group::kind::shielded, "destroying a signal_listener"};
 };
 
 signal_listener::signal_listener(std::initializer_list<int> signals) {
+  detail::require_fiber("making a signal_listener");
   auto [tx, rx] = make_channel<int>(0);
   arrivals_ = std::move(rx);
   relay_ = std::make_unique<relay>(signals, std::move(tx));

@@ -1,6 +1,7 @@
 #include "simulated_driver.hpp"
 
 #include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/reactor/shard_of.hpp>
 
 #include <algorithm>
@@ -202,6 +203,7 @@ void simulated_driver::poked() noexcept {
 }  // namespace detail
 
 result<time_point> simulated_io(time_point when) noexcept {
+  detail::require_fiber("simulated_io()");
   if (!detail::scheduler::required("simulated_io()").settings().simulated) {
     detail::panic("simulated_io() is for fibers of a weft::simulation");
   }

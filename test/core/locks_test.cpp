@@ -222,7 +222,7 @@ TEST_CASE("misuse of locks stops with a message", "[sync]") {
   });
   check_panics("an unlock() without its lock()", [] { mutex().unlock(); });
   const ending end = process([] { mutex().lock(); }).wait();
-  CHECK(end.says("taking a lock or a permit was used on a thread that is not one of weft's cores"));
+  CHECK(end.says("mutex::lock() was used on a thread that is not one of weft's cores"));
 }
 
 }  // namespace

@@ -167,7 +167,7 @@ TEST_CASE("a foreign pointer that outlives its runtime is destroyed on the spot"
   std::atomic<int> ended{0};
   runtime({.cores = 1}).run([&] { return make_foreign<homely>(ended); }).reset();
   CHECK(ended == 100);
-  check_panics("making a foreign_ptr is for pinned fibers",
+  check_panics("make_foreign() is for pinned fibers",
                [] { spawn(mobile, [] { make_foreign<int>(); }).join(); });
 }
 

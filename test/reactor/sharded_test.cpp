@@ -153,7 +153,7 @@ TEST_CASE("misuse of shards stops with a message, with stealing off too", "[reac
   for (const unsigned shard : {0U, 1U}) {
     check_panics("shard context, which cannot suspend",
                  [&] { sharded<int>().call(shard, [](int& /*own*/) { yield(); }); });
-    check_panics("a call() inside a call() is refused", [&] {
+    check_panics("sharded::call() needs a fiber, but this code runs in shard context", [&] {
       sharded<int> shards;
       shards.call(shard, [&](int& /*own*/) { shards.call(shard, [](int& /*again*/) {}); });
     });

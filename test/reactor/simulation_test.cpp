@@ -122,7 +122,7 @@ TEST_CASE("a simulated deadlock names the waiting fibers, and they are ended", "
   INFO(report);
   for (const char* part :
        {"every fiber waits", "seed 77", "core 0: fiber \"left\", pinned, has waited",
-        "core 1: fiber \"right\"", "taking a lock", "fiber \"main\"", "task::join()"}) {
+        "core 1: fiber \"right\"", "mutex::acquire()", "fiber \"main\"", "task::join()"}) {
     CHECK(report.find(part) != std::string::npos);
   }
   CHECK(cleaned_up);

@@ -1,6 +1,7 @@
 #include <weft/net/http/response.hpp>
 
 #include <weft/core/cancellation.hpp>
+#include <weft/core/detail/require.hpp>
 #include "request_parser.hpp"
 #include "text.hpp"
 
@@ -126,6 +127,7 @@ void response::write_body() {
 }
 
 result<void> response::flush() {
+  weft::detail::require_fiber("response::flush()");
   if (!std::exchange(streaming_, true)) write_head();
   write_body();
   auto flushed = with_timeout(write_timeout_, [this] { return client_.flush(); });

@@ -2,6 +2,7 @@
 
 #include <weft/core/cancellation.hpp>
 #include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/core/detail/wait.hpp>
 #include "request_parser.hpp"
 
@@ -61,6 +62,7 @@ class session {
 }  // namespace detail
 
 void serve_connection(net::connection& client, request_handler handler, const limits& bounds) {
+  weft::detail::require_fiber("http::serve_connection()");
   detail::session(client, handler, bounds).run();
 }
 

@@ -26,6 +26,10 @@ class deadline_override {
   time_point outer_;
 };
 
+/// `deadline`, or the running fiber's if that is earlier. `operation` is for the message if there
+/// is no fiber.
+time_point earlier_deadline(const char* operation, time_point deadline) noexcept;
+
 /// Makes the running fiber obey another cancel node until the end of a block.
 class cancel_override {
  public:
@@ -51,14 +55,15 @@ time_point current_deadline() noexcept;
 /// fail with `timed_out`. An earlier deadline that is already in force stays in force.
 template <class F>
 decltype(auto) with_deadline(time_point deadline, F&& body) {
-  const time_point outer = current_deadline();
-  const detail::deadline_override tightened(deadline < outer ? deadline : outer);
+  const detail::deadline_override tightened(detail::earlier_deadline("with_deadline()", deadline));
   return std::forward<F>(body)();
 }
 
 template <class F>
 decltype(auto) with_timeout(time_span timeout, F&& body) {
-  return with_deadline(deadline_after(timeout), std::forward<F>(body));
+  const detail::deadline_override tightened(
+      detail::earlier_deadline("with_timeout()", deadline_after(timeout)));
+  return std::forward<F>(body)();
 }
 
 /// For clean-up: while one lives, this fiber and the fibers that it spawns see neither the

@@ -4,6 +4,7 @@
 
 #include <weft/core/detail/function_ref.hpp>
 #include <weft/core/detail/outcome.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/core/result.hpp>
 #include <weft/core/scope.hpp>
 
@@ -89,6 +90,7 @@ result<void> parallel_for(std::size_t count, std::size_t limit,
 /// `result` that is an error, cancels the rest and is thrown.
 template <std::invocable... F>
 auto wait_all(F&&... functions) {
+  detail::require_fiber("wait_all()");
   return detail::wait_all(std::index_sequence_for<F...>(), functions...);
 }
 
@@ -98,6 +100,7 @@ auto wait_all(F&&... functions) {
 template <std::invocable... F>
   requires(sizeof...(F) > 0)
 auto wait_first(F&&... functions) {
+  detail::require_fiber("wait_first()");
   return detail::wait_first(std::index_sequence_for<F...>(), functions...);
 }
 

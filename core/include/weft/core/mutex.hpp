@@ -20,8 +20,8 @@ class lock_units {
  public:
   explicit lock_units(std::size_t total) noexcept : units_(total), total_(total) {}
 
-  result<void> take(std::size_t count) noexcept {
-    auto permit = units_.acquire(count);
+  result<void> take(const char* operation, std::size_t count) noexcept {
+    auto permit = units_.acquire_for(operation, count);
     if (!permit) return permit.error();
     permit->consume();
     return {};
@@ -44,8 +44,8 @@ class lock_units {
 
 class mutex {
  public:
-  void lock() { acquire().value(); }
-  result<void> acquire() noexcept { return units_.take(1); }
+  void lock() { units_.take("mutex::lock()", 1).value(); }
+  result<void> acquire() noexcept { return units_.take("mutex::acquire()", 1); }
   [[nodiscard]] bool try_lock() noexcept { return units_.try_take(1); }
   void unlock() noexcept { units_.give(1); }
 
@@ -56,13 +56,15 @@ class mutex {
 /// A waiting writer holds up the readers that come after it, so neither side starves.
 class shared_mutex {
  public:
-  void lock() { acquire().value(); }
-  result<void> acquire() noexcept { return units_.take(all); }
+  void lock() { units_.take("shared_mutex::lock()", all).value(); }
+  result<void> acquire() noexcept { return units_.take("shared_mutex::acquire()", all); }
   [[nodiscard]] bool try_lock() noexcept { return units_.try_take(all); }
   void unlock() noexcept { units_.give(all); }
 
-  void lock_shared() { acquire_shared().value(); }
-  result<void> acquire_shared() noexcept { return units_.take(1); }
+  void lock_shared() { units_.take("shared_mutex::lock_shared()", 1).value(); }
+  result<void> acquire_shared() noexcept {
+    return units_.take("shared_mutex::acquire_shared()", 1);
+  }
   [[nodiscard]] bool try_lock_shared() noexcept { return units_.try_take(1); }
   void unlock_shared() noexcept { units_.give(1); }
 

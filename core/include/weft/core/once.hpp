@@ -25,7 +25,7 @@ class once_flag {
   void take_turn(const char* operation, detail::function_ref<void()> work);
 
   std::atomic<bool> done_{false};  // releases what the work wrote to callers that take no lock
-  mutex turn_;
+  detail::lock_units turn_{1};
   detail::relaxed<const detail::fiber_record*> runner_;  // only ever compared
 };
 

@@ -39,7 +39,7 @@ class scope {
   template <std::invocable<scope&> F>
   friend auto with_scope(F&& body);
 
-  scope() : members_(detail::fiber_group::kind::enclosing) {}
+  scope() : members_(detail::fiber_group::kind::enclosing, "with_scope()") {}
 
   detail::fiber_group members_;
 };

@@ -48,7 +48,9 @@ class semaphore {
   explicit semaphore(std::size_t units) noexcept : available_(units) {}
 
   /// If it fails, it has taken nothing.
-  result<permit> acquire(std::size_t units = 1) noexcept;
+  result<permit> acquire(std::size_t units = 1) noexcept {
+    return acquire_for("semaphore::acquire()", units);
+  }
 
   /// Empty if it would have to wait.
   std::optional<permit> try_acquire(std::size_t units = 1) noexcept;
@@ -60,6 +62,8 @@ class semaphore {
 
  private:
   friend class detail::lock_units;
+
+  result<permit> acquire_for(const char* operation, std::size_t units) noexcept;
 
   /// `release`, for a lock, which never has more than `total`.
   void give_back(std::size_t units, std::size_t total) noexcept;

@@ -83,7 +83,8 @@ class task_set {
   detail::spin_lock lock_;  // guards the next two
   detail::intrusive_queue<entry> finished_;
   detail::waiter_list takers_;
-  detail::fiber_group members_{detail::fiber_group::kind::inheriting};
+  detail::fiber_group members_{detail::fiber_group::kind::inheriting,
+                               "making or destroying a task_set"};
 };
 
 }  // namespace weft

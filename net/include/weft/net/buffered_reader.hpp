@@ -53,7 +53,7 @@ class buffered_reader {
 
  private:
   result<void> receive(bool between_requests);
-  result<void> begin_read() noexcept;
+  result<void> begin_read(const char* operation) noexcept;
   std::string take(std::size_t count, std::size_t skipped);
   void make_room();
 

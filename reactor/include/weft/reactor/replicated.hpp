@@ -6,6 +6,7 @@
 // whichever cores the two were.
 #pragma once
 
+#include <weft/core/detail/require.hpp>
 #include <weft/core/detail/spin_lock.hpp>
 #include <weft/core/this_fiber.hpp>
 #include <weft/reactor/detail/shard_call.hpp>
@@ -24,7 +25,8 @@ template <class T>
 class replicated {
  public:
   explicit replicated(T initial)
-      : replicas_(core_count()), master_(std::make_shared<const T>(std::move(initial))) {}
+      : replicas_(detail::require_core("making a replicated<T>")),
+        master_(std::make_shared<const T>(std::move(initial))) {}
 
   /// A snapshot, which stays the same for as long as it is held, across suspensions and moves.
   [[nodiscard]] std::shared_ptr<const T> get() const {
@@ -66,7 +68,7 @@ class replicated {
   }
 
   mutable std::vector<replica> replicas_;
-  std::uint64_t cluster_id_ = detail::current_cluster_id();
+  std::uint64_t cluster_id_ = detail::current_cluster_id("making a replicated<T>");
   std::atomic<std::uint64_t> version_{1};
   alignas(detail::cache_line) mutable detail::spin_lock lock_;
   std::shared_ptr<const T> master_;

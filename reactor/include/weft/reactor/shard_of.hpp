@@ -1,6 +1,7 @@
 // Which shard a key belongs to.
 #pragma once
 
+#include <weft/core/detail/require.hpp>
 #include <weft/core/this_fiber.hpp>
 
 #include <concepts>
@@ -34,7 +35,7 @@ constexpr unsigned shard_of(const Key& key, unsigned shards) noexcept {
 /// The same, with one shard for each core of the caller's runtime.
 template <class Key>
 unsigned shard_of(const Key& key) noexcept {
-  return shard_of(key, core_count());
+  return shard_of(key, detail::require_core("shard_of()"));
 }
 
 }  // namespace weft

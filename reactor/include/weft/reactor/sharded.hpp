@@ -4,6 +4,7 @@
 #include <weft/core/detail/fiber_group.hpp>
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/detail/pool_allocator.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/core/detail/spin_lock.hpp>
 #include <weft/core/spawn.hpp>
 #include <weft/core/this_fiber.hpp>
@@ -76,6 +77,7 @@ class sharded {
   /// done.
   template <std::invocable<T&> F>
   auto call_in_fiber(unsigned shard, F&& work) {
+    detail::require_fiber("sharded::call_in_fiber()");
     return spawn(on_core(shard), [&] { return work(at(shard)); }).join();
   }
 
@@ -163,7 +165,7 @@ class sharded {
 
   /// Stays open, so that fibers which a `T` spawned when it was built stay shielded: they must go
   /// on working while a cancelled server drains.
-  detail::fiber_group keepers_{detail::fiber_group::kind::shielded};
+  detail::fiber_group keepers_{detail::fiber_group::kind::shielded, "making a sharded<T>"};
   std::vector<std::unique_ptr<instance>> shards_;
   std::vector<unsigned> all_shards_;
 };

@@ -25,7 +25,8 @@ class fiber_group {
     shielded,    ///< Members get neither.
   };
 
-  explicit fiber_group(kind inheritance);
+  /// `operation` is what the user wrote, for messages and dumps.
+  fiber_group(kind inheritance, const char* operation);
   fiber_group(const fiber_group&) = delete;
   fiber_group& operator=(const fiber_group&) = delete;
 
@@ -64,6 +65,7 @@ class fiber_group {
  private:
   void launch(new_fiber fiber, const spawn_options& options);
 
+  const char* operation_;
   cancel_node& node_;
   time_point deadline_;
   bool shielded_;

@@ -7,7 +7,8 @@
 
 namespace weft::detail {
 
-/// Prints one line and aborts. For misuse and broken invariants, in release builds too.
+/// Prints one line and a backtrace, and aborts. For misuse and broken invariants, in release builds
+/// too.
 [[noreturn]] void panic(std::string_view message) noexcept;
 
 /// Prints one line. A core does not wait for that.

@@ -23,8 +23,8 @@ void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)>
 void on_each_core_regardless(function_ref<bool(unsigned)> wanted,
                              function_ref<void(unsigned)> work) noexcept;
 
-/// Names one run of the caller's runtime.
-std::uint64_t current_cluster_id() noexcept;
+/// Names one run of the caller's runtime. `operation` is for the message on a plain thread.
+std::uint64_t current_cluster_id(const char* operation) noexcept;
 
 /// The caller's core, if it is one of that run's.
 std::optional<unsigned> core_within(std::uint64_t cluster_id) noexcept;
