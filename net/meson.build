@@ -1,5 +1,6 @@
 sources += files(
   'src/address.cpp',
+  'src/binding.cpp',
   'src/buffered_reader.cpp',
   'src/buffered_writer.cpp',
   'src/connection.cpp',

@@ -32,6 +32,7 @@ test_sources = files(
   'reactor/diagnostics_test.cpp',
   'reactor/driver_contracts_test.cpp',
   'reactor/driver_faults_test.cpp',
+  'reactor/drivers_agree_test.cpp',
   'reactor/interference_test.cpp',
   'reactor/io_test.cpp',
   'reactor/launcher_test.cpp',

@@ -8,6 +8,7 @@
 #include "system_calls.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 #include <array>
 #include <atomic>
@@ -73,13 +74,17 @@ struct file::state {
     io_request request(kind);
     request.data = const_cast<char*>(data);
     request.size = size;
-    request.offset = offset;
+    request.offset = is_stream ? 0 : offset;
+    if (is_stream && kind <= io_kind::write)
+      request.events = kind == io_kind::read ? POLLIN : POLLOUT;
     return handle.perform(request);
   }
 
   io_handle handle;
   std::string path;
   std::size_t alignment = 1;
+  bool is_stream =
+      false;  ///< A pipe or a terminal. It has no offsets, and is waited for as a socket is.
   /// The kernel reports a lost write to one sync only, so a second at the same time would succeed.
   mutex one_sync;
   std::atomic<int> failed_sync{0};  // written under `one_sync`
@@ -116,6 +121,9 @@ result<file> file::open(const std::filesystem::path& path, const open_options& o
         [&] { return ::open(path.c_str(), flags_for(options), options.permissions); }));
     if (!fd) return -1;
     if (options.direct) own.alignment = direct_alignment(fd.get());
+    own.is_stream =
+        ::lseek(fd.get(), 0, SEEK_CUR) < 0 && last_os_error() == std::errc::invalid_seek;
+    if (own.is_stream) ::fcntl(fd.get(), F_SETFL, ::fcntl(fd.get(), F_GETFL) | O_NONBLOCK);
     own.handle = io_handle(std::move(fd));
     return 0;
   });

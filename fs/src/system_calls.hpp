@@ -10,14 +10,16 @@
 
 namespace weft::fs::detail {
 
-/// Runs `call`, which returns 0 or sets errno, on the blocking pool.
+/// Runs `call`, which returns 0 or sets errno, on one of the threads for files.
 result<void> on_pool(const char* operation, const std::string& path, const auto& call) {
   // The kernel would stop at the zero byte, and act on another path than the one that was given.
   if (path.find('\0') != std::string::npos) {
     return error(std::make_error_code(std::errc::invalid_argument), operation, path);
   }
-  const auto done = blocking(
-      [&] { return call() == 0 ? weft::result<void>() : weft::result<void>(last_os_error()); });
+  auto work = [&] {
+    return call() == 0 ? weft::result<void>() : weft::result<void>(last_os_error());
+  };
+  const auto done = weft::detail::blocking(work, nullptr, weft::detail::pool_kind::files);
   if (!done) return error(done.error(), operation, path);
   return {};
 }

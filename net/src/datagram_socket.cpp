@@ -2,6 +2,7 @@
 
 #include <weft/core/detail/require.hpp>
 #include <weft/core/this_fiber.hpp>
+#include "binding.hpp"
 
 #include <poll.h>
 
@@ -25,7 +26,7 @@ msghdr message_of(iovec& bytes, void* peer, socklen_t peer_size) noexcept {
 result<datagram_socket> datagram_socket::bind(const address& local) noexcept {
   auto fd = open(local, SOCK_DGRAM);
   if (!fd) return fd.error();
-  if (::bind(fd->get(), local.native(), local.native_size()) != 0) return last_os_error();
+  if (const auto bound = detail::bind_to(*fd, local); !bound) return bound.error();
   return datagram_socket(std::move(*fd));
 }
 

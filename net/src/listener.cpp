@@ -2,12 +2,11 @@
 
 #include <weft/core/detail/require.hpp>
 #include <weft/net/resolve.hpp>
+#include "binding.hpp"
 
 #include <fmt/core.h>
 
 #include <poll.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <limits>
 #include <system_error>
 
@@ -32,18 +31,6 @@ bool concerns_one_connection(std::error_code error) noexcept {
   }
 }
 
-/// A server that has ended leaves its socket's file behind.
-void remove_if_abandoned(const address& local) noexcept {
-  const std::string path = local.unix_path();
-  struct stat status{};
-  if (path.empty() || ::lstat(path.c_str(), &status) != 0 || !S_ISSOCK(status.st_mode)) return;
-  const descriptor probe(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (::connect(probe.get(), local.native(), local.native_size()) != 0 &&
-      last_os_error() == std::errc::connection_refused) {
-    ::unlink(path.c_str());
-  }
-}
-
 }  // namespace
 
 listener::listener(descriptor fd) noexcept : socket_base(std::move(fd)) {
@@ -55,14 +42,11 @@ result<listener> listener::bind(const address& local) noexcept {
   auto opened = socket::open_stream(local);
   if (!opened) return opened.error();
   if (const auto set = opened->set_option(SOL_SOCKET, SO_REUSEADDR, 1); !set) return set.error();
-  remove_if_abandoned(local);
 
   descriptor fd = opened->release();
+  if (const auto bound = detail::bind_to(fd, local); !bound) return bound.error();
   constexpr int longest_backlog = std::numeric_limits<int>::max();  // net.core.somaxconn caps it
-  if (::bind(fd.get(), local.native(), local.native_size()) != 0 ||
-      ::listen(fd.get(), longest_backlog) != 0) {
-    return last_os_error();
-  }
+  if (::listen(fd.get(), longest_backlog) != 0) return last_os_error();
   return listener(std::move(fd));
 }
 

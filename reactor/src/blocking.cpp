@@ -7,10 +7,11 @@
 
 namespace weft::detail {
 
-result<void> run_blocking(function_ref<void()> work, std::stop_source* stop) noexcept {
+result<void> run_blocking(function_ref<void()> work, std::stop_source* stop,
+                          pool_kind kind) noexcept {
   if (const auto allowed = begin_operation("blocking()"); !allowed) return allowed;
   const errno_keeper callers;
-  wait waiting("blocking()");
+  wait waiting(kind == pool_kind::files ? "a file operation" : "blocking()");
   const cluster& cores = cluster::current("blocking()");
   if (cores.simulated()) {
     // A thread would not keep to the seed. This one is a plain thread for the while.
@@ -19,7 +20,7 @@ result<void> run_blocking(function_ref<void()> work, std::stop_source* stop) noe
     scheduler::make_current(waiting.fiber().home);
     return {};
   }
-  blocking_pool& pool = cores.blocking_threads();
+  blocking_pool& pool = kind == pool_kind::files ? cores.file_threads() : cores.blocking_threads();
   const auto in_callers_mode = [work, mode = float_mode::current()] { run_in_mode(mode, work); };
   blocking_pool::job job(in_callers_mode, waiting.ticket());
   if (const auto queued = pool.submit(job); !queued) return queued;

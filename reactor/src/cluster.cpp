@@ -30,6 +30,7 @@ cluster::cluster(const config& settings, std::optional<std::uint64_t> seed)
       id_(++all_clusters().ids),
       seed_(seed),
       blocking_threads_(std::make_unique<blocking_pool>(settings)),
+      file_threads_(std::make_unique<blocking_pool>(settings)),
       loops_(settings.cores) {}
 
 cluster::~cluster() {

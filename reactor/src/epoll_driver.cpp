@@ -25,6 +25,7 @@
 #include <bit>
 #include <cerrno>
 #include <deque>
+#include <initializer_list>
 #include <mutex>
 #include <span>
 
@@ -79,7 +80,17 @@ class epoll_driver final : public driver {
   using waiter_list = intrusive_list<io_request>;
 
   struct watched {
-    waiter_list waiters;
+    [[nodiscard]] unsigned events() const noexcept {
+      return (readers.empty() && takers.empty() ? 0U : EPOLLIN) | (writers.empty() ? 0U : EPOLLOUT);
+    }
+
+    waiter_list& list_for(const io_request& request) noexcept {
+      return request.takes_input ? takers : request.events == EPOLLIN ? readers : writers;
+    }
+
+    waiter_list readers;
+    waiter_list takers;  // woken one at a time, or each datagram or client would wake them all
+    waiter_list writers;
     std::uint32_t arming = 0;
   };
 
@@ -97,12 +108,7 @@ class epoll_driver final : public driver {
   /// Arms `fd` for `events` and for whatever its waiters want.
   int arm(int fd, unsigned events) noexcept {
     const auto index = static_cast<std::size_t>(fd);
-    if (index < watched_.size()) {
-      const waiter_list& list = watched_[index].waiters;
-      for (auto* each = list.front(); each != nullptr; each = list.after(*each)) {
-        events |= each->events;
-      }
-    }
+    if (index < watched_.size()) events |= watched_[index].events();
     const event_tag tag{fd, ++armings_};
     int status = control(EPOLL_CTL_MOD, tag, events | EPOLLONESHOT);
     if (status == -ENOENT) status = control(EPOLL_CTL_ADD, tag, events | EPOLLONESHOT);
@@ -119,7 +125,7 @@ class epoll_driver final : public driver {
       request.outcome = status == -EPERM ? static_cast<int>(request.events) : status;
       return true;
     }
-    watched_[static_cast<std::size_t>(request.fd)].waiters.push_back(request);
+    watched_[static_cast<std::size_t>(request.fd)].list_for(request).push_back(request);
     waiting_.store(waiting_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     count_started(request);
     return false;
@@ -152,16 +158,23 @@ class epoll_driver final : public driver {
   }
 
   void dispatch(int fd, unsigned events, fiber_queue& woken) noexcept {
-    waiter_list& list = watched_[static_cast<std::size_t>(fd)].waiters;
-    for (io_request* each = list.front(); each != nullptr;) {
-      io_request& request = *std::exchange(each, list.after(*each));
-      if ((events & (request.events | EPOLLERR | EPOLLHUP)) != 0) {
-        finish(request, static_cast<int>(events), woken);
+    watched& waiters = watched_[static_cast<std::size_t>(fd)];
+    const auto finish_all = [&](std::initializer_list<waiter_list*> lists, int outcome) {
+      for (waiter_list* list : lists) {
+        while (io_request* request = list->front()) finish(*request, outcome, woken);
       }
+    };
+    const auto ready = static_cast<int>(events);
+    const auto all = {&waiters.readers, &waiters.takers, &waiters.writers};
+    if ((events & (EPOLLERR | EPOLLHUP)) != 0) finish_all(all, ready);
+    if ((events & EPOLLOUT) != 0) finish_all({&waiters.writers}, ready);
+    if ((events & EPOLLIN) != 0) {
+      finish_all({&waiters.readers}, ready);
+      // If input is left over for the next, the arming below reports it.
+      if (io_request* first = waiters.takers.front()) finish(*first, ready, woken);
     }
-    if (const int status = list.empty() ? 0 : arm(fd, 0); status != 0) {
-      while (io_request* request = list.front()) finish(*request, status, woken);
-    }
+    if (const int status = waiters.events() == 0 ? 0 : arm(fd, 0); status != 0)
+      finish_all(all, status);
   }
 
   /// A timerfd, since epoll_wait counts in milliseconds and old sandboxes deny epoll_pwait2.

@@ -6,6 +6,7 @@
 #include <weft/reactor/detail/event_loop.hpp>
 #include "system_call.hpp"
 
+#include <poll.h>
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -33,46 +34,96 @@ const char* describe(io_kind kind) noexcept {
   return doings[static_cast<std::size_t>(kind)];
 }
 
-/// One trip through the driver of the fiber's present core.
-int attempt(io_request& request, fiber_record& self, stop_level stops_at,
-            const std::atomic<bool>* abandoned) noexcept {
-  if (const wait_status status = interruption(self, stops_at); status != wait_status::woken) {
-    spend_budget();
-    return outcome_of(status);
+/// How one operation goes for the fiber that waits for it.
+class io_operation {
+ public:
+  io_operation(fiber_record& self, stop_level stops_at, const std::atomic<bool>* abandoned) noexcept
+      : self_(self), stops_at_(stops_at), abandoned_(abandoned) {}
+
+  /// Returns a count, a descriptor or a negative errno.
+  int run(io_request& request) noexcept {
+    if (is_interrupted()) {
+      spend_budget();
+      return outcome_of(status_);
+    }
+    int outcome = try_once(request);
+    while (outcome == -EINTR && !is_interrupted()) outcome = try_once(request);
+    if (outcome != -EINTR) return outcome;
+    outcome = take_if_ready(request);
+    return outcome != -EAGAIN && outcome != -EINTR ? outcome : outcome_of(status_);
   }
-  event_loop& loop = event_loop::of(*self.home);
-  if (request.kind >= io_kind::read && !loop.io().takes_files()) {
-    const auto ran = run_blocking([&] { request.outcome = system_call(request); }, nullptr);
+
+ private:
+  [[nodiscard]] bool is_interrupted() noexcept {
+    if (status_ == wait_status::woken) status_ = interruption(self_, stops_at_);
+    return status_ != wait_status::woken;
+  }
+
+  /// -EINTR if nothing has been done yet.
+  int try_once(io_request& request) noexcept {
+    const int outcome = attempt(request);
+    if (outcome != -EAGAIN || request.events == 0) return outcome;
+    io_request readiness(io_kind::poll, request.fd);
+    readiness.events = request.events;
+    readiness.takes_input = request.events == POLLIN && request.kind != io_kind::poll;
+    request.expect_wait = false;
+    const int ready = attempt(readiness);
+    return ready >= 0 ? -EINTR : ready;
+  }
+
+  /// A fiber may learn of its deadline long after it has passed, and whether a driver has by then
+  /// seen data that came in time is a matter of chance. So on every driver it looks once more.
+  int take_if_ready(io_request& request) const noexcept {
+    const bool closed = abandoned_ != nullptr && abandoned_->load(std::memory_order_relaxed);
+    if (request.events == 0 || closed || self_.home->settings().simulated) return -EAGAIN;
+    const int ready = readiness_of(request);
+    if (ready < 0 || request.kind == io_kind::poll) return ready;
+    return request.outcome = system_call(request);
+  }
+
+  /// One trip through the driver of the fiber's present core.
+  int attempt(io_request& request) noexcept {
+    event_loop& loop = event_loop::of(*self_.home);
+    const bool for_file = request.kind >= io_kind::read;
+    if (for_file && !loop.io().takes_files()) return on_file_thread(request);
+    wait waiting(self_);
+    waiting.abandon_on(abandoned_);
+    request.waiter = waiting.ticket();
+    request.movable = self_.movable;
+    if (loop.io().start(request)) {
+      if (request.outcome != -EAGAIN) loop.fibers.spend_budget();
+      return request.outcome;
+    }
+    loop.fibers.counters.add(counter::io_started);
+    if (!request.expect_wait) loop.fibers.io_awaits_poll();
+
+    status_ = waiting.block(stops_at_);
+    if (status_ != wait_status::woken) {
+      do {
+        loop.io().cancel(request);
+        loop.ring();
+      } while (waiting.block_until(now() + cancel_again_after, stop_level::none) !=
+               wait_status::woken);
+    }
+    self_.home->counters.add(counter::io_finished);
+    if (request.outcome != -ECANCELED) return request.outcome;
+    if (status_ != wait_status::woken) return -EINTR;
+    // Nobody asked for that. It is how a ring says that it could not start a worker thread, for
+    // which on older kernels a pending signal is enough. The request never ran.
+    return for_file ? on_file_thread(request) : -EAGAIN;
+  }
+
+  static int on_file_thread(io_request& request) noexcept {
+    const auto ran =
+        run_blocking([&] { request.outcome = system_call(request); }, nullptr, pool_kind::files);
     return ran ? request.outcome : -ran.error().value();
   }
-  wait waiting(self);
-  waiting.abandon_on(abandoned);
-  request.waiter = waiting.ticket();
-  request.movable = self.movable;
-  if (loop.io().start(request)) {
-    if (request.outcome != -EAGAIN) loop.fibers.spend_budget();
-    return request.outcome;
-  }
-  loop.fibers.counters.add(counter::io_started);
-  if (!request.expect_wait) loop.fibers.io_awaits_poll();
 
-  const wait_status status = waiting.block(stops_at);
-  if (status != wait_status::woken) {
-    do {
-      loop.io().cancel(request);
-      loop.ring();
-    } while (waiting.block_until(now() + cancel_again_after, stop_level::none) !=
-             wait_status::woken);
-    if (request.outcome == -ECANCELED || request.outcome == -EINTR) {
-      request.outcome = outcome_of(status);
-    }
-  } else if (request.outcome == -ECANCELED) {
-    // Nobody asked for that: it is how a ring says that it could not start a worker thread.
-    request.outcome = -EAGAIN;
-  }
-  self.home->counters.add(counter::io_finished);
-  return request.outcome;
-}
+  fiber_record& self_;
+  stop_level stops_at_;
+  const std::atomic<bool>* abandoned_;
+  wait_status status_ = wait_status::woken;  // anything else is for good
+};
 
 }  // namespace
 
@@ -82,17 +133,9 @@ result<std::size_t> perform(io_request& request, stop_level stops_at,
   self.waits_in = describe(request.kind);
   request.size = std::min(request.size, largest_transfer);
   const errno_keeper callers;  // on epoll, a call that has to wait first fails with EAGAIN
-  for (;;) {
-    int outcome = attempt(request, self, stops_at, abandoned);
-    if (outcome >= 0) return static_cast<std::size_t>(outcome);
-    if (outcome == -EAGAIN && request.events != 0) {
-      io_request readiness(io_kind::poll, request.fd);
-      readiness.events = request.events;
-      outcome = attempt(readiness, self, stops_at, abandoned);
-      request.expect_wait = false;
-    }
-    if (outcome < 0 && outcome != -EINTR) return std::error_code(-outcome, std::system_category());
-  }
+  const int outcome = io_operation(self, stops_at, abandoned).run(request);
+  if (outcome < 0) return std::error_code(-outcome, std::system_category());
+  return static_cast<std::size_t>(outcome);
 }
 
 }  // namespace weft::detail

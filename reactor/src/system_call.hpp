@@ -11,6 +11,9 @@ inline int outcome_of(long status) noexcept {
   return status >= 0 ? static_cast<int>(status) : -last_os_error().value();
 }
 
+/// Which of the request's `events` its descriptor has now, or -EAGAIN if none.
+int readiness_of(const io_request& request) noexcept;
+
 /// Socket operations do not block. File operations do.
 int system_call(const io_request& request) noexcept;
 

@@ -1,11 +1,14 @@
 #include <weft/net/datagram_socket.hpp>
 #include <weft/net/resolve.hpp>
+#include <weft/reactor/runtime.hpp>
+#include "support/process.hpp"
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 
@@ -54,7 +57,7 @@ TEST_CASE("Unix sockets, by path and by abstract name", "[net]") {
       net::listener door = net::listen(name);  // the last variant's file is still there
       EXPECT_EQ(door.local_address().to_string(), name);
       socket_pair pair = connected_pair(door);
-      EXPECT_THROWS(std::system_error, net::listen(name));
+      EXPECT_THROWS(std::system_error, with_timeout(5ms, [&] { return net::listen(name); }));
       pair.near.write_all("hello").value();
       pair.near.close();
       EXPECT_EQ(read_to_end(pair.far), "hello");
@@ -158,6 +161,44 @@ TEST_CASE("options are set, and descriptors released and adopted", "[net]") {
     std::array<char, 1> byte{};
     EXPECT_EQ(adopted.read_some(byte).error(), std::errc::connection_reset);
   });
+}
+
+TEST_CASE("a Unix datagram socket replaces a file that was left, and not one in use", "[net]") {
+  const scratch_folder folder;
+  const auto name = net::address::parse("unix:" + (folder.path() / "box").string()).value();
+  on_main_variants([&] {
+    auto mailbox = net::datagram_socket::bind(name).value();  // the last variant's file is there
+    const auto error_of = [&](const auto& bind) {
+      return with_timeout(5ms, [&] { return bind(name).error(); });
+    };
+    EXPECT_EQ(error_of(net::datagram_socket::bind), std::errc::address_in_use);
+    EXPECT_EQ(error_of(net::listener::bind), std::errc::address_in_use);
+    mailbox.send_to("still here", name).value();
+    std::array<char, 16> bytes{};
+    EXPECT_EQ(mailbox.receive_from(bytes).value().size, 10);
+  });
+}
+
+TEST_CASE("the addresses of a process that was just killed can be bound at once", "[net]") {
+  const scratch_folder folder;
+  const std::string tcp = net::listen("127.0.0.1:0").local_address().to_string();
+  const auto bind_all_and_wait = [&] {
+    runtime({.cores = 1}).run([&] {
+      std::array doors{net::listen(tcp), net::listen("unix:" + (folder.path() / "door").string())};
+      auto mailbox = net::datagram_socket::bind(net::address::parse(tcp).value()).value();
+      std::array<char, 1> byte{};
+      const std::array waiters{spawn([&] { return doors[0].accept().error(); }),
+                               spawn([&] { return doors[1].accept().error(); }),
+                               spawn([&] { return mailbox.receive_from(byte).error(); })};
+      sleep_for(1ms).value();
+      static_cast<void>(std::raise(SIGKILL));
+    });
+  };
+  for (int start = 0; start < scaled(40); ++start) {
+    const ending end = process(bind_all_and_wait).wait();
+    INFO(end.err);
+    REQUIRE(end.status == 128 + SIGKILL);
+  }
 }
 
 }  // namespace

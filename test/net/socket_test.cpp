@@ -44,7 +44,8 @@ TEST_CASE("socket failures come back as errors", "[net]") {
   on_all_variants([] {
     net::listener door = net::listen("127.0.0.1:0");
     const net::address local = door.local_address();
-    EXPECT_EQ(net::listener::bind(local).error(), std::errc::address_in_use);
+    EXPECT_EQ(with_timeout(5ms, [&] { return net::listener::bind(local).error(); }),
+              std::errc::address_in_use);
     EXPECT_EQ(with_timeout(100us, [&] { return door.accept().error(); }), std::errc::timed_out);
 
     socket_pair pair = connected_pair(door);

@@ -177,6 +177,23 @@ TEST_CASE("driver faults: EINTR on files is retried", "[reactor]") {
   }
 }
 
+TEST_CASE("driver faults: a request that the ring dropped for want of a worker is still done",
+          "[reactor]") {
+  const scratch_folder folder;
+  NEEDS(native_rung() <= linux_version::v5_18, "the io_uring of Linux 5.18");
+  for (const variant& chosen : ring_variants()) {
+    run(chosen, [&] {
+      const std::array<io_fault, 4> faults{{{io_step::read, io_fault::no_worker},
+                                            {io_step::write, io_fault::no_worker},
+                                            {io_step::sync, io_fault::no_worker},
+                                            {io_step::send, io_fault::no_worker, 2}}};
+      expect_intact_files(folder);
+      expect_intact_streams();
+      for (const io_fault& each : faults) EXPECT(each.strikes() > 0);
+    });
+  }
+}
+
 TEST_CASE("driver faults: ENOMEM fails one operation, and the socket goes on", "[reactor]") {
   for (const variant& chosen : fallible_variants()) {
     run(chosen, [] {

@@ -86,7 +86,8 @@ void tamper_with(io_uring_sqe& entry, int ring_fd) noexcept {
   if (error == io_fault::cut_short) {
     cut_entry_short(entry);
   } else if (error != 0) {
-    io_uring_prep_msg_ring(&entry, ring_fd, static_cast<unsigned>(-error), entry.user_data, 0);
+    const int outcome = error == io_fault::no_worker ? -ECANCELED : -error;
+    io_uring_prep_msg_ring(&entry, ring_fd, static_cast<unsigned>(outcome), entry.user_data, 0);
     entry.flags = IOSQE_CQE_SKIP_SUCCESS;
   }
 }

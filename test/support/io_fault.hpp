@@ -30,6 +30,8 @@ class io_fault {
  public:
   /// In place of an errno: the step does a part of what it was asked.
   static constexpr int cut_short = -1;
+  /// A ring ends the request with ECANCELED, though nobody cancelled it. A system call is unharmed.
+  static constexpr int no_worker = -2;
 
   /// It strikes about one time in `one_in`.
   io_fault(io_step step, int error, unsigned one_in = 1) noexcept : plan_(plan_for(step)) {
@@ -43,7 +45,7 @@ class io_fault {
 
   [[nodiscard]] unsigned strikes() const noexcept { return plan_.strikes.load(relaxed); }
 
-  /// 0, an errno or `cut_short`.
+  /// 0, an errno, `cut_short` or `no_worker`.
   static int strike(io_step step) noexcept {
     plan& chosen = plan_for(step);
     const int error = chosen.error.load(relaxed);

@@ -21,7 +21,7 @@ class datagram_socket : public socket_base {
  public:
   datagram_socket() noexcept = default;
 
-  /// Port 0 picks a free one. Never suspends.
+  /// As `listener::bind`.
   static result<datagram_socket> bind(const address& local) noexcept;
 
   /// If that fails, `fd` stays with the caller.

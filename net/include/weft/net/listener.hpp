@@ -13,7 +13,8 @@ namespace weft::net {
 class listener : public socket_base {
  public:
   /// Port 0 picks a free one. A Unix socket's file that nothing listens on any more is replaced;
-  /// the file is not removed afterwards. Never suspends.
+  /// the file is not removed afterwards. If the address is in use, it waits up to a second, since
+  /// the sockets of a process that was just killed stay bound for a moment.
   static result<listener> bind(const address& local) noexcept;
 
   /// Takes over a socket that is listening. If that fails, `fd` stays with the caller.

@@ -6,19 +6,25 @@
 #include <weft/core/result.hpp>
 
 #include <concepts>
+#include <cstdint>
 #include <stop_token>
 
 namespace weft {
 namespace detail {
 
+/// File operations have threads of their own, so that neither they nor the program's slow work can
+/// hold up the other.
+enum class pool_kind : std::uint8_t { program, files };
+
 /// Fails only if `work`, which must not throw, has not run. `stop` may be null.
-result<void> run_blocking(function_ref<void()> work, std::stop_source* stop) noexcept;
+result<void> run_blocking(function_ref<void()> work, std::stop_source* stop,
+                          pool_kind kind) noexcept;
 
 template <class F>
-auto blocking(F& work, std::stop_source* stop) {
+auto blocking(F& work, std::stop_source* stop, pool_kind kind = pool_kind::program) {
   using value = value_of<F&>;
   outcome<value> returned;
-  const auto ran = run_blocking([&] { returned.capture(work); }, stop);
+  const auto ran = run_blocking([&] { returned.capture(work); }, stop, kind);
   return ran ? as_flat_result(returned) : failure_as<flat_result<value>>(ran.error());
 }
 

@@ -56,7 +56,8 @@ struct config {
   int poke_signal = SIGURG;
   /// The size of each core's submission queue. It does not limit the requests in flight.
   unsigned ring_entries = 256;
-  /// The most threads that `blocking` uses at once, and how long one lives without work.
+  /// The most threads that `blocking` uses at once, and how long one lives without work. File
+  /// operations have as many again.
   unsigned blocking_threads = 64;
   duration blocking_keep_alive = std::chrono::seconds(10);
   /// How long a core may go without polling before that is reported. Zero: never.

@@ -71,6 +71,7 @@ class cluster {
   [[nodiscard]] std::uint64_t seed() const noexcept { return seed_.value_or(0); }
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
   [[nodiscard]] blocking_pool& blocking_threads() const noexcept { return *blocking_threads_; }
+  [[nodiscard]] blocking_pool& file_threads() const noexcept { return *file_threads_; }
   [[nodiscard]] unsigned size() const noexcept { return settings_.cores; }
   [[nodiscard]] event_loop& loop(unsigned core) const noexcept { return *loops_[core]; }
   [[nodiscard]] std::vector<counter_values> counters() const;
@@ -91,6 +92,7 @@ class cluster {
   std::uint64_t id_;  // never reused, unlike an address
   std::optional<std::uint64_t> seed_;
   std::unique_ptr<blocking_pool> blocking_threads_;
+  std::unique_ptr<blocking_pool> file_threads_;
   std::vector<std::unique_ptr<event_loop>> loops_;
   std::atomic<bool> stopping_{false};
   std::atomic<bool> finished_{false};

@@ -31,6 +31,7 @@ struct io_request : list_link {
 
   io_kind kind;
   bool expect_wait = false;  ///< A hint: trying at once would most likely fail.
+  bool takes_input = false;  ///< For a poll: its fiber will take what has come, so one is enough.
   int fd;
   unsigned events = 0;  ///< POLLIN or POLLOUT: what the operation needs in order to go on.
   void* data = nullptr;
@@ -47,7 +48,7 @@ struct io_request : list_link {
 
 /// Runs `request` on the driver of the caller's core, and returns its count or descriptor. It
 /// returns only when the kernel is done with the request. If it is cancelled or times out but had
-/// succeeded by then, it reports the success.
+/// succeeded by then, or can at once, it reports the success.
 /// `abandoned`, if not null, counts as a cancellation.
 result<std::size_t> perform(io_request& request, stop_level stops_at = stop_level::cancel,
                             const std::atomic<bool>* abandoned = nullptr) noexcept;
