@@ -12,6 +12,7 @@ sources += files(
   'src/http/server.cpp',
   'src/listen_options.cpp',
   'src/listener.cpp',
+  'src/lookup_threads.cpp',
   'src/resolve.cpp',
   'src/serve.cpp',
   'src/socket.cpp',

@@ -115,8 +115,8 @@ void threaded_cluster::start_core(unsigned core, const std::shared_ptr<launch_pa
     return nullptr;
   };
   // A call from another core runs on this stack, and an inline one on its fiber's.
-  const auto started =
-      start_thread(fmt::format("weft-{}", core).c_str(), run, main.get(), settings().stack_size);
+  const auto started = start_thread(fmt::format("weft-{}", core).c_str(), run, main.get(),
+                                    {.least = settings().stack_size});
   if (!started) throw std::system_error(started.error(), "cannot start a core's thread");
   std::ignore = main.release();
   threads_.push_back(*started);

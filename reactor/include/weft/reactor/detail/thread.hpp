@@ -5,13 +5,19 @@
 
 #include <pthread.h>
 #include <cstddef>
+#include <limits>
 
 namespace weft::detail {
 
+/// What the system's default size for a thread's stack is brought within.
+struct stack_bounds {
+  std::size_t least = 0;
+  std::size_t most = std::numeric_limits<std::size_t>::max();
+};
+
 /// Runs `main(argument)` on a new thread, which must be joined or detached. Unlike a `std::thread`,
-/// it may use all of the process's CPUs even if a core that is bound to one starts it. Its stack is
-/// the system's default, or `least_stack` if that is more.
+/// it may use all of the process's CPUs even if a core that is bound to one starts it.
 result<pthread_t> start_thread(const char* name, void* (*main)(void*), void* argument,
-                               std::size_t least_stack = 0) noexcept;
+                               stack_bounds stack = {}) noexcept;
 
 }  // namespace weft::detail
