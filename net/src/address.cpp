@@ -7,6 +7,7 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include <arpa/inet.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/un.h>
@@ -56,6 +57,28 @@ result<address> parse_unix(std::string_view name) {
                  static_cast<socklen_t>(unix_name_offset + name.size() + (abstract ? 0 : 1)));
 }
 
+/// A link-local address is followed by "%" and the name or the number of its interface.
+result<address> parse_v6(const detail::host_and_port& parts) {
+  sockaddr_in6 native{};
+  native.sin6_family = AF_INET6;
+  native.sin6_port = htons(parts.port);
+  const std::size_t percent = parts.host.find('%');
+  if (::inet_pton(AF_INET6, parts.host.substr(0, percent).c_str(), &native.sin6_addr) != 1) {
+    return std::errc::invalid_argument;
+  }
+  if (percent == std::string::npos) return from_native(native);
+
+  const std::string zone = parts.host.substr(percent + 1);
+  if (zone.empty()) return std::errc::invalid_argument;
+  native.sin6_scope_id = ::if_nametoindex(zone.c_str());
+  if (native.sin6_scope_id == 0) {
+    const auto [end, error] =
+        std::from_chars(zone.data(), zone.data() + zone.size(), native.sin6_scope_id);
+    if (error != std::errc() || *end != '\0') return std::errc::no_such_device;
+  }
+  return from_native(native);
+}
+
 }  // namespace
 
 address::address(const sockaddr* native, socklen_t size) noexcept
@@ -76,11 +99,7 @@ result<address> address::parse(std::string_view text) {
   v4.sin_port = htons(parts->port);
   if (::inet_pton(AF_INET, parts->host.c_str(), &v4.sin_addr) == 1) return from_native(v4);
 
-  sockaddr_in6 v6{};
-  v6.sin6_family = AF_INET6;
-  v6.sin6_port = v4.sin_port;
-  if (::inet_pton(AF_INET6, parts->host.c_str(), &v6.sin6_addr) == 1) return from_native(v6);
-  return std::errc::invalid_argument;
+  return parse_v6(*parts);
 }
 
 std::uint16_t address::port() const noexcept {

@@ -18,6 +18,20 @@ using weft::detail::io_kind;
 using weft::detail::io_request;
 using weft::detail::stop_level;
 
+namespace {
+
+/// If nothing listens on a local port, the kernel may pick that very port for the caller's end, and
+/// TCP then joins the socket to itself.
+bool is_connected_to_itself(const socket& client, const address& wanted) noexcept {
+  if (wanted.family() == AF_UNIX) return false;
+  const auto local = client.local_address();
+  if (!local || local->port() != wanted.port()) return false;
+  const auto peer = client.peer_address();
+  return peer && *peer == *local;
+}
+
+}  // namespace
+
 result<socket> socket::adopt(descriptor&& fd) noexcept {
   if (const auto prepared = prepare_adoption(fd, SOCK_STREAM); !prepared) return prepared.error();
   return socket(std::move(fd));
@@ -173,6 +187,10 @@ result<socket> connect(const address& peer) noexcept {
   auto opened = socket::open_stream(peer);
   if (!opened) return opened;
   if (const auto connected = opened->connect_to(peer); !connected) return connected.error();
+  if (is_connected_to_itself(*opened, peer)) {
+    opened->reset();  // or the port would stay taken from the server that the caller is waiting for
+    return std::error_code(ECONNREFUSED, std::system_category());
+  }
   return opened;
 }
 

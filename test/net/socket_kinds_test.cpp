@@ -1,12 +1,16 @@
 #include <weft/net/datagram_socket.hpp>
 #include <weft/net/resolve.hpp>
 #include <weft/reactor/runtime.hpp>
+#include "support/confine.hpp"
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
 
+#include <net/if.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 #include <csignal>
 #include <filesystem>
@@ -198,6 +202,44 @@ TEST_CASE("the addresses of a process that was just killed can be bound at once"
     const ending end = process(bind_all_and_wait).wait();
     INFO(end.err);
     REQUIRE(end.status == 128 + SIGKILL);
+  }
+}
+
+TEST_CASE("a link-local address keeps its interface, from text and back", "[net]") {
+  const auto by_name = net::address::parse("[fe80::1%lo]:80").value();
+  CHECK(by_name.to_string() == "[fe80::1%lo]:80");
+  CHECK(net::address::parse(fmt::format(" [FE80::1%{}]:80", ::if_nametoindex("lo"))).value() ==
+        by_name);
+  CHECK_FALSE(net::address::parse("[fe80::1]:80").value() == by_name);
+  CHECK(net::address::parse("[fe80::1%999999]:80").value().to_string() == "[fe80::1%999999]:80");
+  CHECK(net::resolve("[fe80::1%no-such]:80").error() == std::errc::no_such_device);
+  CHECK(net::address::parse("[fe80::1%]:80").error() == std::errc::invalid_argument);
+}
+
+/// Moves this process to a network of its own, in which every client is given `port`.
+bool give_every_client(unsigned port) {
+  if (::unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) return false;
+  ifreq loopback{};
+  std::string_view("lo").copy(loopback.ifr_name, 2);
+  loopback.ifr_flags = IFF_UP;
+  const descriptor any(::socket(AF_INET, SOCK_DGRAM, 0));
+  return ::ioctl(any.get(), SIOCSIFFLAGS, &loopback) == 0 &&
+         std::ofstream("/proc/sys/net/ipv4/ip_local_port_range")
+             << fmt::format("{0} {0}", port) << std::flush;
+}
+
+TEST_CASE("a connection that the kernel joins to itself is a refusal", "[net]") {
+  for (const backend driver : backends()) {
+    const ending end = check_succeeds([driver] {
+      if (!give_every_client(40'000)) return fmt::print("a network namespace");
+      runtime({.cores = 1, .backend = driver}).run([] {
+        for (const char* peer : {"127.0.0.1:40000", "0.0.0.0:40000", "127.0.0.1:40000"}) {
+          EXPECT_EQ(net::connect(peer).error(), std::errc::connection_refused);
+        }
+        EXPECT(net::listener::bind(net::address::parse("127.0.0.1:40000").value()));
+      });
+    });
+    NEEDS(end.out.empty(), end.out);
   }
 }
 

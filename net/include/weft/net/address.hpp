@@ -16,8 +16,9 @@ class address {
   address() noexcept = default;
   address(const sockaddr* native, socklen_t size) noexcept;
 
-  /// Reads "127.0.0.1:7000", "[::1]:7000", "unix:PATH" or, for the abstract namespace,
-  /// "unix:@NAME". Anything else is `invalid_argument`. Never suspends.
+  /// Reads "127.0.0.1:7000", "[::1]:7000", "[fe80::1%eth0]:7000", "unix:PATH" or, for the abstract
+  /// namespace, "unix:@NAME". An unknown interface is `no_such_device`, and anything else is
+  /// `invalid_argument`. Never suspends.
   static result<address> parse(std::string_view text);
 
   [[nodiscard]] int family() const noexcept { return storage_.ss_family; }
