@@ -41,6 +41,15 @@ void buffered_writer::flush_if_full() noexcept {
   error_ = flush().error();
 }
 
+void buffered_writer::send_what_fits() noexcept {
+  if (!usable() || buffer_.empty()) return;
+  if (const auto sent = target_.send_without_waiting(buffer_)) {
+    buffer_.erase(0, *sent);
+  } else {
+    error_ = sent.error();
+  }
+}
+
 result<void> buffered_writer::flush() noexcept {
   if (!usable()) return error_;
   if (buffer_.empty()) return {};

@@ -1,9 +1,13 @@
 #include <weft/net/connection.hpp>
 
 #include <weft/core/cancellation.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/core/detail/wait.hpp>
+#include <weft/core/spawn.hpp>
+#include <weft/core/this_fiber.hpp>
 
 #include <linux/sockios.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <array>
 
@@ -60,6 +64,7 @@ connection::halves connection::split() noexcept {
 
 result<void> connection::close() noexcept {
   if (!held.is_open()) return {};
+  if (!weft::detail::in_fiber()) return close_without_fiber();
   const result<void> flushed =
       with_timeout(gave_up_ ? longest_linger : longest_last_flush, [this] { return flush(); });
   if (!flushed) {
@@ -70,6 +75,44 @@ result<void> connection::close() noexcept {
   if (!ended_ || draining()) settle(held, !buffered().empty());
   held.close();
   return {};
+}
+
+result<void> connection::close_without_fiber() noexcept {
+  send_what_fits();
+  const bool has_work = unsent() > 0 || has_queued(held, SIOCINQ) || has_queued(held, SIOCOUTQ);
+  if (!write_error() && has_work && weft::detail::scheduler::current() != nullptr) {
+    return close_in_another_fiber();
+  }
+  // A plain thread may block.
+  for (const time_point give_up = now() + longest_last_flush;
+       !write_error() && unsent() > 0 && now() < give_up;) {
+    pollfd writable{.fd = held.native_handle(), .events = POLLOUT, .revents = 0};
+    ::poll(&writable, 1, 100);
+    send_what_fits();
+  }
+  if (unsent() == 0 && !write_error()) {
+    held.close();
+    return {};
+  }
+  held.reset();
+  return write_error() ? write_error() : make_error_code(std::errc::timed_out);
+}
+
+result<void> connection::close_in_another_fiber() noexcept {
+  // Until the fiber runs, a failure to start it must not look like an orderly end to the peer.
+  static_cast<void>(held.reset_on_close(true));
+  try {
+    spawn_detached({.name = "closing a connection"},
+                   [peer = std::move(held), output = take_unsent()]() mutable {
+                     static_cast<void>(peer.reset_on_close(false));
+                     connection last(std::move(peer));
+                     last.write(output);
+                   });
+    return {};
+  } catch (const std::exception&) {
+    held.close();
+    return std::errc::not_enough_memory;
+  }
 }
 
 bool draining() noexcept {

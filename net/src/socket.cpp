@@ -1,6 +1,7 @@
 #include <weft/net/socket.hpp>
 
 #include <weft/core/cancellation.hpp>
+#include <weft/core/detail/errno_keeper.hpp>
 #include <weft/core/detail/require.hpp>
 #include <weft/core/this_fiber.hpp>
 #include <weft/net/resolve.hpp>
@@ -93,6 +94,20 @@ result<std::size_t> socket::send(io_request& request) noexcept {
                     (failure == ETIMEDOUT && check_cancelled());
   writing_.value.store(lost ? failure : 0, std::memory_order_relaxed);
   return count;
+}
+
+/// 0 if the kernel has no room.
+result<std::size_t> socket::send_without_waiting(std::string_view bytes) noexcept {
+  const weft::detail::errno_keeper callers;
+  ssize_t count = 0;
+  const auto sent = system_call([&](int fd) {
+    count = ::send(fd, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    return count < 0 ? -1 : 0;
+  });
+  if (sent) return static_cast<std::size_t>(count);
+  if (sent.error() == std::errc::operation_would_block || sent.error() == std::errc::interrupted)
+    return 0U;
+  return sent.error();
 }
 
 result<std::size_t> socket::write_some(std::string_view bytes) noexcept {

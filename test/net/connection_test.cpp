@@ -1,8 +1,12 @@
 #include <weft/net/connection.hpp>
 
+#include <weft/reactor/blocking.hpp>
+#include <weft/reactor/sharded.hpp>
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
+
+#include <optional>
 
 namespace weft::test {
 namespace {
@@ -141,6 +145,29 @@ TEST_CASE("one fiber reads and another writes, after split", "[net]") {
     });
     sleep_for(50ms).value();
     static_cast<void>(stream.read_line(1));
+  });
+}
+
+TEST_CASE("a connection can be destroyed where there is no fiber, and loses nothing", "[net]") {
+  on_main_variants([] {
+    sharded<int> shards;
+    for (const unsigned place : {0U, 1U, 2U}) {
+      for (const std::size_t size : {0U, 5U, 60'000U}) {
+        socket_pair pair = connected_pair();
+        // So little room that the largest output cannot go at once.
+        pair.far.set_option(SOL_SOCKET, SO_SNDBUF, 4096).value();
+        std::optional<net::connection> stream(std::move(pair.far));
+        stream->write(patterned(size));
+        auto reader = spawn([&] {
+          std::string all = read_to_end(pair.near);
+          pair.near.close();
+          return all;
+        });
+        const auto destroy = [&](auto&... /*shard*/) { stream.reset(); };
+        place < 2 ? shards.call(place, destroy) : blocking([&] { destroy(); }).value();
+        EXPECT(reader.join() == patterned(size));
+      }
+    }
   });
 }
 

@@ -10,6 +10,7 @@
 #include <atomic>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace weft::net {
 
@@ -40,10 +41,17 @@ class buffered_writer {
   [[nodiscard]] std::error_code write_error() const noexcept { return error_; }
 
  protected:
+  /// Sends as much as the kernel takes at once. It needs no fiber.
+  void send_what_fits() noexcept;
+
+  std::string take_unsent() noexcept { return std::exchange(buffer_, {}); }
+
   /// Whether the last flush ended with a timeout or a cancellation.
   bool gave_up_ = false;
 
  private:
+  friend class buffered_reader;
+
   bool vprint(fmt::string_view format, fmt::format_args args);
   void flush_if_full() noexcept;
   bool usable() noexcept;

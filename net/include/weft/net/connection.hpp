@@ -42,9 +42,16 @@ class connection : private detail::socket_holder, public buffered_reader, public
   /// it too and could destroy the reply, so it waits up to a second for a peer that is still
   /// sending to finish, and for any other to acknowledge the output. Reads and writes by other
   /// fibers must have ended: to interrupt them, use `socket().close()`.
+  ///
+  /// In shard context, a detached fiber does whatever of this would have to wait. A plain thread is
+  /// blocked for the flush.
   result<void> close() noexcept;
 
   [[nodiscard]] net::socket& socket() noexcept { return held; }
+
+ private:
+  result<void> close_without_fiber() noexcept;
+  result<void> close_in_another_fiber() noexcept;
 };
 
 /// Whether the calling fiber should finish the request in hand and take no other: its server is

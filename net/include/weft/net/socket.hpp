@@ -13,6 +13,7 @@
 namespace weft::net {
 
 class buffered_reader;
+class buffered_writer;
 
 /// One fiber may read while another writes. TCP sockets start with Nagle's algorithm off.
 class socket : public socket_base {
@@ -44,6 +45,7 @@ class socket : public socket_base {
 
  private:
   friend class buffered_reader;
+  friend class buffered_writer;
   friend class listener;
   friend result<socket> connect(const address& peer) noexcept;
 
@@ -74,6 +76,7 @@ class socket : public socket_base {
   result<std::size_t> receive(std::span<char> buffer, read_hints hints) noexcept;
   std::error_code cause_of_end() noexcept;
   result<std::size_t> send(weft::detail::io_request& request) noexcept;
+  result<std::size_t> send_without_waiting(std::string_view bytes) noexcept;
   result<void> connect_to(const address& peer) noexcept;
 
   write_status writing_;
