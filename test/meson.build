@@ -48,6 +48,7 @@ test_sources = files(
   'net/connection_test.cpp',
   'net/faults_test.cpp',
   'net/http_test.cpp',
+  'net/pipelining_test.cpp',
   'net/resolve_test.cpp',
   'net/serve_test.cpp',
   'net/socket_kinds_test.cpp',

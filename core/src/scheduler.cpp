@@ -262,19 +262,24 @@ void scheduler::move_to(scheduler& target) noexcept {
 }
 
 void scheduler::look_at_budget() noexcept {
-  if (budget_left_ > 0) return yield_if_overdue();
-  budget_left_ = budget;
-  if (running_ != nullptr && !running_->unconstrained) defer();
+  if (budget_left_ == 0) {
+    budget_left_ = budget;
+    if (running_ != nullptr && !running_->unconstrained) defer();
+  } else if (const duration late = overrun(); late > duration()) {
+    give_way(late);
+  }
 }
 
-void scheduler::yield_if_overdue() noexcept {
-  if (!overrun_pacer_.is_due() || running_ == nullptr || running_->unconstrained) return;
-  const time_point now = host_.now();
-  const duration overrun = now - slice_end_;
-  if (overrun < slice) return;
+duration scheduler::overrun() noexcept {
+  if (!overrun_pacer_.is_due() || running_ == nullptr || running_->unconstrained) return {};
+  const duration late = host_.now() - slice_end_;
+  return late >= slice ? late : duration();
+}
+
+void scheduler::give_way(duration overrun) noexcept {
   // A request that has waited for this fiber may need several polls, one for each of its steps. The
   // fiber gives way for those too, or each step would wait for another of its long runs.
-  const time_point until = now + overrun / 4;
+  const time_point until = host_.now() + overrun / 4;
   scheduler* here = this;
   do {
     here->defer();

@@ -16,10 +16,29 @@ constexpr std::size_t smallest_buffer = std::size_t{4} << 10;
 /// A fast sender alone makes the buffer grow to this. Beyond it, only a long message does.
 constexpr std::size_t streaming_buffer = std::size_t{64} << 10;
 
+/// Replies to pipelined requests go out together, but wait no longer than this for the next request
+/// to begin. A send takes about a twentieth of it.
+constexpr duration longest_hold = std::chrono::microseconds(100);
+
 }  // namespace
+
+void buffered_reader::between_requests() noexcept {
+  weft::detail::scheduler& here =
+      *weft::detail::running_fiber("connection::between_requests()").home;
+  const duration overrun = here.overrun();
+  if (tied_ != nullptr && tied_->unsent() > 0) {
+    const time_point present = here.host().now();
+    if (overrun > duration() || present - output_held_since_ >= longest_hold) {
+      tied_->send_what_fits();
+      output_held_since_ = present;
+    }
+  }
+  if (overrun > duration()) here.give_way(overrun);
+}
 
 result<void> buffered_reader::begin_read(const char* operation) noexcept {
   weft::detail::running_fiber(operation);
+  if (!buffered().empty()) between_requests();
   weft::detail::spend_budget();
   return tied_ != nullptr ? tied_->write_error() : result<void>();
 }
@@ -93,7 +112,7 @@ void buffered_reader::make_room() {
   end_ = kept.size();
 }
 
-result<void> buffered_reader::receive(bool between_requests) {
+result<void> buffered_reader::receive(bool idle) {
   weft::detail::require_fiber("connection::fill()");
   if (tied_ != nullptr) {
     if (const auto flushed = tied_->flush(); !flushed) return flushed;
@@ -104,7 +123,7 @@ result<void> buffered_reader::receive(bool between_requests) {
   const std::span room(storage_.get() + end_, capacity_ - end_);
   // A read that did not fill its room had emptied the socket.
   const auto count = source_.receive(room, {.expect_wait = last_received_ > 0 && !last_filled_up_,
-                                            .ends_on_drain = ends_on_drain_ && between_requests});
+                                            .ends_on_drain = ends_on_drain_ && idle});
   if (!count) {
     ended_ = count.error() == errc::end_of_stream;
     // The kernel reports a reset once, and an orderly end after that.
@@ -114,6 +133,9 @@ result<void> buffered_reader::receive(bool between_requests) {
   end_ += *count;
   last_received_ = *count;
   last_filled_up_ = *count == room.size();
+  // On epoll, a client that always has its next request ready would never make this fiber wait.
+  if (idle) between_requests();
+  output_held_since_ = weft::detail::scheduler::current()->meter.clock();
   return {};
 }
 

@@ -49,17 +49,20 @@ TEST_CASE("at zero cost, a simulated core is an M/M/1 queue", "[tools]") {
   }
 }
 
-TEST_CASE("the modelled server answers pipelined requests together", "[tools]") {
+TEST_CASE("the modelled server answers brief pipelined requests together", "[tools]") {
   compare::experiment settings;
   settings.server.cores = 1;
   settings.simulated = {simulated_costs::none(), {}};
   settings.warm_up = {};
-  const compare::schedule planned{
-      1, {{.work_us = 1000}, {.at = 100us, .work_us = 1000}, {.at = 200us, .work_us = 1000}}};
+  const compare::schedule planned{1,
+                                  {{.work_us = 1000},
+                                   {.at = 100us, .work_us = 50},
+                                   {.at = 200us, .work_us = 1000},
+                                   {.at = 300us, .work_us = 1000}}};
   const auto outcome = run_simulated(settings, compare::find_scenario("balanced").make({}, 1),
                                      planned, steal_mode::off, 1);
-  // The first is sent after 1 ms, and both of the others after 3.
-  CHECK(std::abs(outcome.figures.judged.mean_us - (1000 + 2900 + 2800) / 3.0) < 20);
+  // The first is sent after 1 ms, the next two after 2.05, and the last after 3.05.
+  CHECK(std::abs(outcome.figures.judged.mean_us - (1000 + 1950 + 1850 + 2750) / 4.0) < 10);
 }
 
 TEST_CASE("on 64 simulated cores at 85% load, only stealing keeps p99 within ten service times",

@@ -51,23 +51,27 @@ class modelled_server {
   static constexpr duration time_to_connect = std::chrono::milliseconds(5);
 
  private:
-  /// As `weft-httpd` does, answers all the requests that one receive brings with one send.
+  /// As `weft-httpd` does, answers the requests that one receive brings with one send, unless that
+  /// would hold a reply back for long.
   void converse(std::span<const std::size_t> own, sharded<int>& shards) {
+    constexpr duration longest_hold = std::chrono::microseconds(100);
     const auto arrival = [this](std::size_t index) { return start_ + planned_.requests[index].at; };
-    while (!own.empty()) {
-      const time_point received = simulated_io(arrival(own.front())).value();
-      const auto later = std::ranges::upper_bound(own.subspan(1), received, {}, arrival);
-      const std::span batch(own.begin(), later);
-      own = own.subspan(batch.size());
-      for (const std::size_t index : batch) {
+    for (time_point received{}; !own.empty();) {
+      if (arrival(own.front()) > received) received = simulated_io(arrival(own.front())).value();
+      const time_point begun = now();
+      std::size_t handled = 0;
+      do {
         if (now() > give_up_ || tools::is_interrupted()) return;
-        handle(planned_.requests[index], shards);
-      }
+        handle(planned_.requests[own[handled++]], shards);
+      } while (handled < own.size() && arrival(own[handled]) <= received &&
+               now() - begun < longest_hold);
+
       const time_point sent = simulated_io(now()).value();
       if (sent > give_up_) return;
-      for (const std::size_t index : batch) {
+      for (const std::size_t index : own.first(handled)) {
         samples_[index] = {.latency = sent - arrival(index) + client_cost_, .answered = true};
       }
+      own = own.subspan(handled);
     }
   }
 

@@ -46,8 +46,13 @@ class session {
 
   /// The next read would flush too, but under the deadline for idleness.
   bool flush_unless_pipelined() {
-    return !client_.buffered().empty() ||
-           with_timeout(bounds_.write_timeout, [this] { return client_.flush().has_value(); });
+    if (client_.buffered().empty()) return flush();
+    client_.between_requests();
+    return !client_.write_error();
+  }
+
+  bool flush() {
+    return with_timeout(bounds_.write_timeout, [this] { return client_.flush().has_value(); });
   }
 
   [[nodiscard]] bool is_head() const noexcept { return request_.method() == "HEAD"; }

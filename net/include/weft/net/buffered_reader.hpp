@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/core/result.hpp>
+#include <weft/core/time.hpp>
 #include <weft/net/socket.hpp>
 
 #include <cstddef>
@@ -44,6 +45,11 @@ class buffered_reader {
   /// The same in the middle of a request, where a server's drain must not end the wait.
   result<void> fill_within_request() { return receive(false); }
 
+  /// For a parser, before it takes another request from the buffer: sends replies that have been
+  /// held back for 100 µs, and yields if the fiber has kept its core for long. The reads above do
+  /// this themselves.
+  void between_requests() noexcept;
+
  protected:
   /// Flushed before each wait, and its failure fails the read.
   buffered_writer* tied_ = nullptr;
@@ -52,7 +58,7 @@ class buffered_reader {
   bool ended_ = false;
 
  private:
-  result<void> receive(bool between_requests);
+  result<void> receive(bool idle);
   result<void> begin_read(const char* operation) noexcept;
   std::string take(std::size_t count, std::size_t skipped);
   void make_room();
@@ -65,6 +71,7 @@ class buffered_reader {
   std::size_t last_received_ = 0;
   bool last_filled_up_ = false;
   std::error_code error_;
+  time_point output_held_since_;
 };
 
 }  // namespace weft::net

@@ -152,9 +152,12 @@ class scheduler : private context_switcher {
     }
   }
 
-  /// Yields if the slice ended a whole slice ago. For a fiber that is about to take on more work
-  /// without having had to wait for it.
-  void yield_if_overdue() noexcept;
+  /// How far the running fiber is past the end of the slice, if by more than another slice and it
+  /// may be made to yield. Otherwise zero.
+  [[nodiscard]] duration overrun() noexcept;
+
+  /// Yields for long enough that the work which has waited for an overrun can be done.
+  void give_way(duration overrun) noexcept;
 
   /// `now() >= deadline`, but cheaper for one that is far off.
   [[nodiscard]] bool has_passed(time_point deadline) const noexcept;
