@@ -10,6 +10,7 @@ sources += files(
   'src/http/response.cpp',
   'src/http/router.cpp',
   'src/http/server.cpp',
+  'src/http/target.cpp',
   'src/listen_options.cpp',
   'src/listener.cpp',
   'src/lookup_threads.cpp',

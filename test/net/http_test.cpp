@@ -22,6 +22,9 @@ http::router make_routes() {
     reply.print("{}|{}|{}", request.parameter("user"), request.parameter("path"),
                 request.query("q").value_or("none"));
   });
+  routes.get("/host", [](auto& request, auto& reply) {
+    reply.write(request.header("host").value_or("none"));
+  });
   routes.get("/stream", [](auto& request, auto& reply) {
     reply.write("first");
     reply.flush().value();
@@ -219,6 +222,11 @@ TEST_CASE("malformed and ambiguous requests are refused, and nothing after them 
              std::string("hello\r\n\r\n"),
              get("/%zz"),
              get("/a b"),
+             get("stream"),
+             get("/100%?q=1"),
+             get("http:///"),
+             get("http://user@a/"),
+             post("Transfer-Encoding: chunked\r\n\r\n1 1\r\na\r\n0\r\n\r\n"),
          }) {
       if (!EXPECT_EQ(only_status(server, request + get("/")), 400))
         fmt::print(stderr, "{}", request);
@@ -226,6 +234,57 @@ TEST_CASE("malformed and ambiguous requests are refused, and nothing after them 
     EXPECT_EQ(only_status(server, post("Content-Length: 5\r\n\r\nabc")), 400);
     EXPECT_EQ(only_status(server, post("Transfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n")), 501);
     EXPECT_EQ(only_status(server, "GET / HTTP/2.0\r\n\r\n"), 505);
+  });
+}
+
+TEST_CASE("what RFC 9112 or a browser allows in a query or a chunk line is accepted", "[net]") {
+  on_plain_runtime([] {
+    const test_server server = start_server();
+    const auto query = [&](const char* text) {
+      return answer_to(server, get(fmt::format("/users/u/files/?{}", text)));
+    };
+    EXPECT_EQ(query("q=100%"), ok("u||100%"));
+    EXPECT_EQ(query("p=%&q=%zz%41+%4"), ok("u||%zzA %4"));
+    EXPECT_EQ(query("q=1#q=2"), ok("u||1"));
+    for (const char* line : {"1 ;a=b", "1\t; a = \"b\"", "1 "}) {
+      EXPECT_EQ(answer_to(server,
+                          post(fmt::format(
+                              "Transfer-Encoding: chunked\r\n\r\n{}\r\nx\r\n0 ;z\r\n\r\n", line))),
+                ok("x"));
+    }
+  });
+}
+
+TEST_CASE("a host must be well formed, and that of a URL wins over the header", "[net]") {
+  on_plain_runtime([] {
+    const test_server server = start_server();
+    const auto with_host = [](const char* host) {
+      return fmt::format("GET /host HTTP/1.1\r\nHost: {}\r\n\r\n", host);
+    };
+    for (const char* host :
+         {"Example.COM", "a_b.:80", "10.0.0.1:", "[::1]:8080", "[fe80::1%25lo]"}) {
+      EXPECT_EQ(answer_to(server, with_host(host)), ok(host));
+    }
+    for (const char* host :
+         {"a b", "", ":80", "a/b", "a@b", "a:b", "a:1:2", "[::1", "[::1]x", "[]", "a<b"}) {
+      EXPECT_EQ(only_status(server, with_host(host)), 400);
+    }
+    EXPECT_EQ(answer_to(server, get("HTTP://b:81/host?x=/y") + get("/host")), ok("b:81") + ok("a"));
+    EXPECT_EQ(answer_to(server, get("http://b?x=/y")), ok("ok"));
+    EXPECT(answer_to(server, "GET https://b/host HTTP/1.0\r\n\r\n").ends_with("\r\n\r\nb"));
+  });
+}
+
+TEST_CASE("a client that slowly sends all of a refused body still gets the refusal", "[net]") {
+  on_plain_runtime([] {
+    const test_server server = start_server();
+    net::socket client = server.connect();
+    client.write_all(post("Content-Length: 2000000\r\n\r\n")).value();
+    for (int piece = 0; piece < 20; ++piece) {
+      sleep_for(80ms).value();  // in all, longer than any other closing connection waits
+      EXPECT(client.write_all(std::string(100'000, 'x')));
+    }
+    EXPECT(read_to_end(client).starts_with("HTTP/1.1 413 "));
   });
 }
 

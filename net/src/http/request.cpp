@@ -1,5 +1,6 @@
 #include <weft/net/http/request.hpp>
 
+#include "target.hpp"
 #include "text.hpp"
 
 #include <fmt/core.h>
@@ -9,17 +10,11 @@
 namespace weft::http {
 
 std::string_view request::path() const noexcept {
-  const std::string_view whole = target().substr(0, target().find('?'));
-  const std::size_t scheme_end =
-      whole.starts_with('/') ? std::string_view::npos : whole.find("://");
-  if (scheme_end == std::string_view::npos) return whole;
-  const std::size_t start = whole.find('/', scheme_end + 3);
-  return start == std::string_view::npos ? "/" : whole.substr(start);
+  return detail::split_target(target_).path;
 }
 
 std::optional<std::string> request::query(std::string_view name) const {
-  std::string_view rest = target();
-  detail::cut(rest, '?');
+  std::string_view rest = detail::split_target(target_).query;
   while (!rest.empty()) {
     std::string_view pair = detail::cut(rest, '&');
     if (detail::decoded(detail::cut(pair, '='), ' ') == name) return detail::decoded(pair, ' ');

@@ -1,6 +1,7 @@
 #include "request_parser.hpp"
 
 #include <weft/core/cancellation.hpp>
+#include "target.hpp"
 #include "text.hpp"
 
 #include <fmt/core.h>
@@ -65,7 +66,8 @@ class request_parser final : public beast::http::basic_parser<true> {
     if (!await_first_byte()) return next_request::none;
     try {
       read_head();
-      check_head();
+      check_target_and_host();
+      check_framing();
       if (!is_done()) read_body();
     } catch (const connection_failed&) {
       return next_request::none;
@@ -151,10 +153,40 @@ class request_parser final : public beast::http::basic_parser<true> {
         into_.headers(), [name](const field& each) { return same_ignoring_case(each.name, name); });
   }
 
-  void check_head() const {
-    if (const auto hosts = count("Host"); hosts > 1 || (hosts == 0 && into_.http11_)) {
+  void check_target_and_host() {
+    const auto hosts = count("Host");
+    if (hosts > 1 || (hosts == 0 && into_.http11_)) {
       throw refusal{400, "an HTTP/1.1 request needs exactly one Host header"};
     }
+    if (hosts == 1 && !is_host_and_port(into_.header("Host").value_or(""))) {
+      throw refusal{400, "the Host header is not a host with an optional port"};
+    }
+    const auto [authority, path, query] = split_target(into_.target_);
+    if (!path.starts_with('/') && path != "*" && into_.method_ != "CONNECT") {
+      throw refusal{400, "the target must be a path that begins with /, or a whole URL"};
+    }
+    if (has_broken_escape(path)) {
+      throw refusal{400, "a % in the path must be followed by two hexadecimal digits"};
+    }
+    if (!authority) return;
+    if (!is_host_and_port(*authority)) {
+      throw refusal{400, "the target's URL does not have a host with an optional port"};
+    }
+    // The URL's host is the one that counts, as it did for any proxy in front.
+    const auto fields = std::span(into_.fields_).first(into_.field_count_);
+    const auto host = std::ranges::find_if(
+        fields, [](const field& each) { return same_ignoring_case(each.name, "Host"); });
+    (host != fields.end() ? *host : add_field("Host")).value = *authority;
+  }
+
+  field& add_field(std::string_view name) {
+    if (into_.field_count_ == into_.fields_.size()) into_.fields_.emplace_back();
+    field& added = into_.fields_[into_.field_count_++];
+    added.name = name;
+    return added;
+  }
+
+  void check_framing() const {
     const auto lengths = count("Content-Length");
     const auto codings = count("Transfer-Encoding");
     if (lengths + codings > 1 || (codings == 1 && (!into_.http11_ || !chunked()))) {
@@ -166,9 +198,6 @@ class request_parser final : public beast::http::basic_parser<true> {
     }
     if (lengths == 1 && into_.header("Content-Length").value_or("").size() > 18) {
       throw refusal{400, "the Content-Length is out of range"};
-    }
-    if (into_.target_.find('%') != not_found && !percent_decode(into_.target_)) {
-      throw refusal{400, "a % in the target must be followed by two hexadecimal digits"};
     }
     if (!same_ignoring_case(into_.header("Expect").value_or("100-continue"), "100-continue")) {
       throw refusal{417, "the only expectation known here is 100-continue"};
@@ -217,7 +246,9 @@ class request_parser final : public beast::http::basic_parser<true> {
     const std::string_view line = read_framing_line();
     std::uint64_t size = 0;
     const auto [end, error] = std::from_chars(line.begin(), line.end(), size, 16);
-    if (error != std::errc() || (end != line.end() && *end != ';')) {
+    const std::size_t next =
+        line.find_first_not_of(" \t", static_cast<std::size_t>(end - line.begin()));
+    if (error != std::errc() || (next != not_found && line[next] != ';')) {
       throw refusal{400, "a chunk's size is malformed"};
     }
     return size;
@@ -254,10 +285,7 @@ class request_parser final : public beast::http::basic_parser<true> {
 
   void on_field_impl(beast::http::field /*known*/, beast::string_view name,
                      beast::string_view value, beast::error_code& /*error*/) override {
-    if (into_.field_count_ == into_.fields_.size()) into_.fields_.emplace_back();
-    field& added = into_.fields_[into_.field_count_++];
-    added.name = view(name);
-    added.value = view(value);
+    add_field(view(name)).value = view(value);
   }
 
   // NOLINTBEGIN(readability-named-parameter): nothing to do on these

@@ -30,7 +30,9 @@ class session {
     } catch (const refusal& refused) {
       reply_.begin(true, is_head(), false);
       reply_.fail(refused.status, refused.cause);
-      return reply_.finish();
+      reply_.finish();
+      if (refused.status != 408) discard_the_rest();
+      return false;
     }
 
     try {
@@ -42,6 +44,19 @@ class session {
       reply_.fail(500, "the server could not answer this request");
     }
     return reply_.finish();
+  }
+
+  /// Many clients read nothing until they have sent their whole request. If the connection closed
+  /// before that, they would see a failed write and never the refusal.
+  void discard_the_rest() {
+    constexpr duration longest_pause = std::chrono::seconds(5);
+    constexpr duration longest_in_all = std::chrono::seconds(30);
+    if (!flush() || !client_.socket().shutdown_write()) return;
+    with_timeout(longest_in_all, [&] {
+      do {
+        client_.consume(client_.buffered().size());
+      } while (with_timeout(longest_pause, [this] { return client_.fill(); }));
+    });
   }
 
   /// The next read would flush too, but under the deadline for idleness.

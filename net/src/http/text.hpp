@@ -31,28 +31,33 @@ inline std::string_view cut(std::string_view& text, char separator) noexcept {
   return head;
 }
 
-/// Empty if a "%" is not followed by two hexadecimal digits.
-inline std::optional<std::string> percent_decode(std::string_view text, char plus_means = '+') {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '%') {
-      decoded += text[at] == '+' ? plus_means : text[at];
-      continue;
-    }
-    const std::string_view digits = text.substr(at + 1, 2);
-    unsigned char byte = 0;
-    if (std::from_chars(digits.begin(), digits.end(), byte, 16).ptr - digits.begin() != 2) {
-      return std::nullopt;
-    }
-    decoded += static_cast<char>(byte);
-    at += 2;
+/// The byte that `text` begins with an escape of, such as "%2F".
+inline std::optional<char> escaped_byte(std::string_view text) noexcept {
+  unsigned char byte = 0;
+  if (text.size() < 3 || text.front() != '%' ||
+      std::from_chars(&text[1], &text[1] + 2, byte, 16).ptr != &text[1] + 2) {
+    return std::nullopt;
   }
-  return decoded;
+  return static_cast<char>(byte);
 }
 
-/// Decodes a part of a target that the parser has accepted, and whose escapes are therefore good.
+/// Whether some "%" is not followed by two hexadecimal digits.
+inline bool has_broken_escape(std::string_view text) noexcept {
+  for (std::size_t at = text.find('%'); at != std::string_view::npos; at = text.find('%', at + 1)) {
+    if (!escaped_byte(text.substr(at))) return true;
+  }
+  return false;
+}
+
+/// Such a "%" stands for itself, as it does for a browser.
 inline std::string decoded(std::string_view text, char plus_means = '+') {
-  return percent_decode(text, plus_means).value_or(std::string(text));
+  std::string bytes;
+  while (!text.empty()) {
+    const auto escaped = escaped_byte(text);
+    bytes += escaped.value_or(text.front() == '+' ? plus_means : text.front());
+    text.remove_prefix(escaped ? 3 : 1);
+  }
+  return bytes;
 }
 
 }  // namespace weft::http::detail

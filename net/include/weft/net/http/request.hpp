@@ -31,10 +31,12 @@ class request {
   /// The target without scheme, host and query. Still percent-encoded.
   [[nodiscard]] std::string_view path() const noexcept;
 
-  /// The first query parameter of that name, decoded.
+  /// The first query parameter of that name, decoded. A "%" that begins no escape stands for
+  /// itself.
   [[nodiscard]] std::optional<std::string> query(std::string_view name) const;
 
-  /// The first header of that name, in any letter case.
+  /// The first header of that name, in any letter case. If the target is a whole URL, Host is that
+  /// URL's host.
   [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept;
 
   [[nodiscard]] std::span<const field> headers() const noexcept {
