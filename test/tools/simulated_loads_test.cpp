@@ -99,5 +99,20 @@ TEST_CASE("the stealable wait rises under a hot core, and stays low under a hot 
   CHECK(wait_us("zipf inside", 3) < under_hot_core / 15);
 }
 
+TEST_CASE("under overload, no mode's longest latency is twice that of off", "[tools]") {
+  NEEDS_NO_SANITIZER();  // it takes too many fibers
+  NEEDS(stealing_available(), "a build with stealing");
+  const compare::load offered = compare::find_scenario("overload").make({}, 2);
+  const auto figures = [&](steal_mode mode) {
+    return simulated_load{"overload", 2, mode, offered.requests_per_second, 1s, offered.connections}
+        .run();
+  };
+  const compare::run_figures without = figures(steal_mode::off);
+  REQUIRE(without.overloaded);
+  for (const steal_mode mode : {steal_mode::queue, steal_mode::on}) {
+    CHECK(figures(mode).judged.max_us < 2 * without.judged.max_us);
+  }
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -93,6 +93,8 @@ void short_sleeps(const work_order& order) {
 
 void sleepers(const work_order& /*order*/) {
   constexpr int count = 1'000'000;
+  // As any program with so many would, or each takes a page of page tables too.
+  constexpr std::size_t stack_size = std::size_t{256} << 10;
   constexpr const char* status = "/proc/self/status";
   const auto per_fiber = [&](const char* label) { return bytes_in(status, label) / count; };
   const double resident = per_fiber("VmRSS:");
@@ -101,7 +103,7 @@ void sleepers(const work_order& /*order*/) {
   with_scope([&](scope& fibers) {
     for (int each = 0; each < count; ++each) {
       try {
-        fibers.spawn([&] {
+        fibers.spawn({.stack_size = stack_size}, [&] {
           ++started;
           std::ignore = sleep_for(std::chrono::hours(1));
         });

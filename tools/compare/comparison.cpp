@@ -101,7 +101,7 @@ class comparison {
     arm_figures& arm = figures.arms[index];
     const duration length = settings_.run_time(offered);
     const schedule planned =
-        plan(offered, {rate, length, settings_.server.cores, settings_.connections, seed_});
+        plan(offered, {rate, length, settings_.server.cores, offered.connections, seed_});
     for (std::size_t retries = 0;; ++retries) {
       progress_.show(fmt::format("{}{}, stealing {}, {:.0f} requests/s{}",
                                  settings_.simulated ? "simulated " : "", offered.name, arm.mode,

@@ -121,6 +121,7 @@ std::vector<load> choose_loads(const options& asked, const experiment& settings)
   }
   for (load& each : loads) {
     each.headers = asked.headers;
+    if (asked.connections != 0 || each.connections == 0) each.connections = settings.connections;
     double& rate = each.requests_per_second;
     rate = asked.rate.value_or(settings.simulated ? rate : std::min(rate, highest_usual_rate));
   }

@@ -24,7 +24,8 @@ struct latency_list {
             us.empty() ? 0 : sum / static_cast<double>(us.size()),
             tools::percentile(us, 0.5),
             tools::percentile(us, 0.99),
-            tools::percentile(us, 0.999)};
+            tools::percentile(us, 0.999),
+            tools::percentile(us, 1)};
   }
 
   std::vector<double> us;

@@ -31,6 +31,8 @@ struct request_class {
   double log_normal_sigma = 0;
 };
 
+inline constexpr unsigned most_connections = 20'000;
+
 struct load {
   std::string name;
   std::string description;
@@ -54,6 +56,8 @@ struct load {
 
   /// How many times the usual length its runs take.
   unsigned length_factor = 1;
+  /// If the load names none, the experiment fills in its own.
+  unsigned connections = 0;
 };
 
 struct planned_request {

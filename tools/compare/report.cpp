@@ -35,12 +35,13 @@ std::vector<std::string> latency_row(const arm_figures& arm, const std::string& 
           spell_number(spread(&class_figures::p99_us).median),
           spell_range(spread(&class_figures::p99_us)),
           spell_number(spread(&class_figures::p999_us).median),
+          spell_number(spread(&class_figures::max_us).median),
           std::to_string(unanswered)};
 }
 
 table latency_table(const load_figures& figures) {
-  table made{{{"steal", "requests", "p50", "p99", "p99 range", "p99.9", "unanswered", "CPU/request",
-               "steals", "rescues", "lag p99"}},
+  table made{{{"steal", "requests", "p50", "p99", "p99 range", "p99.9", "longest", "unanswered",
+               "CPU/request", "steals", "rescues", "lag p99"}},
              2};
   const auto& classes = figures.offered.classes;
   const bool first_is_headline = std::ranges::count_if(classes, &request_class::judged) == 1;

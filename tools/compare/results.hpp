@@ -18,6 +18,7 @@ struct class_figures {
   double p50_us = 0;
   double p99_us = 0;
   double p999_us = 0;
+  double max_us = 0;
 };
 
 inline constexpr std::array curve_fractions{0.0,  0.5,  0.75,  0.9,   0.95,

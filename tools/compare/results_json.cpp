@@ -19,7 +19,7 @@ json value_or_null(const auto& optional) {
 // nlohmann-json finds these by argument-dependent lookup.
 // NOLINTBEGIN(misc-use-internal-linkage)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(class_figures, requests, unanswered, mean_us, p50_us, p99_us,
-                                   p999_us)
+                                   p999_us, max_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(capacity, requests_per_second, lower_bound)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(trial_figures::alternative, name, samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(trial_figures, choice, figure, unit, alternatives, remark)
@@ -77,6 +77,7 @@ void to_json(json& out, const load_figures& figures) {
          {"hot_share", value_or_null(offered.hot_share)},
          {"keys", offered.keys},
          {"key_exponent", offered.key_exponent},
+         {"connections", offered.connections},
          {"length_factor", offered.length_factor},
          {"classes", offered.classes},
          {"arms", figures.arms}};

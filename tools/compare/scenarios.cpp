@@ -149,6 +149,18 @@ load hot_connection(double skew, unsigned cores) {
   return made;
 }
 
+load overload(double skew, unsigned cores) {
+  load made = of_usual_requests(
+      fmt::format(
+          "requests of 200 µs that need {:.3g}% of the cores' time, over thousands of connections",
+          skew * 100),
+      cores);
+  made.requests_per_second = skew * cores * 1e6 / usual_work_us;
+  // A connection is one fiber, so only many of them can make a core's queue long.
+  made.connections = std::min(2048U, most_connections / cores) * cores;
+  return made;
+}
+
 constexpr std::string_view by_connection = "Zipf's exponent for the use of the connections";
 constexpr std::string_view by_core = "the hot core's extra load, in even shares";
 constexpr std::string_view by_stall = "the long requests' length in ms";
@@ -166,6 +178,8 @@ constexpr std::array scenarios{
     scenario{"hot connection", "that connection's load, in even shares of a core", 1.5, 256, true,
              hot_connection},
     scenario{"exponential", by_connection, 0, 3, false, exponential},
+    scenario{"overload", "the work that is asked for, as a multiple of the cores' time", 1.2, 4,
+             false, overload},
 };
 
 }  // namespace
