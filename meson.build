@@ -30,15 +30,12 @@ public_flags = [
   # its whole formatter again in each file that formats into a buffer.
   '-DFMT_DEPRECATED_HEAVY_CORE',
 ]
-public_dependencies = [
-  dependency('fmt', version: '>= 9', include_type: 'system'),
-  dependency('threads'),
-]
+fmt = dependency('fmt', version: '>= 9', include_type: 'system')
+public_dependencies = [fmt, dependency('threads')]
 # What the library links with. weft.pc takes them from here, and the CMake package from weft.pc.
-private_dependencies = [
-  dependency('boost', version: '>= 1.74', modules: ['context'], include_type: 'system'),
-  dependency('liburing', version: '>= 2.3', include_type: 'system'),
-]
+boost_context = dependency('boost', version: '>= 1.74', modules: ['context'], include_type: 'system')
+liburing = dependency('liburing', version: '>= 2.3', include_type: 'system')
+private_dependencies = [boost_context, liburing]
 # Headers only, so an installed weft does not need them.
 boost_headers = dependency('boost', version: '>= 1.74', include_type: 'system')
 cli11_headers = dependency('CLI11', include_type: 'system')

@@ -17,5 +17,8 @@ list(FILTER _weft_CFLAGS_OTHER EXCLUDE REGEX "^-std=")
 target_compile_features(weft::weft INTERFACE cxx_std_20)
 target_compile_options(weft::weft INTERFACE ${_weft_CFLAGS_OTHER})
 
-# Boost.Context is named by its path, so it is among the other flags, and must follow the library.
-target_link_libraries(weft::weft INTERFACE ${_weft_LINK_LIBRARIES} ${_weft_LDFLAGS_OTHER})
+# weft is named by its path, so that CMake finds a shared one at run time too. The others are left to
+# the linker, which picks their static versions for -static.
+list(GET _weft_LINK_LIBRARIES 0 _weft_itself)
+list(REMOVE_ITEM _weft_LDFLAGS -lweft)
+target_link_libraries(weft::weft INTERFACE ${_weft_itself} ${_weft_LDFLAGS})
