@@ -156,9 +156,10 @@ void options::add_load_options() {
           sweep->push_back(number_from(each, 0.01, 100));
       },
       "Multiples of the rate to run once each, for the chart");
-  line.option("--connections", connections,
-              "Rounded up to a multiple of the cores (default: 128, or 16 a core)", 1,
-              most_connections);
+  line.option(
+      "--connections", connections,
+      "Rounded up to a multiple of the cores (default: 128, or 16 a core; more for overload)", 1,
+      most_connections);
   line.repeatable(
       "--http", "REQUEST",
       [this](std::string_view text) { http.push_back(parse_request(protocol::http, text)); },
