@@ -112,12 +112,13 @@ command_line::command_line(const std::string& description)
 
   // With a prefix, so that they take no name that a program may want for its own.
   option(
-      "--weft-cpus", "LIST|all",
+      "--weft-cpus", "LIST|all|none",
       [this](std::string_view text) {
         settings.pin_threads = boost::iequals(trimmed(text), "all");
-        settings.cpus = settings.pin_threads ? std::vector<unsigned>() : cpu_list(text);
+        const bool listed = !settings.pin_threads && !boost::iequals(trimmed(text), "none");
+        settings.cpus = listed ? cpu_list(text) : std::vector<unsigned>();
       },
-      "Bind one core to each of these CPUs, such as 0-3,8 (default: not bound)");
+      "Bind one core to each of these CPUs, such as 0-3,8 (default: none)");
   also_from("WEFT_CPUS");
   option(
       "--weft-stack-kib", "N",
@@ -197,7 +198,7 @@ std::vector<unsigned> command_line::cpu_list(std::string_view text) {
       for (std::int64_t cpu = first; cpu <= last; ++cpu) cpus.push_back(static_cast<unsigned>(cpu));
     }
   } catch (const std::invalid_argument&) {
-    throw std::invalid_argument("all, or CPU numbers and ranges such as 0-3,8");
+    throw std::invalid_argument("all, none, or CPU numbers and ranges such as 0-3,8");
   }
   return cpus;
 }

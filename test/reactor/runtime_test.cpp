@@ -169,10 +169,11 @@ TEST_CASE("--weft-cpus takes a list as people write it, and names what is wrong"
   CHECK(parsed(" 6, 0 - 2,4\r\n").cpus == std::vector{6U, 0U, 1U, 2U, 4U});
   CHECK(cpu_list_text(parsed("6,0,1,2,4,5").cpus) == "6,0-2,4-5");
   CHECK(parsed("All ").pin_threads);
+  CHECK(parsed("NONE").cpus.empty());
   for (const char* list : {"1,", "3-1", "one", "-1", "0-99999"}) {
     const ending end = process({"weft-httpd", "--weft-cpus", list}).wait();
     CHECK(end.status == 2);
-    CHECK(end.says("--weft-cpus must be all, or CPU numbers and ranges"));
+    CHECK(end.says("--weft-cpus must be all, none, or CPU numbers and ranges"));
   }
   const ending end = process({"weft-httpd"}, {"WEFT_CPUS=8191"}).wait();
   CHECK(end.status == 1);

@@ -144,19 +144,23 @@ row stuck_core_row() {
           "short requests behind rare 5 ms ones",
           {{"on", weft_under(stuck, steal_mode::on)},
            {"eager", weft_under(stuck, steal_mode::on, {"--weft-rescue-us=50"})},
+           {"bound", weft_under(stuck, steal_mode::on, {"--weft-cpus=all"})},
            {"tokio", tokio_under(stuck)},
            {"on-less-off",
             extra_cpu(weft_under(stuck, steal_mode::off), weft_under(stuck, steal_mode::on))}},
           {ratio("p99_us", "tokio", "on", at_least(15)),
            ratio("p99_us", "tokio", "eager", at_least(20)),
+           ratio("p99_us", "tokio", "bound"),
            {.value = {"on-less-off", "more_cores"}, .target = at_most(0.1)}}};
 }
 
 row hot_core_row() {
   return {"hot-core",
           "90% of the requests over one core's connections",
-          {{"on", weft_under("hot core", steal_mode::on)}, {"tokio", tokio_under("hot core")}},
-          {ratio("p99_us", "on", "tokio", at_most(0.7))}};
+          {{"on", weft_under("hot core", steal_mode::on)},
+           {"bound", weft_under("hot core", steal_mode::on, {"--weft-cpus=all"})},
+           {"tokio", tokio_under("hot core")}},
+          {ratio("p99_us", "on", "tokio", at_most(0.7)), ratio("p99_us", "bound", "tokio")}};
 }
 
 /// What a feature gains in the bare loop is the most that it could gain in weft.

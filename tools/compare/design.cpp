@@ -182,6 +182,12 @@ experiment design_experiment(const options& asked) {
           "--port=0"};
     }
     share_out_cpus(settings);
+    // A generator on the server's CPUs keeps pushing cores aside, and the kernel then moves two
+    // onto one CPU. A deployment has no such neighbour.
+    if (!settings.already_running() && settings.server_cpus.empty() &&
+        !asked.line.given("--weft-cpus")) {
+      settings.server.pin_threads = true;
+    }
   }
   const unsigned cores = settings.server.cores;
   const unsigned connections =

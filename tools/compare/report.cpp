@@ -169,8 +169,9 @@ std::vector<std::string> notes_on_real_runs(const results& measured) {
       : settings.own_server ? joined(settings.command, " ")
                             : fmt::format("weft-httpd {}", version());
   std::vector notes{
-      fmt::format("{}{} on {} core(s){}{}{}; {}. {}", subject,
+      fmt::format("{}{} on {} {}core(s){}{}{}; {}. {}", subject,
                   settings.already_running() ? ", taken to be" : "", settings.server.cores,
+                  settings.server.pin_threads || !settings.server.cpus.empty() ? "bound " : "",
                   measured.driver.empty() ? "" : " with ", measured.driver,
                   settings.server.chaos ? ", under chaos" : "", measured.machine,
                   settings.server_cpus.empty()

@@ -108,6 +108,7 @@ std::string to_json(const results& measured) {
        {{"cores", settings.server.cores},
         {"backend", measured.driver},
         {"chaos", settings.server.chaos},
+        {"bound", settings.server.pin_threads || !settings.server.cpus.empty()},
         {"rescue_after_us", in_microseconds(settings.server.rescue_after)},
         {"command", settings.command},
         {"address", settings.address ? json(settings.address->to_string()) : json()},
