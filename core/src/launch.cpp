@@ -37,11 +37,13 @@ unsigned apply(const spawn_options& options, fiber_record& fiber, scheduler& bas
 
 void prepare(fiber_record& fiber, const spawn_options& options, scheduler& here) {
   fiber.memory = &here.stacks.reserve(apply(options, fiber, here, here.running()));
+  fiber.memory->first_mode = float_mode::current();
   here.counters.add(counter::fibers_spawned);
 }
 
 void prepare_from_outside(fiber_record& fiber, const spawn_options& options, scheduler& base) {
   fiber.memory = &stack_depot::take(apply(options, fiber, base, nullptr));
+  fiber.memory->first_mode = float_mode::current();
 }
 
 void start(new_fiber fiber, cancel_node& parent, unsigned extra_references) noexcept {

@@ -169,7 +169,9 @@ time_point scheduler::next_timer() const noexcept {
 
 [[gnu::noinline]] void scheduler::start_stack(fiber_record& fiber) noexcept {
   fiber.started = true;
+  const float_mode mode = fiber.memory->first_mode;
   fiber.memory = &stacks.bind(*fiber.memory);
+  fiber.memory->first_mode = mode;
   context_switcher::prepare(*fiber.memory);
 }
 
@@ -291,7 +293,7 @@ context_switcher& scheduler::fiber_main(context_switcher& switcher) noexcept {
   auto& first = static_cast<scheduler&>(switcher);
   first.settle();
   stack& own = *first.running_->memory;
-  first.running_->first_float_mode.apply();
+  own.first_mode.apply();
   first.running_->run_to_end();
 
   scheduler& last = *current();

@@ -9,7 +9,6 @@
 #include <weft/core/detail/block_pool.hpp>
 #include <weft/core/detail/cancel_node.hpp>
 #include <weft/core/detail/fiber_state.hpp>
-#include <weft/core/detail/float_mode.hpp>
 #include <weft/core/detail/intrusive_queue.hpp>
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/detail/relaxed.hpp>
@@ -93,7 +92,6 @@ class fiber_record : public pooled {
   local_value* locals = nullptr;
   std::exception_ptr exception;
   std::array<char, 24> name{};
-  float_mode first_float_mode = float_mode::current();  ///< That of whoever spawned it.
 
  private:
   /// Calls the closure, keeps what it returned or threw, and destroys it.

@@ -14,20 +14,25 @@ class float_mode {
   static constexpr bool kept_by_switch = true;
 
   static float_mode current() noexcept {
+    std::uint32_t sse = 0;
     float_mode mode;
-    asm volatile("stmxcsr %0\n\tfnstcw %1" : "=m"(mode.sse_), "=m"(mode.x87_));
+    asm volatile("stmxcsr %0\n\tfnstcw %1" : "=m"(sse), "=m"(mode.x87_));
+    mode.sse_ = static_cast<std::uint16_t>(sse);
     return mode;
   }
 
-  void apply() const noexcept { asm volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(sse_), "m"(x87_)); }
+  void apply() const noexcept {
+    const std::uint32_t sse = sse_;
+    asm volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(sse), "m"(x87_));
+  }
 
   bool operator==(const float_mode& other) const noexcept {
-    constexpr std::uint32_t exceptions_seen = 0x3f;  // these bits are a record, not a setting
+    constexpr int exceptions_seen = 0x3f;  // these bits are a record, not a setting
     return ((sse_ ^ other.sse_) & ~exceptions_seen) == 0 && x87_ == other.x87_;
   }
 
  private:
-  std::uint32_t sse_ = 0;
+  std::uint16_t sse_ = 0;
   std::uint16_t x87_ = 0;
 };
 
@@ -38,20 +43,22 @@ class float_mode {
   static constexpr bool kept_by_switch = false;
 
   static float_mode current() noexcept {
+    std::uint64_t control = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(control));
     float_mode mode;
-    asm volatile("mrs %0, fpcr" : "=r"(mode.control_));
+    mode.control_ = static_cast<std::uint32_t>(control);
     return mode;
   }
 
   void apply() const noexcept {
     // Writing the register is slow, and reading it is not.
-    if (current() != *this) asm volatile("msr fpcr, %0" : : "r"(control_));
+    if (current() != *this) asm volatile("msr fpcr, %0" : : "r"(std::uint64_t{control_}));
   }
 
   bool operator==(const float_mode& other) const noexcept = default;
 
  private:
-  std::uint64_t control_ = 0;
+  std::uint32_t control_ = 0;
 };
 
 #else

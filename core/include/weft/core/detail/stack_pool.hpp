@@ -7,6 +7,7 @@
 #pragma once
 
 #include <weft/core/detail/context.hpp>
+#include <weft/core/detail/float_mode.hpp>
 #include <weft/core/spawn_options.hpp>
 
 #include <array>
@@ -24,6 +25,7 @@ struct stack : context {
   const void* reserved_by = nullptr;  ///< A pool, or null. Only ever compared.
   std::uint8_t size_class = 0;
   bool resident = false;  ///< Whether it has been run on since its pages were last given back.
+  float_mode first_mode;  ///< What its fiber starts in, which is the mode of whoever spawned it.
 };
 
 /// Below every stack. It is wide because libraries built without stack-clash protection can step
