@@ -145,6 +145,8 @@ result<std::size_t> file::read_at(std::uint64_t offset, std::span<char> buffer) 
   while (filled < buffer.size() && filled % own.alignment == 0) {
     const auto count =
         own.transfer(io_kind::read, offset + filled, &buffer[filled], buffer.size() - filled);
+    // What has been taken from a stream cannot be read again. The next read meets the failure.
+    if (!count && own.is_stream && filled > 0) break;
     if (!count) return own.failure(count.error(), "read");
     if (*count == 0) break;
     filled += *count;

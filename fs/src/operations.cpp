@@ -107,16 +107,16 @@ result<std::string> read_file(const path& path, std::size_t limit) {
   if (!opened) return opened.error();
   // The size is not asked for: a file may grow meanwhile, and those in /proc claim to have none.
   std::string content;
-  for (std::size_t piece = 4096;; piece = content.size()) {
+  for (std::size_t piece = 4096;;) {
     const std::size_t filled = content.size();
     content.resize(filled + std::min(piece - 1, limit - filled) + 1);
     const auto count = opened->read(std::span(content).subspan(filled));
     if (!count) return count.error();
     if (filled + *count > limit) return error(errc::too_long, "read", path);
-    if (filled + *count < content.size()) {
-      content.resize(filled + *count);
-      return content;
-    }
+    // A short read is most likely the last, but from a pipe it may have been interrupted.
+    piece = filled + *count == content.size() ? content.size() : 1;
+    content.resize(filled + *count);
+    if (*count == 0) return content;
   }
 }
 

@@ -25,7 +25,6 @@
 #include <bit>
 #include <cerrno>
 #include <deque>
-#include <initializer_list>
 #include <mutex>
 #include <span>
 
@@ -79,18 +78,26 @@ class epoll_driver final : public driver {
  private:
   using waiter_list = intrusive_list<io_request>;
 
+  /// Those that wait for one of EPOLLIN and EPOLLOUT.
+  struct direction {
+    [[nodiscard]] bool empty() const noexcept { return observers.empty() && users.empty(); }
+
+    waiter_list observers;
+    waiter_list users;  // woken one at a time, or each datagram or client would wake them all
+  };
+
   struct watched {
     [[nodiscard]] unsigned events() const noexcept {
-      return (readers.empty() && takers.empty() ? 0U : EPOLLIN) | (writers.empty() ? 0U : EPOLLOUT);
+      return (in.empty() ? 0U : EPOLLIN) | (out.empty() ? 0U : EPOLLOUT);
     }
 
     waiter_list& list_for(const io_request& request) noexcept {
-      return request.takes_input ? takers : request.events == EPOLLIN ? readers : writers;
+      direction& waiters = request.events == EPOLLIN ? in : out;
+      return request.uses_readiness ? waiters.users : waiters.observers;
     }
 
-    waiter_list readers;
-    waiter_list takers;  // woken one at a time, or each datagram or client would wake them all
-    waiter_list writers;
+    direction in;
+    direction out;
     std::uint32_t arming = 0;
   };
 
@@ -157,24 +164,26 @@ class epoll_driver final : public driver {
     }
   }
 
+  /// Finishes the observers, and either the first user or all of them.
+  void release(direction& waiters, bool all, int outcome, fiber_queue& woken) noexcept {
+    while (io_request* request = waiters.observers.front()) finish(*request, outcome, woken);
+    while (io_request* request = waiters.users.front()) {
+      finish(*request, outcome, woken);
+      if (!all) break;  // if there is enough for the next one too, arming again reports that
+    }
+  }
+
   void dispatch(int fd, unsigned events, fiber_queue& woken) noexcept {
     watched& waiters = watched_[static_cast<std::size_t>(fd)];
-    const auto finish_all = [&](std::initializer_list<waiter_list*> lists, int outcome) {
-      for (waiter_list* list : lists) {
-        while (io_request* request = list->front()) finish(*request, outcome, woken);
-      }
-    };
-    const auto ready = static_cast<int>(events);
-    const auto all = {&waiters.readers, &waiters.takers, &waiters.writers};
-    if ((events & (EPOLLERR | EPOLLHUP)) != 0) finish_all(all, ready);
-    if ((events & EPOLLOUT) != 0) finish_all({&waiters.writers}, ready);
-    if ((events & EPOLLIN) != 0) {
-      finish_all({&waiters.readers}, ready);
-      // If input is left over for the next, the arming below reports it.
-      if (io_request* first = waiters.takers.front()) finish(*first, ready, woken);
+    const bool ended = (events & (EPOLLERR | EPOLLHUP)) != 0;
+    if (ended || (events & EPOLLIN) != 0)
+      release(waiters.in, ended, static_cast<int>(events), woken);
+    if (ended || (events & EPOLLOUT) != 0)
+      release(waiters.out, ended, static_cast<int>(events), woken);
+    if (const int status = waiters.events() == 0 ? 0 : arm(fd, 0); status != 0) {
+      release(waiters.in, true, status, woken);
+      release(waiters.out, true, status, woken);
     }
-    if (const int status = waiters.events() == 0 ? 0 : arm(fd, 0); status != 0)
-      finish_all(all, status);
   }
 
   /// A timerfd, since epoll_wait counts in milliseconds and old sandboxes deny epoll_pwait2.

@@ -6,7 +6,6 @@
 #include <weft/reactor/detail/event_loop.hpp>
 #include "system_call.hpp"
 
-#include <poll.h>
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -65,7 +64,7 @@ class io_operation {
     if (outcome != -EAGAIN || request.events == 0) return outcome;
     io_request readiness(io_kind::poll, request.fd);
     readiness.events = request.events;
-    readiness.takes_input = request.events == POLLIN && request.kind != io_kind::poll;
+    readiness.uses_readiness = request.kind != io_kind::poll;
     request.expect_wait = false;
     const int ready = attempt(readiness);
     return ready >= 0 ? -EINTR : ready;

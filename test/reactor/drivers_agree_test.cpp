@@ -186,6 +186,10 @@ TEST_CASE("a pipe is read and written as a file, and waiting for it has a deadli
       std::array<char, 1> byte{};
       EXPECT_EQ(with_timeout(1ms, [&] { return pipe.read(byte).error().code; }),
                 std::errc::timed_out);
+      pipe.write("half").value();
+      std::array<char, 8> bytes{};
+      EXPECT_EQ(with_timeout(emulated() ? 500ms : 50ms, [&] { return pipe.read(bytes).value(); }),
+                4);
       auto reader = spawn([&] { return fs::read_file(path, content.size()).value(); });
       pipe.write(content).value();
       return reader;

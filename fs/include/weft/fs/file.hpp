@@ -1,5 +1,5 @@
 // An open file. Every operation suspends the fiber and none blocks its core: reads, writes and
-// syncs go through io_uring, and the rest, like everything on epoll, through the blocking pool.
+// syncs go through io_uring, and the rest, like everything on epoll, through the threads for files.
 //
 // An operation that is cancelled or times out before it has started does nothing. One that has
 // reached the disk is waited for, and reports what it did.
@@ -92,7 +92,7 @@ class file {
   result<void> write_counting(std::uint64_t& offset, std::string_view bytes) const;
   result<void> sync(weft::detail::io_kind kind) const;
 
-  /// Runs `call(fd)`, which returns 0 or sets errno, on the blocking pool.
+  /// Runs `call(fd)`, which returns 0 or sets errno, on the threads for files.
   result<void> on_pool(const char* operation, weft::detail::function_ref<int(int)> call) const;
 
   std::unique_ptr<state> state_;

@@ -1,4 +1,4 @@
-// Operations on paths. Each runs on the blocking pool, and is either not begun or waited for.
+// Operations on paths. Each runs on the threads for files, and is either not begun or waited for.
 #pragma once
 
 #include <weft/fs/error.hpp>

@@ -35,7 +35,7 @@ class driver {
   [[nodiscard]] virtual time_point checkpoint() noexcept { return now(); }
   virtual void pass_time(time_point /*until*/) noexcept {}
 
-  /// If not, requests on files go to the blocking pool, and never to `start`.
+  /// If not, requests on files go to the threads for files, and never to `start`.
   [[nodiscard]] virtual bool takes_files() const noexcept { return true; }
 
   /// True if the outcome is there already. Otherwise the request's waiter will be woken once.

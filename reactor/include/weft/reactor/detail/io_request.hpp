@@ -31,7 +31,8 @@ struct io_request : list_link {
 
   io_kind kind;
   bool expect_wait = false;  ///< A hint: trying at once would most likely fail.
-  bool takes_input = false;  ///< For a poll: its fiber will take what has come, so one is enough.
+  /// For a poll: its fiber will use up the input or the room, so waking one such fiber is enough.
+  bool uses_readiness = false;
   int fd;
   unsigned events = 0;  ///< POLLIN or POLLOUT: what the operation needs in order to go on.
   void* data = nullptr;
