@@ -41,6 +41,26 @@ void settle(socket& peer, bool peer_is_sending) noexcept {
   });
 }
 
+/// Returns at the event or after a moment, since an acknowledgement is no event.
+void block_briefly(const socket& peer, short event) noexcept {
+  constexpr int milliseconds = 20;
+  pollfd wanted{.fd = peer.native_handle(), .events = event, .revents = 0};
+  ::poll(&wanted, 1, milliseconds);
+}
+
+/// `settle`, where there is no fiber to suspend.
+void settle_on_plain_thread(socket& peer) noexcept {
+  if (!peer.shutdown_write()) return;
+  std::array<char, 2048> discarded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const time_point give_up = deadline_after(longest_linger);
+  while ((has_queued(peer, SIOCINQ) || has_queued(peer, SIOCOUTQ)) && now() < give_up) {
+    block_briefly(peer, POLLIN);
+    const ssize_t count =
+        ::recv(peer.native_handle(), discarded.data(), discarded.size(), MSG_DONTWAIT);
+    if (count == 0 || (count < 0 && last_os_error() != std::errc::operation_would_block)) return;
+  }
+}
+
 }  // namespace
 
 connection::connection(net::socket peer) noexcept
@@ -84,29 +104,34 @@ result<void> connection::close_without_fiber() noexcept {
     return close_in_another_fiber();
   }
   // A plain thread may block.
-  for (const time_point give_up = now() + longest_last_flush;
-       !write_error() && unsent() > 0 && now() < give_up;) {
-    pollfd writable{.fd = held.native_handle(), .events = POLLOUT, .revents = 0};
-    ::poll(&writable, 1, 100);
+  const time_point give_up = deadline_after(gave_up_ ? longest_linger : longest_last_flush);
+  while (!write_error() && unsent() > 0 && now() < give_up) {
+    block_briefly(held, POLLOUT);
     send_what_fits();
   }
-  if (unsent() == 0 && !write_error()) {
-    held.close();
-    return {};
+  if (unsent() > 0 || write_error()) {
+    held.reset();
+    return write_error() ? write_error() : make_error_code(std::errc::timed_out);
   }
-  held.reset();
-  return write_error() ? write_error() : make_error_code(std::errc::timed_out);
+  if (has_work && !ended_) settle_on_plain_thread(held);
+  held.close();
+  return {};
 }
 
 result<void> connection::close_in_another_fiber() noexcept {
   // Until the fiber runs, a failure to start it must not look like an orderly end to the peer.
   static_cast<void>(held.reset_on_close(true));
+  const duration patience = gave_up_ ? duration() : longest_last_flush;
   try {
     spawn_detached({.name = "closing a connection"},
-                   [peer = std::move(held), output = take_unsent()]() mutable {
+                   [peer = std::move(held), output = take_unsent(), patience]() mutable {
                      static_cast<void>(peer.reset_on_close(false));
                      connection last(std::move(peer));
                      last.write(output);
+                     static_cast<void>(with_timeout(patience, [&] { return last.flush(); }));
+                     // The runtime's stop ends that flush, and leaves the output one more second.
+                     const shield regardless;
+                     static_cast<void>(last.close());
                    });
     return {};
   } catch (const std::exception&) {

@@ -1,11 +1,13 @@
 #include <weft/net/connection.hpp>
 
 #include <weft/reactor/blocking.hpp>
+#include <weft/reactor/runtime.hpp>
 #include <weft/reactor/sharded.hpp>
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
 
+#include <future>
 #include <optional>
 
 namespace weft::test {
@@ -156,6 +158,7 @@ TEST_CASE("a connection can be destroyed where there is no fiber, and loses noth
         socket_pair pair = connected_pair();
         // So little room that the largest output cannot go at once.
         pair.far.set_option(SOL_SOCKET, SO_SNDBUF, 4096).value();
+        if (size > 0) pair.near.write_all("never read").value();
         std::optional<net::connection> stream(std::move(pair.far));
         stream->write(patterned(size));
         auto reader = spawn([&] {
@@ -169,6 +172,25 @@ TEST_CASE("a connection can be destroyed where there is no fiber, and loses noth
       }
     }
   });
+}
+
+TEST_CASE("output of a connection that was closed in a call outlasts the runtime's stop", "[net]") {
+  const std::string farewell = patterned(60'000);
+  runtime client({.cores = 1});
+  client.start();
+  std::future<std::string> received;
+  runtime({.cores = 1}).run([&] {
+    socket_pair pair = connected_pair();
+    pair.far.set_option(SOL_SOCKET, SO_SNDBUF, 4096).value();
+    net::connection stream(std::move(pair.far));
+    stream.write(farewell);
+    sharded<int>().call(0, [&](int& /*shard*/) { stream.close().value(); });
+    received = client.submit([peer = std::move(pair.near)]() mutable {
+      sleep_for(20ms).value();
+      return read_to_end(peer);
+    });
+  });
+  CHECK(received.get() == farewell);
 }
 
 }  // namespace
