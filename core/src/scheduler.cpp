@@ -281,12 +281,16 @@ duration scheduler::overrun() noexcept {
 void scheduler::give_way(duration overrun) noexcept {
   // A request that has waited for this fiber may need several polls, one for each of its steps. The
   // fiber gives way for those too, or each step would wait for another of its long runs.
-  const time_point until = host_.now() + overrun / 4;
-  scheduler* here = this;
+  constexpr duration longest = 5ms;
+  const fiber_record& self = *running_;
+  const time_point until = std::min(host_.now() + std::min(overrun / 4, longest), self.deadline);
+  const auto others_have_work = [](const scheduler& here) {
+    return here.io_unpolled_ || !here.ready.empty();
+  };
   do {
-    here->defer();
-    here = current();
-  } while ((here->io_unpolled_ || !here->ready.empty()) && here->host_.now() < until);
+    self.home->defer();
+  } while (others_have_work(*self.home) && self.obeys->level() != stop_level::cancel &&
+           self.home->host_.now() < until);
 }
 
 context_switcher& scheduler::fiber_main(context_switcher& switcher) noexcept {

@@ -1,9 +1,12 @@
 #include <weft/core/channel.hpp>
 #include <weft/core/local_timer.hpp>
+#include <weft/core/mutex.hpp>
 #include <weft/reactor/sharded.hpp>
 #include <weft/reactor/simulation.hpp>
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
+
+#include <mutex>
 
 namespace weft::test {
 namespace {
@@ -158,6 +161,20 @@ TEST_CASE("a sleep is never short, also beside one without end", "[core]") {
     endless.cancel();
     EXPECT_EQ(endless.join(), std::errc::operation_canceled);
   });
+}
+
+TEST_CASE("a fiber that has overrun by seconds gives way for milliseconds", "[core]") {
+  simulation({.cores = 1}).run([] {
+    const auto busy = spawn([] {
+      while (check_cancelled()) yield();
+    });
+    mutex lock;
+    burn(60s);
+    const time_point start = now();
+    for (int round = 0; round < 20; ++round) const std::lock_guard held(lock);
+    EXPECT(now() - start > 1ms && now() - start < 6ms);
+  });
+  CHECK(take_findings().failures.empty());
 }
 
 }  // namespace

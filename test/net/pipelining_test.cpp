@@ -40,8 +40,9 @@ class busy_server {
     pipeliner_.write_all(requests).value();
     poll_until([&] { return slow_begun_ == pipelined; });
 
-    // One more, if the machine paused while the pipelining fiber was giving way.
-    EXPECT(bystander_waited_for_ >= 1 && bystander_waited_for_ <= 2);
+    // It is one, unless the machine is so slow that accepting, reading and answering do not fit in
+    // the time that the pipelining fiber gives way for. Each of them then waits for one more.
+    EXPECT(bystander_waited_for_ >= 1 && bystander_waited_for_ <= 4);
     EXPECT(std::ranges::adjacent_find(sent_before_, std::greater_equal()) == sent_before_.end());
     bystander_.close();
     pipeliner_.close();
