@@ -62,6 +62,13 @@ TEST_CASE("confined process: it serves with little or no locked memory, not as r
   }
 }
 
+TEST_CASE("confined process: it serves where it may have no timers", "[reactor]") {
+  check_succeeds([] {
+    deny_system_call(SYS_timer_create, EAGAIN);
+    start_and_serve({.cores = 2, .chaos = true});
+  });
+}
+
 TEST_CASE("confined process: it keeps to a CPU set that does not start at 0", "[reactor]") {
   const std::vector<backend> drivers = backends();
   check_succeeds([&] {
