@@ -7,6 +7,7 @@
 
 #include <weft/core/detail/errno_keeper.hpp>
 #include <weft/core/detail/patient_write.hpp>
+#include <weft/core/detail/scheduler.hpp>
 #include "standard_descriptors.hpp"
 
 #include <fmt/core.h>
@@ -58,19 +59,16 @@ class text_queue {
   }
 
   /// False if there is no thread to write it.
-  bool add(std::string_view text) noexcept {
-    const std::lock_guard held(mutex_);
+  bool add(std::string_view text, bool wait_until_written) noexcept {
+    std::unique_lock held(mutex_);
     if (users_ == 0) return false;
     if (texts_accepted == texts_finished) {
       waiting_since = real_time();
       changed_.notify_all();
     }
-    ++texts_accepted;
-    if (dropped_ > 0 || queued_.size() >= most_queued) {
-      ++dropped_;
-    } else {
-      queued_ += text;
-    }
+    const std::uint64_t number = ++texts_accepted;
+    if (dropped_ > 0 || queued_.size() >= most_queued || !try_append(text)) ++dropped_;
+    if (wait_until_written) wait_patiently(held, [number] { return texts_finished >= number; });
     return true;
   }
 
@@ -91,8 +89,7 @@ class text_queue {
     if (--users_ > 0) return;
     if (texts_accepted == texts_finished) waiting_since = real_time();
     changed_.notify_all();
-    while (thread_runs_ && real_time() < end_of_patience())
-      changed_.wait_until(held, end_of_patience());
+    wait_patiently(held, [this] { return !thread_runs_; });
     const bool left_behind = thread_runs_;
     held.unlock();
     if (left_behind) reader_stalled = true;
@@ -100,6 +97,19 @@ class text_queue {
   }
 
  private:
+  bool try_append(std::string_view text) noexcept {
+    try {
+      queued_ += text;
+      return true;
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+  }
+
+  void wait_patiently(std::unique_lock<std::mutex>& held, const auto& done) noexcept {
+    while (!done() && real_time() < end_of_patience()) changed_.wait_until(held, end_of_patience());
+  }
+
   void serve() noexcept {
     ::pthread_setname_np(::pthread_self(), "weft-log");
     // A crash's handler waits for this thread, so it must not run on it.
@@ -119,6 +129,7 @@ class text_queue {
       write_batch(batch, dropped);
       held.lock();
       texts_finished = accepted;
+      changed_.notify_all();
     }
     thread_runs_ = false;
     changed_.notify_all();
@@ -158,7 +169,10 @@ void finish_before_exit() noexcept {
 
 void write_to_standard_error(std::string_view text) noexcept {
   if (text.empty()) return;
-  if (queueing_process != ::getpid() || !text_queue::instance().add(text)) write_directly(text);
+  const errno_keeper callers;
+  const bool may_block = scheduler::current() == nullptr;
+  if (queueing_process != ::getpid() || !text_queue::instance().add(text, may_block))
+    write_directly(text);
 }
 
 void write_last_words(std::string_view text) noexcept {

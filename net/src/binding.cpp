@@ -1,5 +1,6 @@
 #include "binding.hpp"
 
+#include <weft/core/detail/errno_keeper.hpp>
 #include <weft/core/detail/scheduler.hpp>
 #include <weft/core/this_fiber.hpp>
 
@@ -41,6 +42,7 @@ bool pause_between_tries() noexcept {
 }  // namespace
 
 result<void> bind_to(const descriptor& fd, const address& local) noexcept {
+  const weft::detail::errno_keeper callers;
   for (const time_point give_up = now() + wait_for_predecessor;;) {
     const bool may_be_freed = clear_abandoned_file(local);
     if (::bind(fd.get(), local.native(), local.native_size()) == 0) return {};

@@ -1,7 +1,6 @@
 #include <weft/net/socket.hpp>
 
 #include <weft/core/cancellation.hpp>
-#include <weft/core/detail/errno_keeper.hpp>
 #include <weft/core/detail/require.hpp>
 #include <weft/core/this_fiber.hpp>
 #include <weft/net/resolve.hpp>
@@ -98,7 +97,6 @@ result<std::size_t> socket::send(io_request& request) noexcept {
 
 /// 0 if the kernel has no room.
 result<std::size_t> socket::send_without_waiting(std::string_view bytes) noexcept {
-  const weft::detail::errno_keeper callers;
   ssize_t count = 0;
   const auto sent = system_call([&](int fd) {
     count = ::send(fd, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);

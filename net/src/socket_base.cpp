@@ -1,5 +1,7 @@
 #include <weft/net/socket_base.hpp>
 
+#include <weft/core/detail/errno_keeper.hpp>
+
 #include <fcntl.h>
 
 namespace weft::net {
@@ -22,6 +24,7 @@ result<void> socket_base::prepare_adoption(const descriptor& fd, int type) noexc
 }
 
 result<void> socket_base::system_call(weft::detail::function_ref<int(int)> call) const noexcept {
+  const weft::detail::errno_keeper callers;
   const weft::detail::io_handle::use held(handle_);
   if (held.fd() < 0) return errc::closed;
   if (call(held.fd()) != 0) return last_os_error();

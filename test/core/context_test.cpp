@@ -83,7 +83,8 @@ TEST_CASE("errno survives every kind of wait, and what other code does meanwhile
       for (unsigned shard = 0; shard < shards.size(); ++shard) {
         EXPECT(survives([&] { shards.call(shard, fail); }));
       }
-      socket_pair pair = connected_pair();
+      socket_pair pair;
+      EXPECT(survives([&] { pair = connected_pair(); }));
       auto writer = spawn([&] {
         sleep_for(200us).value();
         pair.near.close();

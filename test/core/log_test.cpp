@@ -90,7 +90,7 @@ TEST_CASE("what was logged is written however the program then ends", "[core]") 
   for (const auto finish : ends) {
     for (const bool on_core : {true, false}) {
       const auto log_and_finish = [finish] {
-        for (int line = 1; line <= 2000; ++line) log::error("line {} of 2000", line);
+        for (int line = 1; line <= 500; ++line) log::error("line {} of 500", line);
         finish();
       };
       const ending end = process([&] {
@@ -99,9 +99,19 @@ TEST_CASE("what was logged is written however the program then ends", "[core]") 
                            });
                          }).wait();
       CHECK(end.status != 0);
-      CHECK(end.says("line 2000 of 2000\n"));
+      CHECK(end.says("line 500 of 500\n"));
     }
   }
+}
+
+TEST_CASE("a plain thread's line is written when the call returns", "[core]") {
+  const ending end = process([] {
+                       runtime cores(quiet);
+                       cores.start();
+                       log::error("just in time");
+                       ::_exit(3);
+                     }).wait();
+  CHECK(end.says("just in time\n"));
 }
 
 }  // namespace

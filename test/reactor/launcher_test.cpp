@@ -1,5 +1,6 @@
 // Whatever a launcher leaves behind, a program serves, logs to no wrong file, and stops.
 #include <weft/core/log.hpp>
+#include <weft/fs/operations.hpp>
 #include <weft/net/listen_options.hpp>
 #include <weft/reactor/blocking.hpp>
 #include <weft/reactor/run.hpp>
@@ -37,7 +38,6 @@ constexpr int served = 7;
     pair.far.close();
     const bool answered = read_to_end(pair.near) == "served";
     meanwhile();
-    sleep_for(20ms).value();  // time for the dump
     ::kill(::getpid(), SIGTERM);
     return !sleep_until(never) && answered ? served : 1;
   });
@@ -125,6 +125,11 @@ TEST_CASE("launchers: signals that are blocked or ignored", "[reactor]") {
                            signal_listener signals{SIGHUP};
                            ::kill(::getpid(), SIGHUP);
                            signals.receive().value();
+                           poll_until([] {
+                             const std::string said =
+                                 fs::read_file("/proc/self/fd/2", 1 << 20).value();
+                             return said.find("fiber(s) on") != std::string::npos;
+                           });
                          });
                        }).wait();
     CHECK(end.status == served);

@@ -1,7 +1,9 @@
 // Logging to standard error that never makes a core wait for the reader.
 //
-// While a runtime runs, a line goes to a buffer that a thread writes out, in order. If 4 MiB are
-// waiting, further lines are dropped and counted. `exit`, `abort` and a crash wait for the buffer.
+// On a core, a line goes to a buffer that a thread writes out, in order. If 4 MiB are waiting,
+// further lines are dropped and counted. `exit`, `abort` and a crash wait for the buffer. On a
+// plain thread, a line has been written when the call returns, unless the reader has stopped
+// reading.
 #pragma once
 
 #include <weft/core/detail/format_text.hpp>

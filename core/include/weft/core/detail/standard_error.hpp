@@ -1,7 +1,7 @@
 // The one way to standard error, for the log and for the runtime's own reports.
 //
 // While a runtime runs, text is queued and a thread writes it, so a reader that is slow holds up
-// nobody else. At other times the caller writes it. A runtime's stop, `exit` and a crash all
+// no core. At other times the caller writes it. A runtime's stop, `exit` and a crash all
 // wait for the queue first, but not for a reader that has stopped reading.
 #pragma once
 
@@ -9,7 +9,8 @@
 
 namespace weft::detail {
 
-/// Any thread. If 4 MiB are queued, the text is dropped, and a later line says so.
+/// A core never waits, and a plain thread waits until the text is written. If 4 MiB are queued, the
+/// text is dropped, and a later line says so.
 void write_to_standard_error(std::string_view text) noexcept;
 
 /// Waits for what is queued, and then writes `text` itself. Safe in a signal handler.
