@@ -92,8 +92,11 @@ TEST_CASE("requests are routed, and pipelined ones answered in order", "[net]") 
 TEST_CASE("unknown paths and methods, HEAD, and HTTP/1.0", "[net]") {
   on_plain_runtime([] {
     const test_server server = start_server();
-    for (const char* target : {"/nothing", "/stream/", "/users//files/x", "/users/u/files", "*"}) {
+    for (const char* target : {"/nothing", "/stream/", "/users//files/x", "/users/u/files"}) {
       EXPECT_EQ(only_status(server, get(target)), 404);
+    }
+    for (const char* start : {"OPTIONS *", "CONNECT a:80"}) {
+      EXPECT_EQ(only_status(server, fmt::format("{} HTTP/1.1\r\nHost: a\r\n\r\n", start)), 404);
     }
     EXPECT(answer_to(server, "DELETE / HTTP/1.1\r\nHost: a\r\n\r\n")
                .starts_with("HTTP/1.1 405 Method Not Allowed\r\nAllow: GET, HEAD\r\n"));
@@ -223,6 +226,8 @@ TEST_CASE("malformed and ambiguous requests are refused, and nothing after them 
              get("/%zz"),
              get("/a b"),
              get("stream"),
+             get("*"),
+             std::string("CONNECT a HTTP/1.1\r\nHost: a\r\n\r\n"),
              get("/100%?q=1"),
              get("http:///"),
              get("http://user@a/"),
@@ -265,8 +270,8 @@ TEST_CASE("a host must be well formed, and that of a URL wins over the header", 
          {"Example.COM", "a_b.:80", "10.0.0.1:", "[::1]:8080", "[fe80::1%25lo]"}) {
       EXPECT_EQ(answer_to(server, with_host(host)), ok(host));
     }
-    for (const char* host :
-         {"a b", "", ":80", "a/b", "a@b", "a:b", "a:1:2", "[::1", "[::1]x", "[]", "a<b"}) {
+    for (const char* host : {"a b", "", ":80", "a/b", "a@b", "a:b", "a:1:2", "[::1", "[::1]x", "[]",
+                             "a<b", "%zz", "[foo]", "..", "a..b"}) {
       EXPECT_EQ(only_status(server, with_host(host)), 400);
     }
     EXPECT_EQ(answer_to(server, get("HTTP://b:81/host?x=/y") + get("/host")), ok("b:81") + ok("a"));

@@ -162,7 +162,11 @@ class request_parser final : public beast::http::basic_parser<true> {
       throw refusal{400, "the Host header is not a host with an optional port"};
     }
     const auto [authority, path, query] = split_target(into_.target_);
-    if (!path.starts_with('/') && path != "*" && into_.method_ != "CONNECT") {
+    const std::string_view whole = into_.target_;
+    const bool has_form_of_its_method =
+        (into_.method_ == "OPTIONS" && whole == "*") ||
+        (into_.method_ == "CONNECT" && is_host_and_port(whole) && whole.find(':') != not_found);
+    if (!path.starts_with('/') && !has_form_of_its_method) {
       throw refusal{400, "the target must be a path that begins with /, or a whole URL"};
     }
     if (has_broken_escape(path)) {

@@ -2,7 +2,9 @@
 
 #include "text.hpp"
 
+#include <arpa/inet.h>
 #include <algorithm>
+#include <array>
 
 namespace weft::http::detail {
 namespace {
@@ -23,6 +25,21 @@ bool has_only_letters_digits_or(std::string_view marks, std::string_view text) n
 
 bool is_scheme(std::string_view text) noexcept {
   return !text.empty() && is_letter(text.front()) && has_only_letters_digits_or("+-.", text);
+}
+
+/// No name has two dots in a row, and a handler may build a path from it.
+bool is_host_name(std::string_view text) noexcept {
+  return !text.empty() && text != "." && has_only_letters_digits_or(".-_~%!$&'()*+,;=", text) &&
+         text.find("..") == std::string_view::npos && !has_broken_escape(text);
+}
+
+/// With or without "%" and an interface after it.
+bool is_ipv6_address(std::string_view text) noexcept {
+  std::array<char, INET6_ADDRSTRLEN + 1> digits{};
+  cut(text, '%').copy(digits.data(), digits.size() - 1);
+  in6_addr unused{};
+  return ::inet_pton(AF_INET6, digits.data(), &unused) == 1 &&
+         has_only_letters_digits_or(".-_", text);
 }
 
 }  // namespace
@@ -49,7 +66,7 @@ bool is_host_and_port(std::string_view text) noexcept {
   if (bracketed && end == std::string_view::npos) return false;
   const std::string_view host = bracketed ? text.substr(1, end - 1) : text.substr(0, end);
   const std::string_view port = text.substr(host.size() + (bracketed ? 2 : 0));
-  return !host.empty() && has_only_letters_digits_or(".-:_~%!$&'()*+,;=", host) &&
+  return (bracketed ? is_ipv6_address(host) : is_host_name(host)) &&
          (port.empty() || (port.front() == ':' && std::ranges::all_of(port.substr(1), is_digit)));
 }
 
