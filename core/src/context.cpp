@@ -1,6 +1,7 @@
 #include <weft/core/detail/context.hpp>
 
 #include <weft/core/detail/float_mode.hpp>
+#include "float_flags.hpp"
 #include "sanitizers.hpp"
 
 #include <boost/context/detail/fcontext.hpp>
@@ -30,6 +31,7 @@ struct exception_state {
 struct thread_state {
   exception_state exceptions;
   int error_number = 0;
+  std::uint32_t float_flags = 0;
 };
 
 bool has_shadow_stack() {
@@ -101,6 +103,8 @@ struct context_arrival {
 #endif
     std::memcpy(switcher.exception_state_, &own.exceptions, sizeof own.exceptions);
     switcher.thread_errno() = own.error_number;
+    if (own.float_flags != switcher.float_flags_) [[unlikely]]
+      float_flags::set(own.float_flags);
     return switcher;
   }
 
@@ -111,6 +115,7 @@ struct context_arrival {
     // With no call of this context outstanding, the next one's returns are predicted.
     context_switcher& last = switcher.entry_(switcher);
     void* const target = last.final_target_->resume_point;
+    last.float_flags_ = float_flags::current();
     announce_switch(nullptr, *last.final_target_);
     fcontext::jump_fcontext(target, &last);
   }
@@ -148,7 +153,8 @@ void context_switcher::prepare(context& fresh) noexcept {
 
 [[gnu::always_inline]] inline context_switcher& context_switcher::jump_once(context& from,
                                                                             context& to) noexcept {
-  thread_state own{.exceptions = {}, .error_number = *errno_};
+  float_flags_ = float_flags::current();
+  thread_state own{.exceptions = {}, .error_number = *errno_, .float_flags = float_flags_};
   std::memcpy(static_cast<void*>(&own.exceptions), exception_state_, sizeof own.exceptions);
   float_mode mode;
   if constexpr (!float_mode::kept_by_switch) mode = float_mode::current();

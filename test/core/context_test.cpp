@@ -123,6 +123,31 @@ TEST_CASE("the rounding mode passes from a fiber to its work, and to nobody else
   });
 }
 
+template <class Number>
+void divide_by_zero() {
+  const volatile Number zero = 0;
+  [[maybe_unused]] const volatile Number infinity = 1 / zero;
+}
+
+TEMPLATE_TEST_CASE("a fiber's floating-point exceptions are its own", "[core]", double,
+                   long double) {
+  on_all_variants([] {
+    in_parallel(6, [&](unsigned index) {
+      std::feclearexcept(FE_ALL_EXCEPT);
+      const bool raises = index % 3 == 0;
+      if (raises) divide_by_zero<TestType>();
+      if (index % 3 == 1) ::feenableexcept(FE_DIVBYZERO);
+      for (int turn = 0; turn < 10; ++turn) {
+        if (raises) spawn(divide_by_zero<TestType>).join();
+        yield();
+        const volatile TestType one = 1;
+        EXPECT(one + one == 2);  // another's exception would trap here
+        EXPECT_EQ(std::fetestexcept(FE_DIVBYZERO) != 0, raises);
+      }
+    });
+  });
+}
+
 /// `std::uncaught_exceptions` is declared pure, so a compiler may reuse its answer otherwise.
 [[gnu::noinline]] int exceptions_in_flight() {
   asm volatile("" ::: "memory");

@@ -5,6 +5,7 @@
 #include <weft/core/detail/function_ref.hpp>
 
 #include <cstddef>
+#include <cstdint>
 
 namespace weft::detail {
 
@@ -63,6 +64,7 @@ class context_switcher {
   context* leaving_ = nullptr;
   void* exception_state_ = nullptr;
   int* errno_ = nullptr;
+  std::uint32_t float_flags_ = 0;  // as the leaving context has left them
   const function_ref<void()>* look_ = nullptr;
   context* visited_ = nullptr;
   context* final_target_ = nullptr;

@@ -23,7 +23,8 @@ class float_mode {
 
   void apply() const noexcept {
     const std::uint32_t sse = sse_;
-    asm volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(sse), "m"(x87_));
+    // An x87 exception that is on record would trap as soon as this mode unmasks it.
+    asm volatile("ldmxcsr %0\n\tfnclex\n\tfldcw %1" : : "m"(sse), "m"(x87_));
   }
 
   bool operator==(const float_mode& other) const noexcept {
