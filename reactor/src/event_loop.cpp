@@ -100,6 +100,11 @@ void event_loop::answer_calls() noexcept {
   while (call_message* call = calls.pop_front()) {
     const bool has_caller = call->caller.fiber != nullptr;  // if not, the work frees the message
     call->work();
+    if (const float_mode mode = float_mode::current(); mode != fibers.loop_float_mode)
+        [[unlikely]] {
+      if (has_caller) call->mode = mode;
+      fibers.loop_float_mode.apply();
+    }
     fibers.counters.add(has_caller ? counter::calls_answered : counter::posts_run);
     if (has_caller) reply(*call);
     ++count;

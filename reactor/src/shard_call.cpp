@@ -37,27 +37,31 @@ void run_inline(scheduler& here, function_ref<void()> work) noexcept {
   here.counters.add(counter::calls_inline);
 }
 
+/// As with an inline call, `work` computes in the caller's floating-point mode, and the caller gets
+/// what it does to that mode.
 void call_by_message(scheduler& here, unsigned core, function_ref<void()> work) {
   wait waiting(*here.running());
   event_loop& own = event_loop::of(here);
   const bool stays = !(waiting.fiber().movable && here.settings().fibers_move);
+  const float_mode mode = float_mode::current();
+  const auto in_callers_mode = [&] {
+    mode.apply();
+    work();
+  };
   alignas(cache_line) call_message message{
-      .work = work, .caller = waiting.ticket(), .reply_to = stays ? &own : nullptr};
+      .work = mode == here.loop_float_mode ? work : function_ref<void()>(in_callers_mode),
+      .caller = waiting.ticket(),
+      .reply_to = stays ? &own : nullptr,
+      .mode = here.loop_float_mode};
   own.call(event_loop::of(here.checked_peer(core)), message);
   waiting.block_regardless();
+  if (message.mode != mode) message.mode.apply();
 }
 
 /// One core's part of `call_on_cores`.
 struct part {
   void operator()() noexcept {
-    if (mode) {
-      run_in_mode(*mode, [this] { run(); });
-    } else {
-      run();
-    }
-  }
-
-  void run() noexcept {
+    if (mode) mode->apply();
     try {
       (*work)(core);
     } catch (...) {
@@ -95,12 +99,8 @@ void call_on_core(unsigned core, function_ref<void()> work) {
   if (is_inline(here, core)) {
     run_inline(here, work);
     here.spend_budget();
-    return;
-  }
-  if (const float_mode mode = float_mode::current(); mode == here.loop_float_mode) [[likely]] {
-    call_by_message(here, core, work);
   } else {
-    call_by_message(here, core, [&] { run_in_mode(mode, work); });
+    call_by_message(here, core, work);
   }
 }
 
@@ -122,7 +122,10 @@ void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)>
   if (send_in_order(here, parts)) {
     waiting.block_regardless();
   } else {
+    // Several shards could not all leave their mode to the caller, so none does.
+    parts.front().mode.reset();
     run_inline(here, parts.front());
+    if (float_mode::current() != mode) mode.apply();
     here.spend_budget();
   }
 

@@ -123,6 +123,25 @@ TEST_CASE("the rounding mode passes from a fiber to its work, and to nobody else
   });
 }
 
+TEST_CASE("a call leaves the rounding mode to its caller, wherever it ran", "[core]") {
+  on_all_variants([] {
+    sharded<int> shards;
+    const auto usual = rounding();
+    const auto round = [](int direction) {
+      return [direction](int& /*shard*/) { std::fesetround(direction); };
+    };
+    for (unsigned core = 0; core < core_count(); ++core) {
+      for (const int direction : {FE_DOWNWARD, FE_TONEAREST}) {
+        shards.call(core, round(direction));
+        EXPECT_EQ(std::fegetround(), direction);
+      }
+      shards.call_all(round(FE_UPWARD));
+      EXPECT(shards.call(core, [](int& /*shard*/) { return rounding(); }) == usual);
+      EXPECT(rounding() == usual);
+    }
+  });
+}
+
 template <class Number>
 void divide_by_zero() {
   const volatile Number zero = 0;

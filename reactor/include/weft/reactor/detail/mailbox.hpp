@@ -11,6 +11,7 @@
 #pragma once
 
 #include <weft/core/detail/fiber_record.hpp>
+#include <weft/core/detail/float_mode.hpp>
 #include <weft/core/detail/function_ref.hpp>
 #include <weft/core/detail/spin_lock.hpp>
 #include <weft/reactor/detail/inbox.hpp>
@@ -35,6 +36,10 @@ struct call_message {  // NOLINT(cppcoreguidelines-pro-type-member-init): `work`
   event_loop* reply_to = nullptr;
   call_message* next = nullptr;
   const void* earlier = nullptr;  ///< Only ever prefetched.
+
+  /// The floating-point mode that the work left. This lies past the cache line that travels, and is
+  /// only written if that mode is not the loop's.
+  float_mode mode{};
 };
 
 struct alignas(cache_line) mailbox {
