@@ -5,7 +5,9 @@
 namespace weft::detail {
 
 blocking_pool::blocking_pool(const config& settings) noexcept
-    : most_threads_(settings.blocking_threads), keep_alive_(settings.blocking_keep_alive) {}
+    : most_threads_(settings.blocking_threads),
+      keep_alive_(settings.blocking_keep_alive),
+      stack_size_(settings.stack_size) {}
 
 blocking_pool::~blocking_pool() {
   std::unique_lock held(mutex_);
@@ -27,7 +29,7 @@ result<void> blocking_pool::submit(job& work) noexcept {
       static_cast<blocking_pool*>(self)->serve();
       return nullptr;
     };
-    const auto started = start_thread("weft-blocking", main, this);
+    const auto started = start_thread("weft-blocking", main, this, {.least = stack_size_});
     if (!started && threads_ == 0) return started.error();
     if (started) ++threads_;
   }

@@ -50,6 +50,7 @@ class blocking_pool {
 
   unsigned most_threads_;
   duration keep_alive_;
+  std::size_t stack_size_;
 
   std::mutex mutex_;
   intrusive_list<job> queue_;

@@ -1,3 +1,4 @@
+#include <weft/reactor/blocking.hpp>
 #include <weft/reactor/runtime.hpp>
 #include <weft/reactor/sharded.hpp>
 #include "support/confine.hpp"
@@ -29,7 +30,7 @@ TEST_CASE("a fiber gets the stack size that it asks for", "[core]") {
   });
 }
 
-TEST_CASE("a fiber has as much stack as a thread, and so has a call on any core", "[core]") {
+TEST_CASE("a fiber has as much stack as a thread, and so has the work that it hands on", "[core]") {
   check_succeeds([] {
     // The system's default for threads follows `ulimit -s`, and is only 2 MiB if that is unlimited.
     pthread_attr_t small;
@@ -40,6 +41,7 @@ TEST_CASE("a fiber has as much stack as a thread, and so has a call on any core"
       EXPECT_EQ(current_config().stack_size, 8 << 20);
       EXPECT_EQ(use_stack<1 << 20>(6), 6);
       sharded<int>().call_all([](int& /*own*/) { EXPECT_EQ(use_stack<1 << 20>(6), 6); });
+      EXPECT_EQ(*blocking([] { return use_stack<1 << 20>(6); }), 6);
       EXPECT(std::regex_match("Bearer " + std::string(1000, 'x'),
                               std::regex("Bearer [A-Za-z0-9._-]+")));
     });
