@@ -6,8 +6,19 @@
 
 #include <unistd.h>
 #include <cstdio>
+#include <thread>
 
 namespace weft::net {
+namespace {
+
+/// If standard output has no room, a thread waits for it, so that serving need not.
+void announce(const std::string& line) {
+  using weft::detail::write_patiently;
+  if (write_patiently(STDOUT_FILENO, line, duration::zero())) return;
+  std::thread([line] { write_patiently(STDOUT_FILENO, line, duration::max()); }).detach();
+}
+
+}  // namespace
 
 listen_options::listen_options(command_line& options, std::uint16_t default_port)
     : port_(default_port) {
@@ -21,9 +32,7 @@ listen_options::listen_options(command_line& options, std::uint16_t default_port
 listener listen_options::listen() const {
   listener bound = net::listen(join_host_port(host_, port_));
   static_cast<void>(std::fflush(stdout));  // what the program has printed comes first
-  weft::detail::write_patiently(STDOUT_FILENO,
-                                fmt::format("listening on {}\n", bound.local_address().to_string()),
-                                weft::detail::patience_with_readers);
+  announce(fmt::format("listening on {}\n", bound.local_address().to_string()));
   return bound;
 }
 

@@ -40,9 +40,10 @@ void on_crash(int signal, siginfo_t* about, void* context) {
     }
   }
   if (signal_action::pass_on(signal, about, context)) return;
-  // On return the instruction faults again, so a core dump shows the right place.
+  // On return the instruction faults again, so a core dump shows the right place. A breakpoint
+  // may have been stepped over already.
   signal_action::withdraw(signal);
-  if (!from_kernel) std::ignore = std::raise(signal);
+  if (!from_kernel || signal == SIGTRAP) std::ignore = std::raise(signal);
 }
 
 }  // namespace

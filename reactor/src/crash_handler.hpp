@@ -8,7 +8,7 @@
 
 namespace weft::detail {
 
-inline constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+inline constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
 
 /// Catches those signals for as long as any of these lives. Each then goes on to whatever would
 /// have had it otherwise.

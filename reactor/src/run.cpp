@@ -15,6 +15,7 @@
 #include <cstdio>
 #include <fstream>
 #include <optional>
+#include <set>
 #include <thread>
 
 namespace weft::detail {
@@ -109,15 +110,20 @@ void allow_all_descriptors() noexcept {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/// A reader of the program's output that has gone should fail the write, and not end the service.
 /// Unlike an ignored signal, a handler does not pass to the programs that this one starts.
-void survive_broken_pipes() noexcept {
+void survive(int signal) noexcept {
   struct sigaction action{};
-  ::sigaction(SIGPIPE, nullptr, &action);
+  ::sigaction(signal, nullptr, &action);
   if (action.sa_handler != SIG_DFL) return;
   action.sa_handler = [](int /*signal*/) {};
   action.sa_flags = SA_RESTART | SA_ONSTACK;
-  ::sigaction(SIGPIPE, &action, nullptr);
+  ::sigaction(signal, &action, nullptr);
+}
+
+/// How many CPUs the cores have between them.
+std::size_t cpus_for(const config& settings) {
+  if (settings.cpus.empty()) return available_cores();
+  return std::set(settings.cpus.begin(), settings.cpus.end()).size();
 }
 
 /// Whole or not at all, for whoever may be reading it.
@@ -153,14 +159,15 @@ int run_program(command_line& options, int argc, const char* const* argv,
                 function_ref<int()> body) {
   if (const auto status = options.parse(argc, argv)) return *status;
   try {
-    if (const unsigned available = available_cores(); options.settings.cores > available) {
+    if (const std::size_t available = cpus_for(options.settings);
+        options.settings.cores > available) {
       options.complain(fmt::format("warning: {} cores will share the {} CPU(s) that are allowed",
                                    options.settings.cores, available));
     }
     allow_all_descriptors();
-    survive_broken_pipes();
-    // A write past `ulimit -f` should fail as one on a full disk does, and not end the process.
-    static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+    // A write to a reader that has gone, or past `ulimit -f`, should fail and not end the service.
+    survive(SIGPIPE);
+    survive(SIGXFSZ);
     return run_until_stopped(options, body);
   } catch (...) {
     if (is_cancellation(std::current_exception())) return 0;

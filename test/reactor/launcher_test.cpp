@@ -4,6 +4,7 @@
 #include <weft/net/listen_options.hpp>
 #include <weft/reactor/blocking.hpp>
 #include <weft/reactor/run.hpp>
+#include <weft/reactor/runtime.hpp>
 #include <weft/reactor/signals.hpp>
 #include "support/process.hpp"
 #include "support/sockets.hpp"
@@ -111,6 +112,36 @@ TEST_CASE("launchers: a reader of the output that does not read", "[reactor]") {
             .status == 128 + SIGABRT);
 }
 
+TEST_CASE("launchers: a reader of the output that is late still hears the address", "[reactor]") {
+  check_succeeds([] {
+    const descriptor reader = redirect_output_to_a_pipe();
+    std::string text(static_cast<std::size_t>(::fcntl(reader.get(), F_GETPIPE_SZ)), 'x');
+    EXPECT_EQ(::write(STDOUT_FILENO, text.data(), text.size()), std::ssize(text));
+    command_line options;
+    const net::listen_options where(options, 0);
+    runtime({.cores = 1, .stall_after = {}}).run([&] { static_cast<void>(where.listen()); });
+    while (text.find("listening on 127.0.0.1:") == std::string::npos) {
+      if (!EXPECT(::read(reader.get(), text.data(), text.size()) > 0)) return;
+    }
+  });
+}
+
+TEST_CASE("launchers: a program that a fiber starts has the usual signals", "[reactor]") {
+  check_succeeds([] {
+    const std::array arguments{"program", "--cores=1"};
+    for (const int signal : {SIGPIPE, SIGXFSZ}) {
+      static_cast<void>(std::signal(signal, SIG_DFL));
+      weft::run(2, arguments.data(), [&] {
+        EXPECT_EQ(std::raise(signal), 0);
+        const std::string command = fmt::format("ulimit -c 0; kill -{} $$", signal);
+        // NOLINTNEXTLINE(cert-env33-c, concurrency-mt-unsafe): the child is what is tested
+        const int status = *blocking([&] { return std::system(command.c_str()); });
+        EXPECT(WIFSIGNALED(status));
+      });
+    }
+  });
+}
+
 TEST_CASE("launchers: signals that are blocked or ignored", "[reactor]") {
   for (const bool blocked : {true, false}) {
     const ending end = process([blocked] {
@@ -153,12 +184,13 @@ TEST_CASE("launchers: as process 1 it stops, and a second signal ends it", "[rea
   });
   NEEDS(status != no_namespace, "a user namespace");
   CHECK(status == served);
-  CHECK(as_process_1([] {
-          for (int signals = 0; signals < 10; ++signals) {
-            ::kill(::getpid(), SIGINT);
-            std::this_thread::sleep_for(400ms);
-          }
-        }) == 128 + SIGINT);
+  const auto insist = [] {
+    for (int signals = 0; signals < 10; ++signals) {
+      ::kill(::getpid(), SIGINT);
+      std::this_thread::sleep_for(400ms);
+    }
+  };
+  CHECK(as_process_1(insist) == 128 + SIGINT);
 }
 
 }  // namespace
