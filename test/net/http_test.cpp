@@ -224,6 +224,7 @@ TEST_CASE("malformed and ambiguous requests are refused, and nothing after them 
              std::string("GET / HTTP/1.1\r\n\r\n"),
              std::string("hello\r\n\r\n"),
              get("/%zz"),
+             get("/users/a%00b"),
              get("/a b"),
              get("stream"),
              get("*"),

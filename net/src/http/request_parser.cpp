@@ -172,6 +172,8 @@ class request_parser final : public beast::http::basic_parser<true> {
     if (has_broken_escape(path)) {
       throw refusal{400, "a % in the path must be followed by two hexadecimal digits"};
     }
+    // It would cut the path short in any C function that a handler gives it to.
+    if (path.find("%00") != not_found) throw refusal{400, "the path must not hold a zero byte"};
     if (!authority) return;
     if (!is_host_and_port(*authority)) {
       throw refusal{400, "the target's URL does not have a host with an optional port"};
