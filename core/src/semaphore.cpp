@@ -48,7 +48,7 @@ void semaphore::release(std::size_t units) noexcept {
 void semaphore::give_back(std::size_t units, std::size_t total) noexcept {
   detail::wake_guard held(lock_);
   if (units > total - available_)
-    detail::panic("more was released than was held: is an unlock() without its lock()?");
+    detail::panic("a mutex, shared_mutex or semaphore was released more often than it was taken");
   available_ += units;
   serve_waiters(held);
 }

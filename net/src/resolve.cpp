@@ -15,7 +15,7 @@ result<std::vector<address>> resolve(std::string_view text) {
       name->host.find(':') != std::string::npos) {
     return literal.error();
   }
-  const auto allowed = weft::detail::begin_operation("a host name in resolve() or listen()");
+  const auto allowed = weft::detail::begin_operation("resolve(), or listen() with a host name,");
   return allowed ? detail::look_up(*name) : allowed.error();
 }
 

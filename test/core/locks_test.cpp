@@ -220,7 +220,7 @@ TEST_CASE("misuse of locks stops with a message", "[sync]") {
     event flag;
     waiter = start([&] { return flag.wait(); });
   });
-  check_panics("an unlock() without its lock()", [] { mutex().unlock(); });
+  check_panics("released more often than it was taken", [] { mutex().unlock(); });
   const ending end = process([] { mutex().lock(); }).wait();
   CHECK(end.says("mutex::lock() was used on a thread that is not one of weft's cores"));
 }
