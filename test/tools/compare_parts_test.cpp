@@ -208,9 +208,14 @@ TEST_CASE("a verdict tells wins, losses and ties from the spread over the repeat
         "ms); it "
         "makes no clear difference with b and d.");
   for (auto& arm : measured.loads[0].arms) {
-    for (auto& run : arm.runs) run.overloaded = true;
+    for (auto& run : arm.runs) {
+      run.overloaded = true;
+      run.judged.max_us = 2 * run.judged.p99_us;
+    }
   }
-  CHECK(verdict_for(measured).ends_with("it is overloaded too with a (lower --rate)."));
+  CHECK(
+      verdict_for(measured).ends_with("it is overloaded too with a (longest wait from 2 ms to "
+                                      "200 µs; a p99 needs a lower --rate)."));
   CHECK(compare::contrast_of({99, 99.2, 99.5}, {100, 100, 101}) == compare::contrast::unclear);
 }
 

@@ -38,6 +38,13 @@ bool is_overloaded(const arm_figures& arm) {
   return 2 * std::ranges::count_if(arm.runs, &run_figures::overloaded) > std::ssize(arm.runs);
 }
 
+double longest_wait(const arm_figures& arm) {
+  std::vector<double> waits;
+  waits.reserve(arm.runs.size());
+  for (const run_figures& run : arm.runs) waits.push_back(run.judged.max_us);
+  return median(waits);
+}
+
 change change_to(const arm_figures& arm, const arm_figures& off) {
   const auto classify = [](contrast found, contrast good) {
     return found == contrast::unclear ? change::unclear
@@ -55,7 +62,11 @@ change change_to(const arm_figures& arm, const arm_figures& off) {
             fmt::format("from {} to {}{} requests/s", spell_number(median(capacities_of(off))),
                         may_be_more ? "at least " : "", spell_number(median(capacities_of(arm))))};
   }
-  if (is_overloaded(arm) && is_overloaded(off)) return {change::overload, "lower --rate"};
+  if (is_overloaded(arm) && is_overloaded(off)) {
+    return {change::overload,
+            fmt::format("longest wait from {} to {}; a p99 needs a lower --rate",
+                        spell_time(longest_wait(off)), spell_time(longest_wait(arm)))};
+  }
   return {classify(contrast_of(judged_p99s(arm), judged_p99s(off)), contrast::lower),
           fmt::format("{}p99 from {} to {}",
                       searched && !target_met ? "neither meets the target; " : "",
@@ -88,7 +99,7 @@ std::string price_of_stealing(const results& measured) {
 /// Why the verdict says less than it might.
 std::string caveat_for(const results& measured) {
   if (measured.settings.repeats < fewest_repeats)
-    return ", since fewer than three repeats show no spread";
+    return ". Only three repeats or more can show a clear difference";
   if (measured.settings.own_server && measured.driver.empty())
     return ", if the server obeys WEFT_STEAL, which it did not confirm";
   return {};
