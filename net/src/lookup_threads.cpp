@@ -86,7 +86,7 @@ class lookup_threads {
     }
     // Everything that can throw comes before the queue is changed.
     std::list added{std::make_shared<lookup>()};
-    const std::shared_ptr<lookup> fresh = added.front();
+    std::shared_ptr<lookup> fresh = added.front();
     fresh->name = name;
     fresh->place_in_queue = added.begin();
     in_progress_.emplace(name, fresh);

@@ -6,7 +6,7 @@
 namespace weft::detail {
 
 struct stack_size_choice {
-  std::size_t size;
+  std::size_t size = 0;
   const char* reduced_by = nullptr;  ///< What ruled out the usual size, if anything did.
 };
 

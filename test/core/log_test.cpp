@@ -80,12 +80,13 @@ TEST_CASE("what was logged before a fatal mistake is written before its message"
 }
 
 TEST_CASE("what was logged is written however the program then ends", "[core]") {
-  const std::array<void (*)(), 6> ends{
+  const std::array<void (*)(), 7> ends{
       [] { std::exit(3); },  // NOLINT(concurrency-mt-unsafe): that is the test
       [] { std::quick_exit(3); },
       [] { std::abort(); },
       [] { std::terminate(); },
       [] { __builtin_trap(); },
+      [] { static_cast<void>(std::raise(SIGTRAP)); },
       [] { static_cast<void>(std::raise(SIGSEGV)); }};
   for (const auto finish : ends) {
     for (const bool on_core : {true, false}) {

@@ -120,7 +120,8 @@ TEST_CASE("stack overflow: an inline call's is its fiber's, and other faults are
 
 TEST_CASE("fibers hold stack memory only while they run, and a burst's goes back", "[core]") {
   NEEDS_NO_SANITIZER();  // a sanitizer's own memory would swamp the figures
-  run({{.cores = 1}}, [] {
+  // So would the symbols that a stall report reads.
+  run({{.cores = 1, .stall_after = {}}}, [] {
     constexpr std::size_t count = 10'000;
     constexpr std::size_t page_kib = 4;
     const std::size_t before = status_kib("RssAnon");

@@ -292,7 +292,7 @@ TEST_CASE("dumps do no harm while fibers load and unload libraries", "[reactor]"
         runtime cores({.cores = 2, .stall_after = {}});
         cores.start();
         std::atomic<const void*> inside{nullptr};
-        auto loader = cores.submit(on_core(0), [&] {
+        cores.submit(on_core(0), [&] {
           for (; check_cancelled(); maybe_yield()) {
             void* const library = ::dlopen(WEFT_BUILD_DIR "/test/loadable.so", RTLD_NOW);
             if (!EXPECT(library != nullptr)) return;
@@ -300,7 +300,7 @@ TEST_CASE("dumps do no harm while fibers load and unload libraries", "[reactor]"
             ::dlclose(library);
           }
         });
-        auto blocker = cores.submit(on_core(1), [&] {
+        cores.submit(on_core(1), [&] {
           for (; check_cancelled(); yield()) block_over(inside);
         });
         for (int dumps = 0; dumps < scaled(30); ++dumps)

@@ -6,6 +6,7 @@
 #include <weft/reactor/run.hpp>
 #include <weft/reactor/runtime.hpp>
 #include <weft/reactor/signals.hpp>
+#include "support/confine.hpp"
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 #include "support/variants.hpp"

@@ -175,6 +175,7 @@ TEST_CASE("rescue: a pinned fiber's completion waits for its own core", "[steal]
 }
 
 TEST_CASE("rescue: a core that waits for a lock of the system's", "[steal]") {
+  NEEDS_NO_SANITIZER();  // ThreadSanitizer holds a signal back until such a wait has ended
   for (const backend driver : backends()) {
     run({{.cores = 2, .steal = steal_mode::on, .backend = driver}}, [] {
       socket_pair pair = connected_pair();

@@ -5,7 +5,7 @@
 
 /// On the main thread: ends the test as skipped unless `condition` holds.
 #define NEEDS(condition, what) \
-  if (!(condition)) return weft::test::skip(what)
+  if (const bool met = (condition); !met) return weft::test::skip(what)
 
 #define NEEDS_IO_URING() NEEDS(weft::test::has_io_uring(), "io_uring")
 #define NEEDS_NO_SANITIZER() NEEDS(!weft::test::sanitized(), "a build without a sanitizer")
