@@ -324,6 +324,7 @@ TEST_CASE("dumps do no harm while fibers load and unload libraries", "[reactor]"
 }
 
 TEST_CASE("a backtrace through wrong unwinding tables ends there, and does no harm", "[reactor]") {
+  NEEDS_NO_SANITIZER();  // ThreadSanitizer blocks every signal while a handler runs
   const ending end = with_stalls_reported({.cores = 1}, [] {
     call_with_wrong_tables(compute_until_reported);
     const auto waiter =

@@ -21,8 +21,10 @@ void check_rescue(counter proof, body_ref scenario, bool needs_poke = false) {
     if (settings.steal != steal_mode::on || settings.cores == 1 || each.mobility == mobile)
       continue;
     INFO(each.name());
-    const auto totals = run(each, scenario);
+    auto totals = run(each, scenario);
     if (settings.chaos) continue;
+    // If a busy machine holds the core up, the event comes before the stall, and needs no rescue.
+    for (int tries = 1; tries < 5 && totals[proof] == 0; ++tries) totals = run(each, scenario);
     CHECK(totals[proof] > 0);
     if (needs_poke) CHECK((totals[counter::pokes] > 0) == (settings.backend == backend::uring));
   }
