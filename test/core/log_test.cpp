@@ -46,6 +46,7 @@ TEST_CASE("a log that nobody reads holds up no core, and says what it dropped", 
         ::dup2(ends[1], STDERR_FILENO);
         constexpr std::size_t lines = 12'000;
         std::string all;
+        std::atomic<bool> flowing{false};
         std::jthread reader;
         runtime(quiet).run([&] {
           for (std::size_t line = 0; line < lines; ++line) log::info("{:1000}", line);
@@ -53,8 +54,11 @@ TEST_CASE("a log that nobody reads holds up no core, and says what it dropped", 
             std::array<char, 65536> piece{};
             for (ssize_t count = 0; (count = ::read(ends[0], piece.data(), piece.size())) > 0;) {
               all.append(piece.data(), static_cast<std::size_t>(count));
+              flowing = all.size() > (2 << 20);
             }
           });
+          // A stop would not wait for a reader that has taken nothing for two seconds.
+          poll_until([&] { return flowing.load(); });
         });
         ::dup2(real_stderr, STDERR_FILENO);
         ::close(ends[1]);
