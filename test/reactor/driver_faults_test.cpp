@@ -154,6 +154,9 @@ TEST_CASE("driver faults: EINTR and EAGAIN on sockets are retried, and lose noth
           std::array<char, 16> bytes{};
           EXPECT_EQ(mailbox.receive_from(bytes).value().size, 8);
         }
+        // In a slow build the cores may have been too busy to wait in the kernel so far.
+        for (int naps = 0; naps < 100 && faults.back().strikes() == 0; ++naps)
+          sleep_for(5ms).value();
         for (const io_fault& each : faults) EXPECT(each.strikes() > 0);
       });
     }
