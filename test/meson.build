@@ -53,8 +53,6 @@ test_sources = files(
   'net/serve_test.cpp',
   'net/socket_kinds_test.cpp',
   'net/socket_test.cpp',
-  'fs/append_log_test.cpp',
-  'fs/file_test.cpp',
   'apps/httpd_test.cpp',
   'apps/key_index_test.cpp',
   'apps/kv_durability_test.cpp',
@@ -68,6 +66,7 @@ test_sources = files(
   'tools/simulated_loads_test.cpp',
   'tools/soak_test.cpp',
 )
+subdir('fs')
 test_arguments = [
   '-DWEFT_CATCH2_MAJOR=' + catch2_dep.version().split('.')[0],
   '-DWEFT_SANITIZED=@0@'.format(sanitized.to_int()),
