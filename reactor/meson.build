@@ -1,6 +1,7 @@
 sources += files(
   'src/blocking.cpp',
   'src/blocking_pool.cpp',
+  'src/cgroup.cpp',
   'src/cluster.cpp',
   'src/command_line.cpp',
   'src/config.cpp',

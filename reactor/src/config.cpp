@@ -1,6 +1,7 @@
 #include <weft/reactor/config.hpp>
 
 #include <weft/core/detail/stack_pool.hpp>
+#include <weft/reactor/detail/cgroup.hpp>
 #include <weft/reactor/detail/cpus.hpp>
 
 #include <fmt/format.h>

@@ -1,5 +1,6 @@
 #include <weft/reactor/survey.hpp>
 
+#include <weft/reactor/detail/cgroup.hpp>
 #include <weft/reactor/detail/cpus.hpp>
 #include "ring_setup.hpp"
 
@@ -86,6 +87,10 @@ host_survey survey_host(config settings) {
   found.cpus = detail::process_cpus();
   found.cpu_quota = detail::cpu_quota();
   return found;
+}
+
+std::optional<std::uint64_t> memory_quota() {
+  return detail::memory_quota();
 }
 
 }  // namespace weft

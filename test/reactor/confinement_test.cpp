@@ -1,3 +1,4 @@
+#include <weft/reactor/detail/cgroup.hpp>
 #include <weft/reactor/detail/cpus.hpp>
 #include <weft/reactor/runtime.hpp>
 #include "support/confine.hpp"
@@ -119,6 +120,19 @@ TEST_CASE("confined process: the tightest CPU quota is found", "[reactor]") {
     root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "150000\n");
     CHECK(quota() == 1.5);
   }
+}
+
+TEST_CASE("confined process: the tightest memory limit is found", "[reactor]") {
+  const scratch_folder root;
+  const auto quota = [&] { return detail::memory_quota(root.path()).value_or(0); };
+  root.write("proc/self/cgroup", "4:memory:/docker/abc\n0::/outer/inner\n");
+  root.write("sys/fs/cgroup/outer/inner/memory.max", "max\n");
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+  CHECK(quota() == 0);
+  root.write("sys/fs/cgroup/outer/memory.max", "5000000000\n");
+  CHECK(quota() == 5'000'000'000);
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "4096\n");
+  CHECK(quota() == 4096);
 }
 
 }  // namespace

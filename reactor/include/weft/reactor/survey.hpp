@@ -3,6 +3,7 @@
 
 #include <weft/reactor/config.hpp>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <system_error>
@@ -40,5 +41,8 @@ struct host_survey {
 /// Sets up a ring for each core as a runtime with these settings would, and takes them down again.
 /// It blocks, so it is not for a fiber.
 host_survey survey_host(config settings);
+
+/// The tightest memory limit of this process's cgroups, in bytes. It reads a few small files.
+std::optional<std::uint64_t> memory_quota();
 
 }  // namespace weft

@@ -1,19 +1,13 @@
 // The CPUs that this process may use.
 #pragma once
 
-#include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 namespace weft::detail {
 
 /// The calling thread's affinity, in ascending order.
 std::vector<unsigned> allowed_cpus();
-
-/// The tightest CPU quota of this process's cgroups and their ancestors, in CPUs. `root` is put
-/// before /proc and /sys.
-std::optional<double> cpu_quota(const std::string& root = {});
 
 /// False if the kernel refuses.
 bool bind_thread_to(std::span<const unsigned> cpus);
