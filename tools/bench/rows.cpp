@@ -12,6 +12,7 @@ constexpr program tokio_tasks{"tokio-tasks", origin::peers};
 constexpr program go_peer{"go-peer", origin::peers};
 constexpr program limits{"bare-limits", origin::peers};
 constexpr program httpd{"weft-httpd"};
+constexpr program kv{"weft-kv"};
 
 constexpr target at_least(double bound) {
   return {relation::at_least, bound};
@@ -113,13 +114,40 @@ row http_row() {
           {ratio("cpu_us", "weft", "nginx", at_most(0.8))}};
 }
 
+server kv_in_memory() {
+  return weft_server(kv, 1, steal_mode::off, {"--memory-only"});
+}
+
 row kv_row() {
-  const server kv = weft_server({"weft-kv"}, 1, steal_mode::off, {"--memory-only"});
   return {"kv",
           "weft-kv in memory, CPU per request at pipeline depth 16",
-          {{"weft", under_load(kv, redis_traffic)},
-           {"redis", under_load(redis_server(), redis_traffic)}},
-          {ratio("cpu_us", "weft", "redis", at_most(0.6))}};
+          {{"weft", under_load(kv_in_memory(), redis_traffic)},
+           {"redis", under_load(redis_server(), redis_traffic)},
+           {"weft-benchmark", under_redis_benchmark(kv_in_memory())},
+           {"redis-benchmark", under_redis_benchmark(redis_server())}},
+          {ratio("cpu_us", "weft", "redis", at_most(0.6)),
+           ratio("cpu_us", "weft-benchmark", "redis-benchmark", at_most(0.6))}};
+}
+
+row durable_kv_row(const char* name, const char* title, unsigned depth) {
+  const auto under_sets = [depth](server which) {
+    return under_load(std::move(which), [depth] { return redis_set_traffic(depth); });
+  };
+  return {name,
+          title,
+          {{"weft", under_sets(with_folder(weft_server(kv)))},
+           {"weft-2-cores", under_sets(with_folder(weft_server(kv, 2)))},
+           {"redis", under_sets(redis_server({"--appendonly", "yes", "--appendfsync", "always"}))}},
+          {ratio("requests_per_s", "weft", "redis", at_least(1)),
+           ratio("requests_per_s", "weft-2-cores", "weft", at_least(1))}};
+}
+
+row kv_memory_row() {
+  return {.name = "kv-memory",
+          .title = "memory for each of a million small keys",
+          .arms = {{"weft", holding_keys(kv_in_memory())}, {"redis", holding_keys(redis_server())}},
+          .comparisons = {ratio("bytes", "weft", "redis", at_most(1))},
+          .once = true};
 }
 
 row reads_row() {
@@ -220,6 +248,9 @@ std::vector<row> all_rows() {
       echo_row(),
       http_row(),
       kv_row(),
+      durable_kv_row("kv-durable", "durable SETs, one at a time on each connection", 1),
+      durable_kv_row("kv-durable-16", "durable SETs at pipeline depth 16", 16),
+      kv_memory_row(),
       reads_row(),
       stuck_core_row(),
       hot_core_row(),

@@ -4,6 +4,7 @@
 #include "common/machine.hpp"
 #include "common/statistics.hpp"
 #include "load_client.hpp"
+#include "proc_files.hpp"
 #include "supervision.hpp"
 
 #include <fmt/format.h>
@@ -50,20 +51,33 @@ void await_listening(const tools::child_process& child, std::string_view name, s
   } while (!connect_to_loopback(port));
 }
 
-/// No request is in flight at either reading of the CPU time.
-figures apply_load(const tools::child_process& child, std::uint16_t port, const traffic& kind,
-                   duration length) {
-  load_client client(port, load_connections, kind);
-  client.prepare();
-  client.run_for(length / 10);
+/// Runs `load`, which returns how many requests it made, with none in flight before or after.
+figures time_load(const tools::child_process& child, const std::function<std::uint64_t()>& load) {
   const duration used_before = child.cpu_time();
   const time_point start = now();
-  const auto requests = static_cast<double>(client.run_for(length));
+  const auto requests = static_cast<double>(load());
   const double elapsed_us = tools::in_microseconds(now() - start);
   const double used_us = tools::in_microseconds(child.cpu_time() - used_before);
   return {{"cpu_us", used_us / requests},
           {"requests_per_s", requests / elapsed_us * 1e6},
           {"busy_cores", used_us / elapsed_us}};
+}
+
+/// Starts the server, and runs `client(bench, server's process, port)` on the next CPU.
+measurement with_client(server target, auto client) {
+  return [target = std::move(target), client = std::move(client)](workbench& bench) {
+    const std::uint16_t port = free_loopback_port();
+    const tools::child_process child(target.command(bench, port),
+                                     {.cpus = bench.cpus(target.cores)});
+    await_listening(child, target.name, port);
+    auto on_own_cpu = std::async(std::launch::async, [&]() -> figures {
+      tools::run_only_on(bench.cpus_after(target.cores));
+      return client(bench, child, port);
+    });
+    on_own_cpu.wait();
+    throw_if_ended(child, target.name);  // which says more than the client's error
+    return on_own_cpu.get();
+  };
 }
 
 }  // namespace
@@ -97,34 +111,62 @@ server nginx_server() {
           }};
 }
 
-server redis_server() {
-  return {"redis-server", 1, [](workbench& bench, std::uint16_t port) -> std::vector<std::string> {
-            return {bench.locate({"redis-server", origin::system}),
-                    "--bind",
-                    "127.0.0.1",
-                    "--port",
-                    std::to_string(port),
-                    "--save",
-                    "",
-                    "--dir",
-                    bench.scratch_folder()};
-          }};
+server redis_server(const std::vector<std::string>& options) {
+  std::vector<std::string> all{"--bind", "127.0.0.1", "--save", ""};
+  all.insert(all.end(), options.begin(), options.end());
+  return with_folder(peer_server({"redis-server", origin::system}, all));
+}
+
+server with_folder(server target) {
+  target.command = [command = std::move(target.command)](workbench& bench, std::uint16_t port) {
+    std::vector<std::string> words = command(bench, port);
+    const std::filesystem::path folder = bench.scratch_folder() / "data";
+    std::filesystem::remove_all(folder);
+    std::filesystem::create_directory(folder);
+    words.insert(words.end(), {"--dir", folder});
+    return words;
+  };
+  return target;
 }
 
 measurement under_load(server target, std::function<traffic()> make_traffic) {
-  return [target = std::move(target), make_traffic = std::move(make_traffic)](workbench& bench) {
-    const std::uint16_t port = free_loopback_port();
-    const tools::child_process child(target.command(bench, port),
-                                     {.cpus = bench.cpus(target.cores)});
-    await_listening(child, target.name, port);
-    auto on_own_cpu = std::async(std::launch::async, [&] {
-      tools::run_only_on(bench.cpus_after(target.cores));
-      return apply_load(child, port, make_traffic(), bench.settings.long_sample);
+  return with_client(std::move(target), [make_traffic = std::move(make_traffic)](
+                                            workbench& bench, const tools::child_process& child,
+                                            std::uint16_t port) {
+    const traffic kind = make_traffic();
+    load_client client(port, load_connections, kind);
+    client.prepare();
+    client.run_for(bench.settings.long_sample / 10);
+    return time_load(child, [&] { return client.run_for(bench.settings.long_sample); });
+  });
+}
+
+measurement under_redis_benchmark(server target) {
+  return with_client(std::move(target), [](workbench& bench, const tools::child_process& child,
+                                           std::uint16_t port) {
+    const std::string benchmark = bench.locate({"redis-benchmark", origin::system});
+    // It runs for a number of requests of each kind, and makes about a million of both in a second.
+    const auto each = static_cast<std::uint64_t>(bench.settings.long_sample.count()) * 800;
+    return time_load(child, [&] {
+      const tools::child_process load({benchmark, "-h", "127.0.0.1", "-p", std::to_string(port),
+                                       "-t", "set,get", "-r", "100000", "-P", "16", "-q", "-n",
+                                       std::to_string(each)});
+      if (!load.wait().succeeded())
+        throw std::runtime_error("redis-benchmark failed: " + load.errors());
+      return 2 * each;
     });
-    on_own_cpu.wait();
-    throw_if_ended(child, target.name);  // which says more than the client's error
-    return on_own_cpu.get();
-  };
+  });
+}
+
+measurement holding_keys(server target) {
+  return with_client(std::move(target), [](workbench& /*bench*/, const tools::child_process& child,
+                                           std::uint16_t port) {
+    constexpr std::size_t count = 1'000'000;
+    const traffic kind = redis_keys(count);
+    load_client(port, load_connections, kind).prepare();
+    const std::string status = fmt::format("/proc/{}/status", child.pid());
+    return figures{{"bytes", bytes_in(status.c_str(), "VmRSS:") / count}};
+  });
 }
 
 }  // namespace weft::bench

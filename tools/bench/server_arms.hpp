@@ -26,9 +26,18 @@ server peer_server(const program& which, const std::vector<std::string>& options
                    unsigned cores = 1);
 
 server nginx_server();
-server redis_server();
+server redis_server(const std::vector<std::string>& options = {});
+
+/// The same server with `--dir`, and a new, empty folder for each run.
+server with_folder(server target);
 
 /// Gives "cpu_us" per request, "requests_per_s", and "busy_cores": CPU time over elapsed time.
 measurement under_load(server target, std::function<traffic()> make_traffic);
+
+/// The same figures, with redis-benchmark's SETs and GETs as the load.
+measurement under_redis_benchmark(server target);
+
+/// Gives "bytes": the server's resident memory once it has a million small keys, for each key.
+measurement holding_keys(server target);
 
 }  // namespace weft::bench

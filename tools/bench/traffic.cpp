@@ -46,6 +46,15 @@ std::string get_command(std::size_t key) {
   return fmt::format("*2\r\n$3\r\nGET\r\n$10\r\nkey:{:06}\r\n", key);
 }
 
+constexpr std::size_t keys_under_load = 100'000;
+
+std::string random_batch(std::string (*command)(std::size_t), unsigned depth,
+                         std::mt19937& random) {
+  std::string batch;
+  for (unsigned each = 0; each < depth; ++each) batch += command(random() % keys_under_load);
+  return batch;
+}
+
 }  // namespace
 
 traffic echo_traffic() {
@@ -65,22 +74,30 @@ traffic http_traffic(unsigned depth) {
   return {.depth = depth, .batches = {batch}, .reply_size = http_reply};
 }
 
-traffic redis_traffic() {
-  constexpr std::size_t keys = 100'000;
+traffic redis_keys(std::size_t count) {
   traffic made{.depth = 16, .reply_size = redis_reply};
+  for (std::size_t key = 0; key < count; ++key) {
+    if (key % made.depth == 0) made.preparation.emplace_back();
+    made.preparation.back() += set_command(key);
+  }
+  return made;
+}
+
+traffic redis_traffic() {
+  traffic made = redis_keys(keys_under_load);
   std::mt19937 random;  // the same keys for every arm
-  for (std::size_t first = 0; first < keys; first += made.depth) {
-    std::string in_order;
-    std::string sets;
-    std::string gets;
-    for (std::size_t key = first; key < first + made.depth; ++key) {
-      in_order += set_command(key);
-      sets += set_command(random() % keys);
-      gets += get_command(random() % keys);
-    }
-    made.preparation.push_back(std::move(in_order));
-    made.batches.push_back(std::move(sets));
-    made.batches.push_back(std::move(gets));
+  for (std::size_t sent = 0; sent < keys_under_load; sent += made.depth) {
+    made.batches.push_back(random_batch(set_command, made.depth, random));
+    made.batches.push_back(random_batch(get_command, made.depth, random));
+  }
+  return made;
+}
+
+traffic redis_set_traffic(unsigned depth) {
+  traffic made{.depth = depth, .reply_size = redis_reply};
+  std::mt19937 random;
+  for (std::size_t sent = 0; sent < 4 * keys_under_load; sent += depth) {
+    made.batches.push_back(random_batch(set_command, depth, random));
   }
   return made;
 }

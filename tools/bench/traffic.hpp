@@ -33,4 +33,10 @@ traffic http_traffic(unsigned depth);
 /// Batches of 16 SETs and of 16 GETs by turns, on random ones of 100,000 keys that all exist.
 traffic redis_traffic();
 
+/// Batches of SETs alone, on the same keys.
+traffic redis_set_traffic(unsigned depth);
+
+/// Only a preparation, which sets that many keys: at most a million, and a multiple of 16.
+traffic redis_keys(std::size_t count);
+
 }  // namespace weft::bench
