@@ -54,9 +54,6 @@ test_sources = files(
   'net/socket_kinds_test.cpp',
   'net/socket_test.cpp',
   'apps/httpd_test.cpp',
-  'apps/key_index_test.cpp',
-  'apps/kv_durability_test.cpp',
-  'apps/kv_test.cpp',
   'apps/manual_test.cpp',
   'apps/proxy_test.cpp',
   'tools/bench_test.cpp',
@@ -67,10 +64,12 @@ test_sources = files(
   'tools/soak_test.cpp',
 )
 subdir('fs')
+subdir('apps/kv')
 test_arguments = [
   '-DWEFT_CATCH2_MAJOR=' + catch2_dep.version().split('.')[0],
   '-DWEFT_SANITIZED=@0@'.format(sanitized.to_int()),
   '-DWEFT_BUILD_DIR="@0@"'.format(meson.project_build_root()),
+  '-DWEFT_SOURCE_DIR="@0@"'.format(meson.project_source_root()),
 ]
 
 # Apart, because Catch2 2 puts its implementation in whichever file asks before including it.

@@ -1,58 +1,35 @@
 // The keys, as connections see them.
 #pragma once
 
-#include <weft/core/channel.hpp>
-#include <weft/core/event.hpp>
+#include <weft/core/spawn.hpp>
 #include <weft/reactor/sharded.hpp>
-#include "journal.hpp"
-#include "operation.hpp"
-#include "shard.hpp"
+#include "kv/keys/shard_work.hpp"
+#include "kv/memory/memory_budget.hpp"
+#include "kv/writer.hpp"
 
-#include <filesystem>
 #include <optional>
-#include <span>
-#include <string>
 
 namespace weft::kv {
 
-struct store_options {
-  /// Unset: memory only.
-  std::optional<std::filesystem::path> folder;
-  /// Of the log's files, each of which is compacted in one step.
-  std::uint64_t segment_size = std::uint64_t{4} << 20;
-};
-
 class store {
  public:
-  explicit store(const store_options& options);
-  store(const store&) = delete;
-  store& operator=(const store&) = delete;
-  ~store();
+  /// Without `storage`, the keys are in memory only.
+  store(const std::optional<storage_options>& storage, memory_limits limits);
 
-  /// Runs the operations in order, as one step that no other call sees half done, with one message
-  /// for each shard. With a log, it returns once their writes are synced. If they cannot be, each
-  /// write is `not_written`, the reads are done without them, and the cause is returned.
-  std::string execute(std::span<operation> operations);
+  /// Runs the operations in order, as one step that no other call sees half done. With a log, it
+  /// returns once their writes are synced. Writes that cannot be made are `refused`, and the other
+  /// operations are done without them. `scratch` is the caller's own, and is left empty.
+  void execute(batch& work, shard_work<operation>& scratch);
 
-  [[nodiscard]] unsigned shard_count() const noexcept { return shards_.size(); }
-  [[nodiscard]] bool durable() const noexcept { return journal_.has_value(); }
+  [[nodiscard]] sharded<shard>& shards() noexcept { return shards_; }
+  [[nodiscard]] memory_budget& memory() noexcept { return memory_; }
+  [[nodiscard]] bool durable() const noexcept { return writer_.durable(); }
 
  private:
-  struct write_request {
-    std::span<operation> operations;
-    oneshot_sender<std::string> failure;
-  };
-
-  /// Leaves out those that are `not_written`.
-  void run_directly(std::span<operation> operations);
-  void serve_writes(journal& disk, const receiver<write_request>& requests);
-  void write_group(journal& disk, write_request first, const receiver<write_request>& others);
-
-  sharded<shard> shards_;
-  std::optional<journal> journal_;
-  std::string last_failure_;
-  sender<write_request> writes_;
-  event writer_ended_;
+  memory_budget memory_;
+  task<> returning_memory_;
+  sharded<shard> shards_{memory_};
+  writer writer_;
 };
 
 }  // namespace weft::kv

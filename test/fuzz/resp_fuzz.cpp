@@ -1,5 +1,5 @@
 // The RESP parser must not crash, and must find the same commands however its input is split.
-#include "kv/resp_parser.hpp"
+#include "kv/protocol/resp_parser.hpp"
 
 #include <cstdint>
 #include <cstdlib>

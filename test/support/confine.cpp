@@ -14,6 +14,7 @@
 #include <unistd.h>
 #include <algorithm>
 #include <cstddef>
+#include <fstream>
 
 namespace weft::test {
 namespace {
@@ -73,6 +74,17 @@ bool pretend_cpu_quota(const scratch_folder& folder, double cpus) {
   folder.write("cpu/cpu.cfs_quota_us", fmt::format("{}\n", quota));
   folder.write("cpu/cpu.cfs_period_us", "100000\n");
   return pretend_files({{folder.path(), "/sys/fs/cgroup"}});
+}
+
+bool mount_small_disk(const std::filesystem::path& folder, std::size_t bytes) {
+  const std::string user = fmt::format("{0} {0} 1", ::geteuid());
+  const std::string group = fmt::format("{0} {0} 1", ::getegid());
+  if (!pretend_files({})) return false;
+  // Only a user whom the namespace knows can make files there.
+  std::ofstream("/proc/self/uid_map") << user;
+  std::ofstream("/proc/self/setgroups") << "deny";
+  std::ofstream("/proc/self/gid_map") << group;
+  return ::mount("tmpfs", folder.c_str(), "tmpfs", 0, fmt::format("size={}", bytes).c_str()) == 0;
 }
 
 ending check_succeeds(detail::function_ref<void()> body) {

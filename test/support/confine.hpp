@@ -30,6 +30,10 @@ bool pretend_files(std::initializer_list<std::pair<std::filesystem::path, const 
 /// where it may not have a mount namespace.
 bool pretend_cpu_quota(const scratch_folder& folder, double cpus);
 
+/// Shows this process an empty file system of that many bytes at `folder`. False where it may not
+/// have a mount namespace.
+bool mount_small_disk(const std::filesystem::path& folder, std::size_t bytes);
+
 /// Runs `body` in a child, and checks that it meets its expectations.
 ending check_succeeds(detail::function_ref<void()> body);
 

@@ -33,11 +33,13 @@ class redis_client {
 
   std::string reply() {
     std::string bytes = server_.read_line(1 << 16).value() + "\r\n";
-    const long length = bytes[0] == '$' || bytes[0] == '*' ? std::stol(bytes.substr(1)) : -1;
-    if (bytes[0] == '$' && length >= 0) {
+    const bool is_string = bytes[0] == '$' || bytes[0] == '=';
+    const bool is_list = bytes[0] == '*' || bytes[0] == '%';
+    const long length = is_string || is_list ? std::stol(bytes.substr(1)) : -1;
+    if (is_string && length >= 0) {
       return bytes + server_.read_exactly(static_cast<std::size_t>(length) + 2).value();
     }
-    for (long element = 0; element < length; ++element) bytes += reply();
+    for (long left = bytes[0] == '%' ? 2 * length : length; left > 0; --left) bytes += reply();
     return bytes;
   }
 

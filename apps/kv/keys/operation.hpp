@@ -1,60 +1,88 @@
 // What a command asks of one key or one shard, and the answer.
 #pragma once
 
-#include <weft/reactor/shard_of.hpp>
-#include "value.hpp"
+#include "kv/keys/key.hpp"
+#include "kv/keys/value.hpp"
+#include "kv/keys/wall_time.hpp"
 
-#include <chrono>
 #include <cstdint>
-#include <limits>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft::kv {
-
-/// Milliseconds since 1970, so that it means the same after a restart.
-using wall_time = std::int64_t;
-
-inline constexpr wall_time no_expiry = std::numeric_limits<wall_time>::min();
-
-inline wall_time wall_clock() noexcept {
-  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
-}
-
-/// Keys belong to partitions, and partition P lives on shard P modulo the number of cores.
-inline constexpr unsigned partition_count = 1024;
-
-inline unsigned partition_of(std::string_view key) noexcept {
-  return shard_of(key, partition_count);
-}
 
 enum class action : std::uint8_t {
   get,
   exists,
   time_to_live,
-  count_keys,  ///< Of the shard that `partition` lives on.
-  // Those from here on write.
-  set,
-  set_if_absent,
-  set_if_present,
+  count_keys,  ///< Of one shard, as are the next three.
+  count_expiring,
+  list,
+  flush,
   remove,
-  add,
   expire,
   persist,
+  set,
+  add,
 };
 
-enum class verdict : std::uint8_t { yes, no, not_an_integer, overflow, not_written };
+/// What a command needs of the store. When memory or the disk is short, the last is refused first.
+enum class need : std::uint8_t { reading, changing, growing };
+
+constexpr need need_of(action what) noexcept {
+  return what >= action::set     ? need::growing
+         : what >= action::flush ? need::changing
+                                 : need::reading;
+}
+
+enum class verdict : std::uint8_t {
+  yes,
+  no,
+  not_an_integer,
+  overflow,
+  no_memory,
+  postponed,  ///< It has not run, because the shard is staging a group of writes.
+};
+
+/// One shard's part of a SCAN.
+struct listing {
+  key_position from = 0;
+  std::size_t count = 0;
+  std::string_view pattern;
+  /// The shard lists nothing unless it has at most `count` keys.
+  bool only_if_few = false;
+
+  std::vector<std::string> names{};
+  std::size_t examined = 0;
+  key_position reached = 0;
+};
 
 struct operation {
-  [[nodiscard]] bool writes() const noexcept { return what >= action::set; }
+  /// The options of SET and EXPIRE. For `expire`, present and absent are said of the old expiry.
+  struct conditions {
+    bool if_present : 1 = false;
+    bool if_absent : 1 = false;
+    bool if_later : 1 = false;
+    bool if_earlier : 1 = false;
+    bool keep_expiry : 1 = false;
+    bool fetch : 1 = false;  ///< A write also gives the old value, as `get` does.
+  };
 
+  key subject;
+  operation* next_on_shard = nullptr;
   action what{};
+  conditions options;
+  /// The greatest need in its command or transaction, so that those are refused whole.
+  need needs = need::reading;
+  bool refused = false;
   verdict answer = verdict::no;
-  bool prefetched = false;
-  unsigned partition = 0;
-  std::string_view key;
-  std::string_view text;  ///< To be set.
-  /// Goes in as an expiry time or an amount to add. Comes out as a sum, a count or a time to live.
-  std::int64_t number = 0;
+  bool existed = false;
+  unsigned shard = 0;
+  std::string_view text;      ///< To be set.
+  std::int64_t argument = 0;  ///< An expiry time, or an amount to add.
+  std::int64_t number = 0;    ///< The answer's sum, count or time to live.
+  listing* names = nullptr;
   value found;
 };
 

@@ -1,154 +1,121 @@
-#include "shard.hpp"
+#include "kv/keys/shard.hpp"
 
-#include "resp_parser.hpp"
+#include "kv/keys/actions.hpp"
 
-#include <algorithm>
+#include <new>
 
 namespace weft::kv {
-namespace {
 
-constexpr wall_time end_of_time = std::numeric_limits<wall_time>::max();
-
-entry entry_of(std::string_view data, wall_time expires_at, serial_number logged_in = 0) {
-  entry made{.data = {}, .expires_at = expires_at, .logged_in = logged_in};
-  made.data.assign(data);
-  return made;
-}
-
-}  // namespace
-
-/// The table as it is.
+/// The keys as they are.
 class shard::direct_view {
  public:
-  direct_view(shard& owner, const operation& request) : owner_(owner), request_(request) {}
+  explicit direct_view(shard& owner) noexcept : owner_(owner), keys_(owner.keys_) {}
 
-  [[nodiscard]] const entry* find(wall_time now) const {
-    const entry* found = owner_.table_.find(request_.partition, request_.key);
-    if (found == nullptr || !found->expired(now)) return found;
-    // A staged write that found it alive may be about to extend its life.
-    const bool in_suspense =
-        !found->expired(owner_.staged_at_) && owner_.staged_.contains(request_.key);
-    return in_suspense ? found : nullptr;
+  [[nodiscard]] wall_time now() const noexcept { return owner_.clock_; }
+
+  [[nodiscard]] std::optional<content> find(const key& wanted) noexcept {
+    const entry* const found = keys_.at(wanted.database).find(wanted);
+    if (found == nullptr) return std::nullopt;
+    if (!has_expired(found->expires_at, now())) return found->held();
+    if (const auto staged_at = owner_.staged_at_) {
+      // A staged write that found it alive may be about to extend its life.
+      const bool in_suspense =
+          !has_expired(found->expires_at, *staged_at) && owner_.staged_.affects(wanted);
+      return in_suspense ? std::optional(found->held()) : std::nullopt;
+    }
+    keys_.at(wanted.database).erase(wanted);
+    keys_.settle(wanted);
+    return std::nullopt;
   }
 
-  void put(entry content) {
-    owner_.table_.put(request_.partition, request_.key, std::move(content));
+  [[nodiscard]] std::int64_t key_count(std::uint8_t number) const noexcept {
+    return keys_.at(number).sums().keys;
   }
-  void erase() { owner_.table_.erase(request_.partition, request_.key); }
-  void retime(const entry& /*present*/, wall_time expires_at) {
-    owner_.table_.retime(request_.partition, request_.key, expires_at);
+  [[nodiscard]] std::int64_t expiring_count(std::uint8_t number) const noexcept {
+    return keys_.at(number).sums().expiring;
   }
-  [[nodiscard]] std::int64_t size() const { return std::ssize(owner_.table_); }
+
+  key_position for_each(std::uint8_t number, key_position from, std::size_t count,
+                        const auto& visit) const {
+    const database& stored = keys_.at(number);
+    const key_position end = stored.position_after(from, count);
+    stored.for_each(from, end, [&](const key& /*named*/, const entry& each) {
+      visit(each.name(), each.expires_at);
+    });
+    return end;
+  }
+
+  void put(const key& named, const content& held) {
+    keys_.put(named, held, 0);
+    keys_.settle(named);
+  }
+  void erase(const key& named) noexcept {
+    keys_.erase(named);
+    keys_.settle(named);
+  }
+  void retime(const key& named, const content& /*present*/, wall_time expires_at) noexcept {
+    keys_.retime(named, expires_at);
+  }
+  void flush(std::uint8_t number) noexcept { keys_.flush(number); }
 
  private:
   shard& owner_;
-  const operation& request_;
+  keyspace& keys_;
 };
 
-/// The table with the staged writes on top.
+/// The keys with the staged writes on top.
 class shard::staged_view {
  public:
-  staged_view(shard& owner, const operation& request) : owner_(owner), request_(request) {}
+  staged_view(staged_writes& staged, wall_time now, wall_time logged_until) noexcept
+      : staged_(staged), now_(now), logged_until_(logged_until) {}
 
-  [[nodiscard]] const entry* find(wall_time now) const {
-    const entry* found = find_any();
-    return found != nullptr && !found->expired(now) ? found : nullptr;
+  [[nodiscard]] wall_time now() const noexcept { return now_; }
+
+  [[nodiscard]] std::optional<content> find(const key& wanted) const noexcept {
+    const auto found = staged_.find(wanted);
+    return found && !has_expired(found->expires_at, now_) ? found : std::nullopt;
   }
 
-  void put(entry content) {
-    owner_.staged_growth_ += find_any() == nullptr ? 1 : 0;
-    slot() = {std::move(content), true};
+  [[nodiscard]] std::int64_t key_count(std::uint8_t number) const noexcept {
+    return staged_.key_count(number);
   }
-  void erase() {
-    --owner_.staged_growth_;
-    slot() = {};
+  [[nodiscard]] std::int64_t expiring_count(std::uint8_t number) const noexcept {
+    return staged_.expiring_count(number);
   }
-  void retime(const entry& present, wall_time expires_at) {
-    entry retimed{present.data, expires_at, present.logged_in};
-    slot().content = std::move(retimed);
+
+  key_position for_each(std::uint8_t number, key_position from, std::size_t count,
+                        const auto& visit) const {
+    const database& stored = staged_.under(number);
+    const key_position end = stored.position_after(from, count);
+    stored.for_each(from, end, [&](key named, const entry& each) {
+      named.database = number;
+      if (!staged_.affects(named)) visit(each.name(), each.expires_at);
+    });
+    staged_.for_each([&](const staged_writes::write& each) {
+      const key& named = each.subject;
+      if (each.exists && named.database == number && named.position >= from &&
+          named.position < end) {
+        visit(named.name, each.expires_at);
+      }
+    });
+    return end;
   }
-  [[nodiscard]] std::int64_t size() const {
-    return std::ssize(owner_.table_) + owner_.staged_growth_;
+
+  void put(const key& named, const content& held) { staged_.put(named, held); }
+  void erase(const key& named) { staged_.erase(named); }
+  void retime(const key& named, const content& present, wall_time expires_at) {
+    if (has_expired(present.expires_at, logged_until_)) {
+      return put(named, {present.data, present.shared, expires_at});
+    }
+    staged_.retime(named, present, expires_at);
   }
+  void flush(std::uint8_t number) noexcept { staged_.flush(number); }
 
  private:
-  [[nodiscard]] const entry* find_any() const {
-    const auto staged = owner_.staged_.find(request_.key);
-    if (staged == owner_.staged_.end()) return owner_.table_.find(request_.partition, request_.key);
-    const std::optional<entry>& content = staged->second.content;
-    return content ? &*content : nullptr;
-  }
-
-  staged_key& slot() { return owner_.staged_[std::string(request_.key)]; }
-
-  shard& owner_;
-  const operation& request_;
+  staged_writes& staged_;
+  wall_time now_;
+  wall_time logged_until_;
 };
-
-template <class View>
-void shard::perform(operation& request, wall_time now, View keys) {
-  if (request.what == action::count_keys) {
-    request.number = keys.size();
-    return;
-  }
-  const entry* const present = request.what == action::set ? nullptr : keys.find(now);
-  const auto answer = [&request](bool yes) {
-    request.answer = yes ? verdict::yes : verdict::no;
-    return yes;
-  };
-  switch (request.what) {
-    case action::get:
-      if (answer(present != nullptr)) request.found = present->data;
-      break;
-    case action::time_to_live:
-      if (answer(present != nullptr)) {
-        request.number = present->expires_at == no_expiry
-                             ? -1
-                             : std::max<wall_time>(present->expires_at - now, 0);
-      }
-      break;
-    case action::set:
-    case action::set_if_absent:
-    case action::set_if_present:
-      if (answer((present != nullptr) == (request.what == action::set_if_present))) {
-        keys.put(entry_of(request.text, request.number));
-      }
-      break;
-    case action::remove:
-      if (answer(present != nullptr)) keys.erase();
-      break;
-    case action::add: {
-      const auto before = present != nullptr ? parse_integer(present->data.view()) : 0;
-      if (!before) {
-        request.answer = verdict::not_an_integer;
-      } else if (__builtin_add_overflow(*before, request.number, &request.number)) {
-        request.answer = verdict::overflow;
-      } else {
-        answer(true);
-        keys.put(entry_of(std::to_string(request.number),
-                          present != nullptr ? present->expires_at : no_expiry));
-      }
-      break;
-    }
-    case action::expire:
-      if (!answer(present != nullptr)) break;
-      if (request.number <= now) {
-        keys.erase();
-      } else {
-        keys.retime(*present, request.number);
-      }
-      break;
-    case action::persist:
-      if (answer(present != nullptr && present->expires_at != no_expiry)) {
-        keys.retime(*present, no_expiry);
-      }
-      break;
-    case action::exists:
-    case action::count_keys:
-      answer(present != nullptr);
-      break;
-  }
-}
 
 void shard::advance_clock(wall_time now) noexcept {
   // Pipelines read the time before they queue, so a slightly older one must not bring back a key
@@ -157,78 +124,53 @@ void shard::advance_clock(wall_time now) noexcept {
   if (now > clock_ || now < clock_ - queueing_allowance) clock_ = now;
 }
 
-void shard::run(operation& request, wall_time now) {
+void shard::run(operation* first, wall_time now) noexcept {
   advance_clock(now);
-  perform(request, clock_, direct_view(*this, request));
+  direct_view view(*this);
+  for_each(first, [&view](operation& request) {
+    try {
+      request.answer = actions::perform(request, view);
+    } catch (const std::bad_alloc&) {
+      request.answer = verdict::no_memory;
+    }
+  });
 }
 
-void shard::stage(operation& request, wall_time now) {
+void shard::stage(operation* first, wall_time now, wall_time logged_until) {
+  if (!staged_at_) {
+    advance_clock(now);
+    staged_at_ = clock_;
+    keys_.allow_sweeping(false);
+  }
+  staged_view view(staged_, *staged_at_, logged_until);
+  for_each(first,
+           [&view](operation& request) { request.answer = actions::perform(request, view); });
+}
+
+void shard::commit(log_mark mark) noexcept {
+  staged_.commit(mark);
+  staged_at_.reset();
+  keys_.allow_sweeping(true);
+}
+
+void shard::discard() noexcept {
+  staged_.discard();
+  staged_at_.reset();
+  keys_.allow_sweeping(true);
+}
+
+void shard::add_watch(watch& added, wall_time now) {
   advance_clock(now);
-  const bool first = staged_.empty();
-  if (first) staged_at_ = clock_;
-  perform(request, staged_at_, staged_view(*this, request));
-  if (first && !staged_.empty()) table_.sweep_until(staged_at_);
-}
-
-std::string shard::staged_record(serial_number serial) const {
-  std::string record;
-  for (const auto& [key, staged] : staged_) {
-    change made{.what = change::kind::erase, .key = key, .data = {}};
-    if (staged.content) {
-      made.what = staged.data_changed ? change::kind::put : change::kind::retime;
-      made.expires_at = staged.content->expires_at;
-      made.data = staged.content->data.view();
-    }
-    encode(made, serial, record);
+  if (const auto present = direct_view(*this).find(added.subject)) {
+    added.expires_at = present->expires_at;
   }
-  return record;
+  keys_.add_watch(added);
 }
 
-void shard::commit(serial_number serial) {
-  for (auto& [key, staged] : staged_) {
-    if (staged.content) {
-      if (staged.data_changed) staged.content->logged_in = serial;
-      table_.put(partition_of(key), key, std::move(*staged.content));
-    } else {
-      table_.erase(partition_of(key), key);
-    }
-  }
-  discard();
-}
-
-void shard::discard() {
-  if (staged_.empty()) return;
-  staged_ = decltype(staged_)();
-  staged_growth_ = 0;
-  open();
-}
-
-void shard::replay(const change& logged, serial_number serial) {
-  const unsigned partition = partition_of(logged.key);
-  switch (logged.what) {
-    case change::kind::put:
-      table_.put(partition, logged.key, entry_of(logged.data, logged.expires_at, serial));
-      break;
-    case change::kind::erase:
-      table_.erase(partition, logged.key);
-      break;
-    case change::kind::retime:
-      table_.retime(partition, logged.key, logged.expires_at);
-      break;
-  }
-}
-
-void shard::open() {
-  table_.sweep_until(end_of_time);
-}
-
-std::optional<entry> shard::still_in(std::string_view key, serial_number serial) const {
-  const entry* found = table_.find(partition_of(key), key);
-  return found != nullptr && found->logged_in == serial ? std::optional(*found) : std::nullopt;
-}
-
-void shard::moved_to(std::string_view key, serial_number serial) {
-  table_.relog(partition_of(key), key, serial);
+bool shard::has_changed(const watch& watched, wall_time now) noexcept {
+  advance_clock(now);
+  return watched.touched || has_expired(watched.expires_at, clock_) ||
+         staged_.affects(watched.subject);
 }
 
 }  // namespace weft::kv

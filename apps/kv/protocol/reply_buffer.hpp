@@ -1,7 +1,7 @@
-// Replies in RESP2, waiting to be sent.
+// Replies in RESP2 or RESP3, waiting to be sent.
 #pragma once
 
-#include "value.hpp"
+#include "kv/keys/value.hpp"
 
 #include <fmt/format.h>
 
@@ -15,13 +15,22 @@
 
 namespace weft::kv {
 
+enum class protocol : std::uint8_t { resp2 = 2, resp3 = 3 };
+
 /// Long values are referred to and not copied, so its size follows the number of replies.
 class reply_buffer {
  public:
+  void ok() { text_ += "+OK\r\n"; }
   void status(std::string_view text) { line('+', text); }
-  void integer(std::int64_t number) { line(':', digits(fmt::format_int(number))); }
-  void null() { line('$', "-1"); }
-  void array(std::size_t length) { line('*', digits(fmt::format_int(length))); }
+  void integer(std::int64_t number) { number_line(':', number); }
+  void null() { text_ += spoken == protocol::resp3 ? "_\r\n" : "$-1\r\n"; }
+  void null_array() { text_ += spoken == protocol::resp3 ? "_\r\n" : "*-1\r\n"; }
+  void array(std::size_t length) { number_line('*', length); }
+
+  /// The keys and values follow by turns.
+  void map(std::size_t pairs) {
+    spoken == protocol::resp3 ? number_line('%', pairs) : array(2 * pairs);
+  }
 
   /// A line end in a client's text would begin another reply.
   void error(std::string_view message) {
@@ -31,28 +40,40 @@ class reply_buffer {
   }
 
   void bulk(std::string_view bytes) {
-    line('$', digits(fmt::format_int(bytes.size())));
+    number_line('$', bytes.size());
     text_.append(bytes).append("\r\n");
   }
 
   void bulk(const value& stored) {
     constexpr std::size_t longest_copied = 512;
     if (stored.view().size() <= longest_copied) return bulk(stored.view());
-    line('$', digits(fmt::format_int(stored.view().size())));
-    inserts_.emplace_back(text_.size(), stored);
+    number_line('$', stored.view().size());
+    inserts_.emplace_back(text_.size(), stored.shared());
     text_ += "\r\n";
   }
+
+  /// Text that is meant to be shown as it is.
+  void verbatim(std::string_view text) {
+    if (spoken == protocol::resp2) return bulk(text);
+    constexpr std::string_view format = "txt:";
+    number_line('=', format.size() + text.size());
+    text_.append(format).append(text).append("\r\n");
+  }
+
+  /// The replies so far, if none of them has a stored value.
+  [[nodiscard]] std::string_view text() const noexcept { return text_; }
+  void append_text(std::string_view replies) { text_ += replies; }
 
   /// All of it in order, valid until it is changed. The caller may use the views up.
   std::span<std::string_view> pieces() {
     pieces_.clear();
     std::size_t from = 0;
     for (const auto& [at, stored] : inserts_) {
-      pieces_.push_back(std::string_view(text_).substr(from, at - from));
-      pieces_.push_back(stored.view());
+      pieces_.push_back(text().substr(from, at - from));
+      pieces_.push_back(stored->view());
       from = at;
     }
-    if (from < text_.size()) pieces_.push_back(std::string_view(text_).substr(from));
+    if (from < text_.size()) pieces_.push_back(text().substr(from));
     return pieces_;
   }
 
@@ -67,9 +88,13 @@ class reply_buffer {
     }
   }
 
+  /// The protocol of the next reply.
+  protocol spoken = protocol::resp2;
+
  private:
-  static std::string_view digits(const fmt::format_int& number) noexcept {
-    return {number.data(), number.size()};
+  void number_line(char kind, auto number) {
+    const fmt::format_int digits(number);
+    line(kind, {digits.data(), digits.size()});
   }
 
   void line(char kind, std::string_view content) {
@@ -78,7 +103,7 @@ class reply_buffer {
   }
 
   std::string text_;
-  std::vector<std::pair<std::size_t, value>> inserts_;
+  std::vector<std::pair<std::size_t, blob::pointer>> inserts_;
   std::vector<std::string_view> pieces_;
 };
 

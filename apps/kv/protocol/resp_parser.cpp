@@ -1,4 +1,4 @@
-#include "resp_parser.hpp"
+#include "kv/protocol/resp_parser.hpp"
 
 #include <fmt/core.h>
 

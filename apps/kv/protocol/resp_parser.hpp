@@ -34,6 +34,9 @@ class resp_parser {
   [[nodiscard]] bool words_are_copies() const noexcept { return inline_; }
   [[nodiscard]] std::size_t length() const noexcept { return position_; }
 
+  /// After `incomplete`.
+  [[nodiscard]] std::size_t arguments_so_far() const noexcept { return places_.size(); }
+
   /// After `malformed`, in Redis's words.
   [[nodiscard]] const std::string& complaint() const noexcept { return complaint_; }
 

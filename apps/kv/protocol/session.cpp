@@ -1,11 +1,13 @@
-#include "session.hpp"
+#include "kv/protocol/session.hpp"
 
 #include <weft/core/cancellation.hpp>
 #include <weft/core/spawn.hpp>
 #include <weft/core/this_fiber.hpp>
-#include "pipeline.hpp"
-#include "reply_buffer.hpp"
-#include "resp_parser.hpp"
+#include "kv/commands/interpreter.hpp"
+#include "kv/protocol/reply_buffer.hpp"
+#include "kv/protocol/resp_parser.hpp"
+
+#include <new>
 
 namespace weft::kv {
 namespace {
@@ -18,8 +20,11 @@ constexpr std::size_t most_read_ahead = std::size_t{256} << 20;
 
 class session {
  public:
-  session(net::connection& client, store& keys, duration patience)
-      : client_(client), commands_(keys), patience_(patience) {}
+  session(net::connection& peer, store& keys, statistics& counts, duration patience)
+      : client_(peer),
+        commands_(keys, counts, replies_),
+        claim_(keys.memory()),
+        patience_(patience) {}
 
   void run() {
     for (;;) {
@@ -47,12 +52,23 @@ class session {
     if (reached == resp_parser::status::malformed) {
       commands_.add_error("ERR Protocol error: " + parser_.complaint());
     }
-    commands_.run(replies_);
+    commands_.run();
     client_.consume(client_.buffered().size() - input.size());
     return reached;
   }
 
+  /// Claims the memory that the input will take by the time it has been run.
+  bool claim_input() noexcept {
+    constexpr std::size_t per_argument = sizeof(operation) + 64;
+    return claim_.resize(copies_of_a_command * client_.buffered().size() +
+                         per_argument * parser_.arguments_so_far());
+  }
+
   bool receive() {
+    if (!claim_input()) {
+      client_.write("-OOM there is not enough memory to take in this command\r\n");
+      return false;
+    }
     if (client_.buffered().empty()) return client_.fill().has_value();
     if (command_deadline_ == never) command_deadline_ = deadline_after(patience_);
     const auto more = with_deadline(command_deadline_, [this] { return client_.fill(); });
@@ -73,7 +89,8 @@ class session {
         rest = without_first(*sent, rest);
       } else if (sent.error() == std::errc::timed_out && !reading.joinable()) {
         reading = spawn([this] {
-          while (client_.buffered().size() < most_read_ahead && client_.fill_within_request()) {
+          while (client_.buffered().size() < most_read_ahead && claim_input() &&
+                 client_.fill_within_request()) {
           }
         });
       } else {
@@ -96,8 +113,9 @@ class session {
 
   net::connection& client_;
   resp_parser parser_;
-  pipeline commands_;
   reply_buffer replies_;
+  interpreter commands_;
+  memory_budget::claim claim_;
   duration patience_;
   time_point command_deadline_ = never;
   bool read_ahead_ = false;  // whether more may have arrived since the parser last looked
@@ -105,8 +123,13 @@ class session {
 
 }  // namespace
 
-void serve_client(net::connection& client, store& keys, duration patience) {
-  session(client, keys, patience).run();
+void serve_client(net::connection& peer, store& keys, statistics& counts, duration patience) {
+  try {
+    session(peer, keys, counts, patience).run();
+  } catch (const std::bad_alloc&) {
+    // Some of its commands may have been done, so an error could be untrue. Each was done whole.
+    peer.socket().reset();
+  }
 }
 
 }  // namespace weft::kv

@@ -3,12 +3,13 @@
 
 #include <weft/core/time.hpp>
 #include <weft/net/connection.hpp>
-#include "store.hpp"
+#include "kv/commands/statistics.hpp"
+#include "kv/store.hpp"
 
 namespace weft::kv {
 
 /// Answers commands until the client leaves. It may be idle for any time, but `patience` bounds how
 /// long one command takes to arrive, and how long it takes none of a reply.
-void serve_client(net::connection& client, store& keys, duration patience);
+void serve_client(net::connection& peer, store& keys, statistics& counts, duration patience);
 
 }  // namespace weft::kv

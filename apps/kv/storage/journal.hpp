@@ -1,13 +1,13 @@
-// The log behind the shards: recovery, durable writes and compaction.
+// The durable log as weft-kv uses it: in segments of one size, and with a reserve for a full disk.
 #pragma once
 
 #include <weft/fs/append_log.hpp>
 #include <weft/reactor/sharded.hpp>
-#include "operation.hpp"
-#include "shard.hpp"
+#include "kv/keys/shard.hpp"
+#include "kv/storage/disk_reserve.hpp"
+#include "kv/storage/record.hpp"
 
 #include <filesystem>
-#include <optional>
 #include <span>
 #include <string>
 
@@ -20,42 +20,45 @@ class journal {
   /// Loads the folder's keys into `shards`. Throws if it cannot.
   journal(sharded<shard>& shards, const std::filesystem::path& folder, std::uint64_t segment_size);
 
-  /// Runs the operations in order, and makes their writes durable and then visible, all at once. If
-  /// that fails, no write is visible, and their answers mean nothing.
-  fs::result<void> write(std::span<operation* const> operations);
+  /// For the records of the next append.
+  record_stamp next_stamp(wall_time now) noexcept;
 
-  /// Frees a segment and starts one, as far as either is due.
-  void compact_a_little();
+  /// The latest time in any stamp.
+  [[nodiscard]] wall_time logged_until() const noexcept { return latest_.time; }
 
-  /// When that should be done again, if nothing is written before.
-  [[nodiscard]] time_point next_compaction() const noexcept;
+  /// Appends those of `records` that are not empty, and returns their size. Records that make the
+  /// data grow are refused unless the reserve is whole. Any others may use it.
+  fs::result<std::uint64_t> append(std::span<const std::string> records, bool grows);
 
-  /// Whether a failed write may be in the log all the same.
-  [[nodiscard]] bool broken() const noexcept { return log_.broken(); }
+  /// Starts a new segment first if there is only one.
+  fs::result<void> read_oldest_segment(fs::append_log::record_visitor visit);
+
+  /// Returns the segment's size.
+  fs::result<std::uint64_t> drop_oldest_segment();
+
+  /// Whether the reserve has been drawn on or could not be filled, and is not yet whole again.
+  [[nodiscard]] bool short_of_space() const noexcept { return short_of_space_; }
+
+  /// What deletes may take of the reserve and still leave room to compact a segment.
+  [[nodiscard]] std::uint64_t spare_reserve() const noexcept { return reserve_size() / 8; }
+
+  [[nodiscard]] std::uint64_t segment_size() const noexcept { return segment_size_; }
+  [[nodiscard]] const fs::append_log& log() const noexcept { return log_; }
 
  private:
-  /// A `put` in the oldest segment.
-  struct old_put {
-    std::string key;
-    serial_number serial;
-    std::optional<entry> current;
-  };
+  [[nodiscard]] std::uint64_t reserve_size() const noexcept;
+  fs::result<void> refill_reserve();
+  fs::result<void> using_reserve(std::uint64_t bytes, const auto& write);
 
-  fs::append_log recover(const std::filesystem::path& folder);
-  [[nodiscard]] unsigned shard_for(std::string_view key) const noexcept;
-  [[nodiscard]] bool wasteful() const noexcept;
-  fs::result<void> compact();
-  fs::result<void> free_oldest_segment();
-  fs::result<void> copy_forward(std::span<old_put> puts);
-
-  sharded<shard>& shards_;
-  serial_number last_serial_ = 0;
+  record_stamp latest_;
   fs::append_log log_;
+  disk_reserve reserve_;
   std::uint64_t segment_size_;
-  std::uint64_t live_bytes_ = 0;
-  time_point live_bytes_read_at_;
-  time_point paused_until_;
   bool short_of_space_ = false;
 };
+
+/// The record of a shard's staged writes, which is empty if there are none. Each shard stages a
+/// flush, but only the first may record it, or it would undo the records before its own.
+std::string record_of(const staged_writes& staged, record_stamp stamp, bool with_flushes);
 
 }  // namespace weft::kv

@@ -1,7 +1,7 @@
-// Changes to keys, as they are written to the log. docs/programs.md has the format.
+// Changes to keys, as they are written to the log. docs/kv.md has the format.
 #pragma once
 
-#include "operation.hpp"
+#include "kv/keys/wall_time.hpp"
 
 #include <cstdint>
 #include <string>
@@ -11,23 +11,30 @@ namespace weft::kv {
 
 /// Each says what the key is now, not what was done to it, so applying one twice does no harm.
 struct change {
-  enum class kind : std::uint8_t { put = 1, erase = 2, retime = 3 };
+  enum class kind : std::uint8_t { put = 1, erase = 2, retime = 3, flush = 4 };
 
   kind what{};
-  std::string_view key;
+  std::uint8_t database = 0;
+  std::string_view key{};            ///< For all but `flush`.
   wall_time expires_at = no_expiry;  ///< For `put` and `retime`.
-  std::string_view data;             ///< For `put`.
+  std::string_view data{};           ///< For `put`.
 };
 
-/// Each record has a serial number, by which compaction tells a key's present `put` from older
-/// ones.
-using serial_number = std::uint64_t;
+/// What a record begins with.
+struct record_stamp {
+  /// By this, compaction tells a key's present `put` from older ones.
+  std::uint64_t serial = 0;
+  /// No later record gives a new expiry to a key that had expired by this time. So recovery can
+  /// drop such keys as it goes, and needs no more memory than they took when they were written.
+  wall_time time = no_expiry;
+};
 
-/// `record` may be empty, and then gets its version and `serial` first.
-void encode(const change& next, serial_number serial, std::string& record);
+/// `record` may be empty, and then gets its version and `stamp` first.
+void encode(const change& next, record_stamp stamp, std::string& record);
 
-/// At most how many bytes a change takes beside its key and data.
+/// At most how many bytes a change takes beside its key and data, and a record beside its changes.
 inline constexpr std::size_t change_overhead = 17;
+inline constexpr std::size_t record_overhead = 17;
 
 class record_reader {
  public:
@@ -35,7 +42,7 @@ class record_reader {
   explicit record_reader(std::string_view record);
   change next();
 
-  [[nodiscard]] serial_number serial() const noexcept { return serial_; }
+  [[nodiscard]] record_stamp stamp() const noexcept { return stamp_; }
   [[nodiscard]] bool done() const noexcept { return rest_.empty(); }
 
  private:
@@ -44,7 +51,7 @@ class record_reader {
   T take_number();
 
   std::string_view rest_;
-  serial_number serial_ = 0;
+  record_stamp stamp_;
 };
 
 }  // namespace weft::kv

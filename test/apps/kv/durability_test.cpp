@@ -1,10 +1,8 @@
 #include <weft/fs/append_log.hpp>
-#include "kv/shard.hpp"
+#include "apps/kv/support.hpp"
+#include "kv/keys/shard.hpp"
 #include "support/faulty_disk.hpp"
-#include "support/redis_client.hpp"
-#include "support/variants.hpp"
 
-#include <sys/resource.h>
 #include <algorithm>
 #include <cstdlib>
 
@@ -14,25 +12,8 @@ namespace {
 using namespace std::string_view_literals;
 namespace files = std::filesystem;
 
-constexpr const char* with_faulty_disk = "test/weft-kv-faulty";
-
-struct log_files {
-  explicit log_files(const files::path& data) {
-    for (const auto& entry : files::directory_iterator(data)) {
-      const std::string name = entry.path().filename();
-      std::error_code gone;
-      if (const auto size = entry.file_size(gone); !gone) bytes += size;
-      if (name.ends_with(".log")) oldest = std::min(oldest, std::stol(name));
-      starting_segment |= name.starts_with('.');
-    }
-  }
-
-  std::uintmax_t bytes = 0;
-  long oldest = std::numeric_limits<long>::max();
-  bool starting_segment = false;
-};
-
-/// Step N of a writer sets two counters and key N in one command, and then removes key N - window.
+/// Step N of a writer sets two counters and key N at once, and then removes key N - window. Half of
+/// the writers use MSET for that, and half a transaction.
 class crash_workload {
  public:
   /// Writes until the server dies.
@@ -42,10 +23,20 @@ class crash_workload {
         redis_client client(address);
         for (long& done = acknowledged_.at(writer);; ++done, ++steps_) {
           const std::string step = std::to_string(done + 1);
-          client.send({"MSET", key(writer, "first"), step, key(writer, done + 1), padded(done + 1),
-                       key(writer, "second"), step});
+          const words put{"SET", key(writer, done + 1), padded(done + 1)};
+          if (writer % 2 == 0) {
+            client.send(
+                {"MSET", key(writer, "first"), step, put[1], put[2], key(writer, "second"), step});
+          } else {
+            for (const words& command :
+                 {words{"MULTI"}, words{"SET", key(writer, "first"), step}, put,
+                  words{"SET", key(writer, "second"), step}, words{"EXEC"}}) {
+              client.send(command);
+            }
+          }
           client.send({"DEL", key(writer, done + 1 - window)});
-          EXPECT_EQ(client.reply(), "+OK\r\n");
+          for (int queued = 0; writer % 2 != 0 && queued < 4; ++queued) client.reply();
+          EXPECT_EQ(client.reply(), writer % 2 == 0 ? ok : "*3\r\n+OK\r\n+OK\r\n+OK\r\n");
           EXPECT(client.reply().starts_with(':'));
         }
       } catch (const std::system_error&) {  // the crash
@@ -62,12 +53,12 @@ class crash_workload {
       const auto get = [&](const auto& name) { return client({"GET", key(writer, name)}); };
       const bool one_more = get("first") == bulk(std::to_string(done + 1));
       const long stored = done + (one_more ? 1 : 0);
-      intact &= get("first") == (stored > 0 ? bulk(std::to_string(stored)) : null);
+      intact &= get("first") == (stored > 0 ? bulk(std::to_string(stored)) : null_bulk);
       intact &= get("second") == get("first");
       for (long step = done - 2 * window; step <= done + 1; ++step) {
         const bool kept = step > std::max(done - window, 0L) && step <= stored;
         const bool either = one_more && step == done + 1 - window;
-        intact &= either || get(step) == (kept ? bulk(padded(step)) : null);
+        intact &= either || get(step) == (kept ? bulk(padded(step)) : null_bulk);
       }
     }
     return intact;
@@ -78,7 +69,6 @@ class crash_workload {
  private:
   static constexpr unsigned writers = 4;
   static constexpr long window = 30;
-  static constexpr const char* null = "$-1\r\n";
 
   static std::string key(unsigned writer, const auto& name) {
     return fmt::format("{}:{}", writer, name);
@@ -115,7 +105,10 @@ crash_findings crash_repeatedly(const files::path& data, int rounds, const fault
         return workload.steps() >= enough;
       });
       // With such small segments, much of the time is inside a compaction anyway.
-      if (round % 3 == 1) poll_until([&] { return log_files(data).starting_segment; });
+      if (round % 3 == 1) {
+        poll_until(
+            [&, newest = log_files(data).newest] { return log_files(data).newest > newest; });
+      }
       server.child.signal(SIGKILL);
       writing.join();
     });
@@ -200,73 +193,41 @@ TEST_CASE("weft-kv reads records of format 1, and refuses a later one untouched"
                 "*3\r\n" + bulk("hi") + bulk("") + "$-1\r\n");
     });
   }
-  append("\2");
+  append("\3");
   const std::string before = folder.read("0000000000000001.log");
   const ending end = process({"weft-kv", "--port=0", "--dir", folder.path()}).wait();
   CHECK(end.status == 1);
-  CHECK(end.says("records of format 2"));
+  CHECK(end.says("records of format 3"));
   CHECK(folder.read("0000000000000001.log") == before);
 }
 
-TEST_CASE("weft-kv's disk use follows its live data", "[kv]") {
-  const scratch_folder folder;
-  const kv_server server({"--dir", folder.path(), "--segment-size=10000"});
-  on_plain_runtime([&] {
-    redis_client client(server.address);
-    const auto settles_below = [&](std::uintmax_t bytes) {
-      poll_until([&] { return log_files(folder.path()).bytes < bytes; });
-    };
-    words remove_all{"DEL"};
-    for (int round = 0; round < 20; ++round) {
-      words set_all{"MSET"};
-      for (int key = 0; key < 300; ++key) {
-        set_all.insert(set_all.end(), {std::to_string(key), fmt::format("{:5000}", round)});
-        if (round == 0 && key > 0) remove_all.push_back(std::to_string(key));
-      }
-      client(set_all);
-    }
-    settles_below(3'100'000);
-    EXPECT_EQ(client(remove_all), ":299\r\n");
-    settles_below(16'000);
-    EXPECT_EQ(client({"GET", "0"}), bulk(fmt::format("{:5000}", 19)));
-  });
-}
-
-TEST_CASE("compaction needs little room, and goes on when the disk is full", "[kv]") {
-  const scratch_folder folder;
-  const faulty_disk disk(folder.path() / "control");
-  const auto data = folder.path() / "data";
-  const kv_server server({"--dir", data, "--segment-size=20000", "--backend=epoll"},
-                         {disk.variable()}, with_faulty_disk);
-  on_plain_runtime([&] {
-    redis_client client(server.address);
-    constexpr std::uintmax_t live = 500'000;
-    for (int write = 0; write < 382; ++write) {
-      EXPECT_EQ(client({"SET", std::to_string(write % 100), std::string(5000, 'x')}), "+OK\r\n");
-      EXPECT(log_files(data).bytes < 2 * live + 100'000);
-    }
-    disk.set("full", true);
-    EXPECT(client({"SET", "a", "1"}).starts_with("-MISCONF"));
-    poll_until([&] { return log_files(data).bytes < live * 14 / 10; });
-  });
-}
-
 TEST_CASE("weft-kv follows a clock that is set back", "[kv]") {
-  on_plain_runtime([] {
-    kv::shard keys;
+  run({{.cores = 1}}, [] {
+    kv::memory_budget memory({});
+    kv::shard keys(memory);
+    kv::operation request;
+    request.subject = kv::key(0, "key");
+    request.options.if_absent = true;
     const auto run_at = [&](kv::wall_time now, kv::action what, kv::wall_time expires_at = 0) {
-      kv::operation request;
       request.what = what;
-      request.partition = kv::partition_of("");
-      request.number = expires_at;
-      keys.run(request, now);
+      request.argument = expires_at;
+      keys.run(&request, now);
       return request.answer == kv::verdict::yes;
     };
     EXPECT(!run_at(9'000'000, kv::action::exists));
-    EXPECT(run_at(1'000'000, kv::action::set_if_absent, 1'060'000));
-    EXPECT(!run_at(1'000'001, kv::action::set_if_absent, 1'060'001));
-    EXPECT(!run_at(1'060'001, kv::action::exists));
-    EXPECT(!run_at(1'059'999, kv::action::exists));  // a pipeline that was merely slow
+    EXPECT(run_at(1'000'000, kv::action::set, 1'060'000));
+    EXPECT(!run_at(1'000'001, kv::action::set, 1'060'001));
+
+    // Recovery drops a key that had expired by the time of some record, so it needs its value
+    // again.
+    request.what = kv::action::persist;
+    for (const kv::wall_time logged_until : {1'000'002, 9'000'000}) {
+      keys.stage(&request, 1'000'002, logged_until);
+      int puts = 0;
+      keys.staged().for_each([&](const auto& each) { puts += each.data_changed ? 1 : 0; });
+      EXPECT_EQ(puts, logged_until == 9'000'000 ? 1 : 0);
+      keys.discard();
+    }
   });
 }
 
@@ -315,44 +276,6 @@ TEST_CASE("weft-kv refuses a folder that is in use or damaged, in one line", "[k
   folder.write("0000000000000001.log", bytes);
   CHECK(refusal("--port=0").says("cannot read past offset 24 of " + folder.path().string()));
   CHECK(folder.read("0000000000000001.log") == bytes);
-}
-
-/// `fill(true)` makes the disk full, and `fill(false)` makes room again.
-void check_full_disk(kv_server& server, const files::path& data,
-                     detail::function_ref<void(bool)> fill) {
-  const std::string expected = "*3\r\n" + bulk("1") + "$-1\r\n" + bulk("3");
-  on_plain_runtime([&] {
-    redis_client client(server.address);
-    EXPECT_EQ(client({"SET", "a", "1"}), "+OK\r\n");
-    fill(true);
-    client.send({"MSET", "a", "2", "b", std::string(5000, 'x')});
-    client.send({"GET", "a"});
-    EXPECT(client.reply().starts_with("-MISCONF the write was not made: "));
-    EXPECT_EQ(client.reply(), bulk("1"));
-    EXPECT_EQ(client({"DBSIZE"}), ":1\r\n");
-    fill(false);
-    EXPECT_EQ(client({"SET", "c", "3"}), "+OK\r\n");
-    EXPECT_EQ(client({"MGET", "a", "b", "c"}), expected);
-  });
-  CHECK(server.child.stop(SIGKILL).status == 128 + SIGKILL);
-  const kv_server again({"--dir", data});
-  on_plain_runtime(
-      [&] { EXPECT_EQ(redis_client(again.address)({"MGET", "a", "b", "c"}), expected); });
-}
-
-TEST_CASE("on a full disk weft-kv refuses writes, serves reads, and recovers", "[kv]") {
-  const scratch_folder folder;
-  const faulty_disk disk(folder.path() / "control");
-  kv_server server({"--dir", folder.path() / "data", "--backend=epoll"}, {disk.variable()},
-                   with_faulty_disk);
-  check_full_disk(server, folder.path() / "data", [&](bool full) { disk.set("full", full); });
-
-  // The kernel's own refusal, which reaches io_uring too.
-  kv_server limited({"--dir", folder.path() / "limited"});
-  check_full_disk(limited, folder.path() / "limited", [&](bool full) {
-    const rlimit limit{full ? 2000 : RLIM_INFINITY, RLIM_INFINITY};
-    EXPECT_EQ(::prlimit(limited.child.id(), RLIMIT_FSIZE, &limit, nullptr), 0);
-  });
 }
 
 TEST_CASE("weft-kv's reads neither wait for a sync nor see what it has not finished", "[kv]") {

@@ -1,0 +1,38 @@
+#include "kv/commands/command.hpp"
+
+#include <fmt/core.h>
+
+namespace weft::kv {
+
+std::optional<std::int64_t> client::integer(std::string_view text) {
+  const auto number = parse_integer(text);
+  if (!number) error(not_an_integer);
+  return number;
+}
+
+std::string wrong_arity(std::string_view name) {
+  return fmt::format("ERR wrong number of arguments for '{}' command", name);
+}
+
+std::optional<wall_time> time_form::time_of(std::int64_t amount) const noexcept {
+  wall_time time = 0;
+  if (__builtin_mul_overflow(amount, unit_ms, &time) ||
+      __builtin_add_overflow(time, from_now ? wall_clock() : 0, &time)) {
+    return std::nullopt;
+  }
+  return time;
+}
+
+std::string invalid_expiry(std::string_view name) {
+  return fmt::format("ERR invalid expire time in '{}' command", name);
+}
+
+void reply_ok(std::span<const operation> /*answers*/, reply_buffer& out) {
+  out.ok();
+}
+
+void reply_yes_count(std::span<const operation> answers, reply_buffer& out) {
+  out.integer(std::ranges::count(answers, verdict::yes, &operation::answer));
+}
+
+}  // namespace weft::kv
