@@ -9,9 +9,11 @@
 #include <unistd.h>
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <sstream>
 #include <thread>
 
 namespace weft::test {
@@ -19,7 +21,25 @@ namespace {
 
 namespace files = std::filesystem;
 
+constexpr std::size_t cache_page = 4096;
+
 std::atomic<int> data_sync_count{0};
+std::atomic<int> steps_to_kill{0};
+std::atomic<int> syncs_to_failure{0};
+
+/// True when the count reaches 0. Relaxed, so that it hides no race from ThreadSanitizer.
+bool counts_down(std::atomic<int>& count) noexcept {
+  return count.load(std::memory_order_relaxed) > 0 &&
+         count.fetch_sub(1, std::memory_order_relaxed) == 1;
+}
+
+void take_step() noexcept {
+  if (counts_down(steps_to_kill)) ::kill(::getpid(), SIGKILL);
+}
+
+int real_rename(int from_folder, const char* from, int to_folder, const char* to) noexcept {
+  return static_cast<int>(::syscall(SYS_renameat2, from_folder, from, to_folder, to, 0));
+}
 
 files::path& control() {
   static const char* const named = std::getenv("FAULTY_DISK");  // NOLINT(concurrency-mt-unsafe)
@@ -27,7 +47,8 @@ files::path& control() {
   return folder;
 }
 
-bool active(const std::string& state) {
+/// With no `faulty_disk` it allocates nothing.
+bool active(std::string_view state) {
   return !control().empty() && ::access((control() / state).c_str(), F_OK) == 0;
 }
 
@@ -46,6 +67,62 @@ std::string identity_of(const files::path& file) {
   return number;
 }
 
+files::path path_of_descriptor(int fd) {
+  return "/proc/self/fd/" + std::to_string(fd);
+}
+
+std::string bytes_of(const files::path& file) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(file).rdbuf();
+  return bytes.str();
+}
+
+/// While this file exists, that page is in the cache and marked clean, but is not on the disk.
+files::path lost_page_note(const std::string& identity, std::size_t offset) {
+  return control() / "synced" / ("lost-" + identity + "-" + std::to_string(offset / cache_page));
+}
+
+/// Calls `visit` with the offset and the durable bytes of each page that differs from them.
+void for_unsynced_pages(const std::string& identity, const std::string& cached, const auto& visit) {
+  std::string durable = bytes_of(control() / "synced" / identity);
+  durable.resize(cached.size());
+  for (std::size_t offset = 0; offset < cached.size(); offset += cache_page) {
+    const std::string page = durable.substr(offset, cache_page);
+    if (cached.compare(offset, cache_page, page) != 0) visit(offset, page);
+  }
+}
+
+void lose_unsynced_pages(const files::path& file) {
+  if (files::is_directory(file)) return;
+  const std::string identity = identity_of(file);
+  for_unsynced_pages(identity, bytes_of(file),
+                     [&](std::size_t offset, const std::string& /*page*/) {
+                       std::ofstream(lost_page_note(identity, offset)).flush();
+                     });
+}
+
+void make_pages_dirty(int fd, std::size_t from, std::size_t size) {
+  const std::string identity = identity_of(path_of_descriptor(fd));
+  for (std::size_t offset = from - from % cache_page; offset < from + size; offset += cache_page) {
+    ::unlink(lost_page_note(identity, offset).c_str());
+  }
+}
+
+/// What the disk holds of a file after a sync that succeeds.
+std::string bytes_after_sync(const files::path& file) {
+  const std::string identity = identity_of(file);
+  std::string bytes = bytes_of(file);
+  for_unsynced_pages(identity, bytes, [&](std::size_t offset, const std::string& page) {
+    if (files::exists(lost_page_note(identity, offset))) page.copy(&bytes[offset], page.size());
+  });
+  return bytes;
+}
+
+bool would_grow(int fd, off64_t end) noexcept {
+  struct stat status{};
+  return ::fstat(fd, &status) != 0 || end > status.st_size;
+}
+
 /// Notes a file's bytes, or a directory's names, as durable.
 void record(const files::path& file) {
   const files::path copy = control() / "synced" / identity_of(file);
@@ -57,21 +134,23 @@ void record(const files::path& file) {
         out << entry.path().filename() << ' ' << identity_of(entry.path()) << '\n';
       }
     } else {
-      out << std::ifstream(file).rdbuf();
+      out << bytes_after_sync(file);
     }
   }
-  ::renameat(AT_FDCWD, unfinished.c_str(), AT_FDCWD, copy.c_str());
+  real_rename(AT_FDCWD, unfinished.c_str(), AT_FDCWD, copy.c_str());
 }
 
 int sync(long call, int fd) {
+  take_step();
   stall_if_slow();
   if (io_fault::fails(io_step::sync)) return -1;
-  if (active("failing")) {
+  if (counts_down(syncs_to_failure) || active("failing")) {
+    if (active("recording")) lose_unsynced_pages(path_of_descriptor(fd));
     errno = EIO;
     return -1;
   }
   if (!active("recording")) return static_cast<int>(::syscall(call, fd));
-  record("/proc/self/fd/" + std::to_string(fd));
+  record(path_of_descriptor(fd));
   return 0;
 }
 
@@ -111,6 +190,14 @@ int faulty_disk::data_syncs() noexcept {
   return data_sync_count;
 }
 
+void faulty_disk::kill_at_step(int step) noexcept {
+  steps_to_kill = step;
+}
+
+bool faulty_disk::fail_at_sync(int sync) noexcept {
+  return syncs_to_failure.exchange(sync) > 0;
+}
+
 void faulty_disk::cut_power(const files::path& data) const {
   if (!lists(data.parent_path(), data.filename())) {
     files::remove_all(data);
@@ -122,8 +209,10 @@ void faulty_disk::cut_power(const files::path& data) const {
   for (std::string number; listing >> name >> number;) {
     std::ofstream(data / name) << std::ifstream(folder_ / "synced" / number).rdbuf();
   }
+  assume_synced(data);
+}
 
-  // What has survived is on the disk.
+void faulty_disk::assume_synced(const files::path& data) const {
   files::remove_all(folder_ / "synced");
   files::create_directory(folder_ / "synced");
   for (const auto& entry : files::directory_iterator(data)) record(entry);
@@ -143,14 +232,22 @@ ssize_t pread64(int fd, void* bytes, std::size_t size, off64_t offset) {
 }
 
 ssize_t pwrite64(int fd, const void* bytes, std::size_t size, off64_t offset) {
+  weft::test::take_step();
   if (weft::test::io_fault::fails(weft::test::io_step::write, &size)) return -1;
-  if (!weft::test::active("full")) return ::syscall(SYS_pwrite64, fd, bytes, size, offset);
+  if (weft::test::active("recording")) {
+    weft::test::make_pages_dirty(fd, static_cast<std::size_t>(offset), size);
+  }
+  if (!weft::test::active("full") ||
+      !weft::test::would_grow(fd, offset + static_cast<off64_t>(size))) {
+    return ::syscall(SYS_pwrite64, fd, bytes, size, offset);
+  }
   ::syscall(SYS_pwrite64, fd, bytes, size / 2, offset);
   errno = ENOSPC;
   return -1;
 }
 
 int ftruncate64(int fd, off64_t size) noexcept {
+  weft::test::take_step();
   if (weft::test::io_fault::fails(weft::test::io_step::truncate)) return -1;
   return static_cast<int>(::syscall(SYS_ftruncate, fd, size));
 }
@@ -176,9 +273,29 @@ int fdatasync(int fd) {
   return weft::test::active("lying") ? 0 : weft::test::sync(SYS_fdatasync, fd);
 }
 
-int rename(const char* from, const char* to) noexcept {
+int renameat(int from_folder, const char* from, int to_folder, const char* to) noexcept {
+  weft::test::take_step();
   weft::test::stall_if_slow();
+  return weft::test::real_rename(from_folder, from, to_folder, to);
+}
+
+int rename(const char* from, const char* to) noexcept {
   return ::renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+int unlinkat(int folder, const char* name, int flags) noexcept {
+  weft::test::take_step();
+  return static_cast<int>(::syscall(SYS_unlinkat, folder, name, flags));
+}
+
+/// Does not count the link that `identity_of` has made.
+int lstat64(const char* path, struct stat64* status) noexcept {
+  if (::fstatat64(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW) != 0) return -1;
+  if (status->st_nlink > 1 && S_ISREG(status->st_mode) &&
+      weft::test::active("synced/link-" + std::to_string(status->st_ino))) {
+    --status->st_nlink;
+  }
+  return 0;
 }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

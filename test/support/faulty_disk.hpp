@@ -18,8 +18,10 @@ class faulty_disk {
   faulty_disk& operator=(const faulty_disk&) = delete;
   ~faulty_disk();
 
-  /// "full": writes store half their bytes and then fail with ENOSPC.
-  /// "failing": syncs fail with EIO.
+  /// "full": a write that would make its file grow stores half its bytes and fails with ENOSPC.
+  /// "failing": syncs fail with EIO. As in Linux, reads still give the pages that were to be
+  /// synced,
+  ///     but no later sync makes them durable unless they are written again.
   /// "slow": syncs and renames wait until it is switched off, and make "stalled" true.
   /// "recording": syncs note what they have made durable, for `cut_power`.
   /// "lying": fdatasync does nothing.
@@ -29,6 +31,17 @@ class faulty_disk {
 
   /// How many times this process has called fdatasync.
   [[nodiscard]] static int data_syncs() noexcept;
+
+  /// Kills this process just before that many more writes, truncations, syncs, renames and removals
+  /// would have been done.
+  static void kill_at_step(int step) noexcept;
+
+  /// Makes "failing" true for that one of this process's next syncs, counted from 1. 0 is for none.
+  /// Returns whether the one that was asked for before is still to come.
+  static bool fail_at_sync(int sync) noexcept;
+
+  /// Counts all that is in `data` as synced, and forgets every other file.
+  void assume_synced(const std::filesystem::path& data) const;
 
   /// Leaves in `data` only the names and the contents that had been synced.
   void cut_power(const std::filesystem::path& data) const;
