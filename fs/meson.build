@@ -7,4 +7,6 @@ sources += files(
   'src/log_format.cpp',
   'src/log_segment.cpp',
   'src/operations.cpp',
+  'src/replace_file.cpp',
+  'src/system_calls.cpp',
 )

@@ -14,6 +14,7 @@
 #include <atomic>
 #include <limits>
 #include <mutex>
+#include <new>
 
 namespace weft::fs {
 namespace {
@@ -41,14 +42,6 @@ std::size_t direct_alignment([[maybe_unused]] int fd) noexcept {
   }
 #endif
   return 4096;
-}
-
-/// A signal to the process can land on a thread of the pool. Not for close, which frees the number
-/// even when it is interrupted.
-int uninterrupted(const auto& call) {
-  int status = call();
-  while (status < 0 && last_os_error() == std::errc::interrupted) status = call();
-  return status;
 }
 
 }  // namespace
@@ -101,7 +94,10 @@ file& file::operator=(file&& other) noexcept {
 }
 
 file::~file() {
-  if (state_ && weft::detail::in_fiber()) static_cast<void>(close());
+  try {
+    if (state_ && weft::detail::in_fiber()) static_cast<void>(close());
+  } catch (const std::bad_alloc&) {  // It is closed. Only its error could not be described.
+  }
 }
 
 file::state& file::opened() const noexcept {
@@ -117,7 +113,7 @@ result<file> file::open(const std::filesystem::path& path, const open_options& o
   state& own = *made.state_;
   own.path = path;
   const auto done = detail::on_pool("open", own.path, [&] {
-    descriptor fd(uninterrupted(
+    descriptor fd(detail::uninterrupted(
         [&] { return ::open(path.c_str(), flags_for(options), options.permissions); }));
     if (!fd) return -1;
     if (options.direct) own.alignment = direct_alignment(fd.get());
@@ -203,10 +199,13 @@ result<void> file::sync(io_kind kind) const {
   const std::lock_guard held(own.one_sync, std::adopt_lock);
   if (const auto earlier = own.sync_failure()) return own.failure(earlier, "sync");
 
-  const shield to_the_end;  // so that a failure is always the disk's
-  const std::error_code outcome = own.transfer(kind, 0, nullptr, 0).error();
+  const shield to_the_end;  // so that a sync which has begun reports its own outcome
+  io_request request(kind);
+  const std::error_code outcome = own.handle.perform(request).error();
   if (!outcome) return {};
-  if (outcome != errc::closed) own.failed_sync.store(outcome.value(), std::memory_order_relaxed);
+  if (outcome != errc::closed && !request.found_no_thread) {
+    own.failed_sync.store(outcome.value(), std::memory_order_relaxed);
+  }
   return own.failure(outcome, "sync");
 }
 
@@ -215,7 +214,7 @@ result<void> file::on_pool(const char* operation, weft::detail::function_ref<int
   const io_handle::use held(own.handle);
   if (held.fd() < 0) return own.failure(errc::closed, operation);
   return detail::on_pool(operation, own.path,
-                         [&] { return uninterrupted([&] { return call(held.fd()); }); });
+                         [&] { return detail::uninterrupted([&] { return call(held.fd()); }); });
 }
 
 result<void> file::allocate(std::uint64_t offset, std::uint64_t length) const {
@@ -244,7 +243,14 @@ result<void> file::close() {
   descriptor last = opened().handle.retire();
   if (!last) return {};
   const shield regardless;
-  return detail::on_pool("close", path(), [&] { return ::close(last.release()); });
+  std::error_code outcome;
+  const auto close_last = [&] {
+    if (::close(last.release()) != 0) outcome = last_os_error();
+  };
+  // If no thread can be started, the descriptor must be closed all the same.
+  if (!weft::detail::run_blocking(close_last, nullptr, weft::detail::pool_kind::files))
+    close_last();
+  return outcome ? opened().failure(outcome, "close") : result<void>();
 }
 
 std::size_t file::alignment() const noexcept {

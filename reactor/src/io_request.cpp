@@ -115,6 +115,8 @@ class io_operation {
   static int on_file_thread(io_request& request) noexcept {
     const auto ran =
         run_blocking([&] { request.outcome = system_call(request); }, nullptr, pool_kind::files);
+    request.found_no_thread =
+        !ran && ran.error() != std::errc::operation_canceled && ran.error() != std::errc::timed_out;
     return ran ? request.outcome : -ran.error().value();
   }
 

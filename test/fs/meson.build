@@ -2,6 +2,7 @@ test_sources += files(
   'append_log_test.cpp',
   'file_test.cpp',
   'old_folder_test.cpp',
+  'replace_file_test.cpp',
 )
 
 # Tells the tests where the stored data folders are.

@@ -11,8 +11,9 @@ namespace weft::fs {
 
 struct error {
   error() noexcept = default;
-  explicit error(std::error_code cause, std::string what = {}, std::string where = {}) noexcept
-      : code(cause), operation(std::move(what)), path(std::move(where)) {}
+  explicit error(std::error_code cause, std::string what = {}, std::string where = {},
+                 std::string why = {}) noexcept
+      : code(cause), operation(std::move(what)), path(std::move(where)), reason(std::move(why)) {}
 
   explicit operator bool() const noexcept { return static_cast<bool>(code); }
   bool operator==(std::errc other) const noexcept { return code == other; }
@@ -27,6 +28,7 @@ struct error {
   std::error_code code;
   std::string operation;
   std::string path;
+  std::string reason;  ///< What `code` alone does not say. The message has it after the path.
 };
 
 template <class T>

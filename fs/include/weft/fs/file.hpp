@@ -68,7 +68,8 @@ class file {
   /// that reading them back does not need. A new file's name needs `sync_directory` too.
   ///
   /// After one failure, every later sync and write fails with it: the kernel may have dropped the
-  /// data, and would report success the next time.
+  /// data, and would report success the next time. A sync that never began, because it was
+  /// cancelled or no thread could be started for it, does not count as such a failure.
   result<void> sync() const;
   result<void> sync_data() const;
 

@@ -33,8 +33,12 @@ result<void> sync_directory(const std::filesystem::path& directory);
 result<std::string> read_file(const std::filesystem::path& path, std::size_t limit);
 
 /// Gives `path` this content, durably. At every moment, and after a crash, it has all of the old or
-/// all of the new. It keeps its permissions, and a symbolic link to it stays one. A crash may leave
-/// a file named ".NAME.tmp-..." beside it.
+/// all of the new. A crash may leave a file named ".NAME.tmp-..." beside it.
+///
+/// It keeps what writing in place would keep: symbolic links on the way, even dangling ones, and
+/// the owner, group, mode, extended attributes and inode flags. Where it cannot, it fails and
+/// changes nothing. So it refuses a file with hard links, a file that the caller may not write, and
+/// anything that is not a regular file.
 result<void> replace_file(const std::filesystem::path& path, std::string_view content);
 
 }  // namespace weft::fs

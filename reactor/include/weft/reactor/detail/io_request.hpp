@@ -42,6 +42,7 @@ struct io_request : list_link {
   // From here on, for `perform` and the drivers.
   int outcome = 0;  ///< As from the system call, with an error as a negative errno.
   bool movable = false;
+  bool found_no_thread = false;  ///< It failed without having run, since no thread could start.
   std::atomic<std::uint8_t> holds{0};
   ticket waiter;
   io_request* next = nullptr;
