@@ -4,8 +4,9 @@
 
 namespace weft::detail {
 
-blocking_pool::blocking_pool(const config& settings) noexcept
+blocking_pool::blocking_pool(const config& settings, unsigned kept_threads) noexcept
     : most_threads_(settings.blocking_threads),
+      kept_threads_(kept_threads),
       keep_alive_(settings.blocking_keep_alive),
       stack_size_(settings.stack_size) {}
 
@@ -50,10 +51,13 @@ bool blocking_pool::wait_for_job(std::unique_lock<std::mutex>& held) noexcept {
     if (stopping_) return false;
     idler self;
     idlers_.push_back(self);
-    if (!self.summoned.wait_for(held, keep_alive_, [&] { return !self.linked(); })) {
+    const auto is_summoned = [&] { return !self.linked(); };
+    if (self.summoned.wait_for(held, keep_alive_, is_summoned)) continue;
+    if (threads_ > kept_threads_) {
       self.unlink();
       return false;
     }
+    self.summoned.wait(held, is_summoned);
   }
   return true;
 }

@@ -26,7 +26,8 @@ class blocking_pool {
     ticket waiter;
   };
 
-  explicit blocking_pool(const config& settings) noexcept;
+  /// Once started, `kept_threads` of the threads stay however long they are idle.
+  blocking_pool(const config& settings, unsigned kept_threads) noexcept;
   blocking_pool(const blocking_pool&) = delete;
   blocking_pool& operator=(const blocking_pool&) = delete;
 
@@ -49,6 +50,7 @@ class blocking_pool {
   bool wait_for_job(std::unique_lock<std::mutex>& held) noexcept;
 
   unsigned most_threads_;
+  unsigned kept_threads_;
   duration keep_alive_;
   std::size_t stack_size_;
 

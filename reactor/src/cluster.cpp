@@ -29,8 +29,9 @@ cluster::cluster(const config& settings, std::optional<std::uint64_t> seed)
     : settings_(settings),
       id_(++all_clusters().ids),
       seed_(seed),
-      blocking_threads_(std::make_unique<blocking_pool>(settings)),
-      file_threads_(std::make_unique<blocking_pool>(settings)),
+      blocking_threads_(std::make_unique<blocking_pool>(settings, 0)),
+      // One stays, so that open files go on working while no thread can be started.
+      file_threads_(std::make_unique<blocking_pool>(settings, 1)),
       loops_(settings.cores) {}
 
 cluster::~cluster() {
