@@ -1,100 +1,65 @@
 // Group commit. An appender adds its records to the newest batch that is still open, under
 // `gathering_`. The one that opened the batch leads it: it waits for its turn at the disk, closes
-// the batch, writes and syncs it as one frame, and wakes the others. Whatever arrives during one
-// sync is therefore in the next frame.
+// the batch, has a thread for files write and sync it as one frame, and wakes the others. Whatever
+// arrives during one sync is therefore in the next frame.
+//
+// An appender allocates only before its records are in a batch, so a leader always wakes the
+// others. Each change to the log is one job for that thread, and so either runs to its end or never
+// begins.
 #include <weft/fs/append_log.hpp>
 
 #include <weft/core/cancellation.hpp>
 #include <weft/core/detail/require.hpp>
 #include <weft/core/event.hpp>
 #include <weft/core/mutex.hpp>
-#include <weft/fs/detail/log_format.hpp>
-#include <weft/fs/lock_file.hpp>
 #include <weft/fs/operations.hpp>
-#include "log_segment.hpp"
+#include "log_reader.hpp"
+#include "log_recovery.hpp"
+#include "log_writer.hpp"
 
-#include <fmt/format.h>
-
+#include <fcntl.h>
+#include <sys/file.h>
 #include <atomic>
-#include <charconv>
-#include <deque>
 #include <mutex>
 #include <optional>
 
 namespace weft::fs {
-namespace {
-
-using detail::log_segment;
 
 static_assert(append_log::largest_append == detail::largest_frame_payload);
 
-/// A batch that has grown to this takes no more appends.
-constexpr std::size_t full_batch = std::size_t{4} << 20;
-
-std::string segment_name(std::uint64_t number) {
-  return fmt::format("{:016}.log", number);
-}
-
-std::optional<std::uint64_t> segment_number(std::string_view name) {
-  std::uint64_t number = 0;
-  std::from_chars(name.begin(), name.end(), number);
-  return name == segment_name(number) ? std::optional(number) : std::nullopt;
-}
-
-/// What `replace_file` leaves if a crash comes while a segment is being made.
-bool is_leftover(std::string_view name) {
-  return name.starts_with('.') && segment_number(name.substr(1, name.find(".tmp-") - 1)) &&
-         name.find(".tmp-") != std::string_view::npos;
-}
-
-struct batch {
-  std::string frame = std::string(detail::frame_header_size, '\0');
-  event done;
-  result<void> outcome;  // `done` hands it over
-};
-
-}  // namespace
-
 class append_log::state {
  public:
-  state(std::filesystem::path folder, lock_file lock) noexcept
-      : folder_(std::move(folder)), lock_(std::move(lock)) {}
-
-  result<void> recover(record_visitor visit) {
-    auto directory = file::open(folder_);
-    if (!directory) return directory.error();
-    directory_ = std::move(*directory);
-    const auto names = list(folder_);
-    if (!names) return names.error();
-    std::vector<std::uint64_t> numbers;
-    for (const std::string& name : *names) {
-      if (const auto number = segment_number(name)) numbers.push_back(*number);
+  /// Changes nothing until every record has been read and visited.
+  state(const std::filesystem::path& folder, record_visitor visit) {
+    detail::log_layout layout;
+    std::vector<detail::log_name> temporaries;
+    detail::off_core([&] {
+      folder_ = detail::log_folder(folder);
+      folder_.directory().lock(LOCK_EX);
+      lock_ = folder_.open_if_present(detail::lock_name, O_RDWR);
+      if (lock_) lock_.lock(LOCK_EX);
+      detail::log_listing listing(folder_);
+      layout = detail::survey_log(folder_, listing, false);
+      temporaries = std::move(listing.temporaries);
+    });
+    for (detail::segment_layout& segment : layout.segments) {
+      detail::read_segment(folder_, segment, visit);
+      bytes_cut += segment.scan.leftover;
     }
-    first_number_ = numbers.empty() ? 1 : numbers.front();
-    // By count and not by name, so that a segment which is missing is an error.
-    for (std::size_t index = 0; index < numbers.size(); ++index) {
-      auto segment = log_segment::open(path_of(index), index + 1 == numbers.size(), visit);
-      if (!segment) return segment.error();
-      adopt(std::move(*segment));
-    }
-
-    for (const std::string& name : *names) {
-      if (is_leftover(name)) static_cast<void>(fs::remove(folder_ / name));
-    }
-    if (numbers.empty()) return add_segment();
-    const auto cut = newest_.settle();
-    if (!cut) return cut.error();
-    bytes_cut = *cut;
-    return directory_.sync();
+    detail::off_core([&] {
+      if (!lock_) make_lock_file(layout.manifest.has_value());
+      for (const detail::log_name& name : temporaries) folder_.remove(name);
+      publish(writer_.emplace(detail::recover_log(folder_, layout)));
+    });
   }
 
   result<void> append(std::span<const std::string_view> records) {
     std::size_t size = 0;
     for (const std::string_view record : records)
       size += detail::record_header_size + record.size();
-    if (size > largest_append) return error(errc::too_long, "append to", folder_);
+    if (size > largest_append) return error(errc::too_long, "append to", folder_.path());
     if (const auto allowed = check_cancelled(); !allowed) {
-      return error(allowed.error(), "append to", folder_);
+      return error(allowed.error(), "append to", folder_.path());
     }
 
     const shield to_the_end;
@@ -108,52 +73,42 @@ class append_log::state {
 
     if (leading) lead(*own);
     own->done.wait().value();
-    return own->outcome;
+    return own->outcome.in(folder_.path());
   }
 
-  result<void> start_segment() {
+  /// Runs one of the writer's members in its turn at the disk.
+  result<void> change(void (detail::log_writer::*member)()) {
     const shield to_the_end;
     const std::lock_guard turn(disk_);
-    if (newest_.broken()) return newest_.broken();
-    auto added = add_segment();
-    if (added) return added;
-    // If the new file is there after all, a torn frame in this one would look like damage.
-    const error removal = fs::remove(path_of(sizes_.size())).error();
-    if (removal != std::errc::no_such_file_or_directory) {
-      newest_.mark_broken(removal ? removal : directory_.sync().error());
-      publish();
-    }
-    return added;
+    return with_writer([member](detail::log_writer& writer) { (writer.*member)(); })
+        .in(folder_.path());
   }
 
   result<void> read_oldest_segment(record_visitor visit) {
-    const auto oldest = [this] {
+    auto oldest = [this] {
       const shield briefly;
       const std::lock_guard turn(disk_);
-      return sizes_.size() > 1 ? std::optional(path_of(0)) : std::nullopt;
+      return writer().oldest();
     }();
-    return oldest ? log_segment::open(*oldest, false, visit).error() : result<void>();
+    return detail::reporting_failures(folder_.path(), [&] {
+      if (oldest) detail::read_segment(folder_, *oldest, visit);
+    });
   }
 
-  result<void> drop_oldest_segment() {
-    const shield to_the_end;
-    const std::lock_guard turn(disk_);
-    if (sizes_.size() == 1) return {};
-    // Synced before the next can go, so that a crash leaves no gap.
-    auto removed = fs::remove(path_of(0));
-    if (removed || removed.error() == std::errc::no_such_file_or_directory)
-      removed = directory_.sync();
-    if (!removed) return removed;
-    older_size_ -= sizes_.front();
-    sizes_.pop_front();
-    ++first_number_;
-    publish();
-    return {};
-  }
-
-  void seal() {
-    const shield to_the_end;
-    static_cast<void>(append({}));
+  /// No other fiber is using the log. If this fails, the log is left as a crash would leave it.
+  void close() noexcept {
+    const auto close_writer = [this] {
+      try {
+        writer().close();
+      } catch (const detail::disk_failure&) {
+      }
+    };
+    try {
+      const shield to_the_end;
+      detail::off_core(close_writer);
+    } catch (...) {
+      close_writer();  // There is no memory for the shield, or no thread, so the core has to wait.
+    }
   }
 
   // Copies for readers on any core, which order nothing.
@@ -165,8 +120,29 @@ class append_log::state {
   std::uint64_t bytes_cut = 0;
 
  private:
-  [[nodiscard]] std::filesystem::path path_of(std::size_t index) const {
-    return folder_ / segment_name(first_number_ + index);
+  /// A batch that has grown to this takes no more appends.
+  static constexpr std::size_t full_batch = std::size_t{4} << 20;
+
+  struct batch {
+    std::string frame = std::string(detail::frame_header_size, '\0');
+    event done;
+    detail::disk_failure outcome;  // `done` hands it over
+  };
+
+  /// The lock on the folder keeps out this version. The file is for earlier versions, and for other
+  /// hosts on a network file system, so a log of format 2 opens without it if there is no room.
+  void make_lock_file(bool may_go_without) {
+    try {
+      lock_ = folder_.open(detail::lock_name, O_RDWR | O_CREAT | O_EXCL);
+    } catch (detail::disk_failure& failure) {
+      if (failure.code == std::errc::file_exists) {  // Another process has come during the read.
+        failure.code = std::make_error_code(std::errc::device_or_resource_busy);
+      } else if (may_go_without) {
+        return;
+      }
+      throw;
+    }
+    lock_.lock(LOCK_EX);
   }
 
   void lead(batch& own) noexcept {
@@ -175,55 +151,48 @@ class append_log::state {
       const std::lock_guard gathering(gathering_);
       if (open_batch_.get() == &own) open_batch_.reset();
     }
-    own.outcome = newest_.append(own.frame);
-    sizes_.back() = newest_.size();
-    publish();
+    own.outcome = with_writer([&](detail::log_writer& writer) { writer.append(own.frame); });
     own.done.set();
   }
 
-  result<void> add_segment() {
-    auto made = log_segment::create(path_of(sizes_.size()));
-    if (!made) return made.error();
-    adopt(std::move(*made));
-    return {};
+  /// The caller holds `disk_`.
+  detail::disk_failure with_writer(weft::detail::function_ref<void(detail::log_writer&)> work) {
+    detail::disk_failure outcome;
+    try {
+      detail::off_core([&] { work(writer()); });
+    } catch (const detail::disk_failure& failure) {
+      outcome = failure;
+    }
+    publish(writer());
+    return outcome;
   }
 
-  void adopt(log_segment segment) {
-    older_size_ += newest_.size();
-    sizes_.push_back(segment.size());
-    newest_ = std::move(segment);
-    publish();
+  detail::log_writer& writer() noexcept {
+    return *writer_;  // NOLINT(bugprone-unchecked-optional-access): the constructor made it
   }
 
-  void publish() noexcept {
-    size_on_disk.store(older_size_ + newest_.size(), std::memory_order_relaxed);
-    newest_size.store(newest_.size(), std::memory_order_relaxed);
-    segment_count.store(sizes_.size(), std::memory_order_relaxed);
-    broken.store(static_cast<bool>(newest_.broken()), std::memory_order_relaxed);
+  void publish(const detail::log_writer& writer) noexcept {
+    size_on_disk.store(writer.size(), std::memory_order_relaxed);
+    newest_size.store(writer.newest_size(), std::memory_order_relaxed);
+    segment_count.store(writer.segment_count(), std::memory_order_relaxed);
+    broken.store(static_cast<bool>(writer.broken()), std::memory_order_relaxed);
   }
 
-  std::filesystem::path folder_;
-  lock_file lock_;
-  file directory_;  // kept open, so that a shortage of descriptors cannot fail its sync
+  detail::log_folder folder_;  // kept open, so that a shortage of descriptors cannot fail its sync
+  detail::log_file lock_;
 
   mutex gathering_;
   std::shared_ptr<batch> open_batch_;
 
-  mutex disk_;  // guards the rest
-  std::uint64_t first_number_ = 1;
-  std::deque<std::uint64_t> sizes_;  // of each segment, oldest first
-  std::uint64_t older_size_ = 0;     // of all but the newest
-  log_segment newest_;
+  mutex disk_;  // guards the writer
+  std::optional<detail::log_writer> writer_;
 };
 
 result<append_log> append_log::open(const std::filesystem::path& folder, record_visitor visit) {
   weft::detail::require_fiber("append_log::open()");
   if (const auto made = fs::create_directories(folder); !made) return made.error();
-  auto lock = lock_file::acquire(folder / "lock");
-  if (!lock) return lock.error();
-  auto opened = std::make_unique<state>(folder, std::move(*lock));
-  if (const auto recovered = opened->recover(visit); !recovered) return recovered.error();
-  return append_log(std::move(opened));
+  return detail::reporting_failures(
+      folder, [&] { return append_log(std::make_unique<state>(folder, visit)); });
 }
 
 append_log::append_log(std::unique_ptr<state> opened) noexcept : state_(std::move(opened)) {}
@@ -232,7 +201,7 @@ append_log::append_log(append_log&& other) noexcept = default;
 append_log::~append_log() {
   if (!state_) return;
   weft::detail::require_fiber("destroying an append_log");
-  state_->seal();
+  state_->close();
 }
 
 result<void> append_log::append(std::span<const std::string_view> records) {
@@ -242,7 +211,7 @@ result<void> append_log::append(std::span<const std::string_view> records) {
 
 result<void> append_log::start_segment() {
   weft::detail::require_fiber("append_log::start_segment()");
-  return state_->start_segment();
+  return state_->change(&detail::log_writer::start_segment);
 }
 
 result<void> append_log::read_oldest_segment(record_visitor visit) {
@@ -252,7 +221,7 @@ result<void> append_log::read_oldest_segment(record_visitor visit) {
 
 result<void> append_log::drop_oldest_segment() {
   weft::detail::require_fiber("append_log::drop_oldest_segment()");
-  return state_->drop_oldest_segment();
+  return state_->change(&detail::log_writer::drop_oldest_segment);
 }
 
 bool append_log::broken() const noexcept {

@@ -2,153 +2,187 @@
 // part of it may be missing, and any sign of a later frame proves that a bad one is damaged.
 #include <weft/fs/detail/log_format.hpp>
 
-#include <boost/crc.hpp>
-#include <boost/endian/conversion.hpp>
+#include <weft/fs/detail/crc32c.hpp>
+#include "little_endian.hpp"
 
 #include <algorithm>
-#include <array>
-#include <optional>
+#include <bit>
 
 namespace weft::fs::detail {
 namespace {
 
-constexpr std::string_view magic = "weftlog\n";
-constexpr std::uint32_t format_version = 1;
-
-using verdict = segment_scan::verdict;
-
-std::uint32_t crc32c(std::string_view bytes) noexcept {
-  boost::crc_optimal<32, 0x1edc6f41, 0xffffffff, 0xffffffff, true, true> sum;
-  sum.process_bytes(bytes.data(), bytes.size());
-  return sum.checksum();
-}
-
-template <class T>
-void store(char* at, T value) noexcept {
-  boost::endian::endian_store<T, sizeof(T), boost::endian::order::little>(
-      reinterpret_cast<unsigned char*>(at), value);
-}
-
-template <class T>
-T load(const char* at) noexcept {
-  return boost::endian::endian_load<T, sizeof(T), boost::endian::order::little>(
-      reinterpret_cast<const unsigned char*>(at));
-}
+constexpr std::string_view segment_magic = "weftlog\n";
 
 /// It covers the segment's salt and the frame's offset, so that no record's content, and no stale
 /// block of another segment, can pass for a frame.
 std::uint32_t header_sum(const char* header, std::uint64_t salt, std::uint64_t offset) noexcept {
   std::array<char, 24> covered{};
-  store(covered.data(), salt);
-  store(&covered[8], offset);
+  store_little(covered.data(), salt);
+  store_little(&covered[8], offset);
   std::copy_n(header, 8, &covered[16]);
   return crc32c({covered.data(), covered.size()});
 }
 
-/// The payload's length, if `header` is a good one for that place.
-std::optional<std::size_t> payload_length(const char* header, std::uint64_t salt,
-                                          std::uint64_t offset) noexcept {
-  const std::size_t length = load<std::uint32_t>(header);
-  if (length > largest_frame_payload ||
-      load<std::uint32_t>(header + 8) != header_sum(header, salt, offset)) {
+/// The payload's length, if there is a good frame header at `offset`.
+std::optional<std::size_t> payload_length(const segment_bytes& segment, std::uint64_t salt,
+                                          std::uint64_t offset) {
+  if (offset + frame_header_size > segment.size) return std::nullopt;
+  const char* const header = segment.read(offset, frame_header_size).begin();
+  const std::size_t length = load_little<std::uint32_t>(header);
+  // Only version 1 has empty frames, so zeros that were written ahead never pass for one.
+  if (length > largest_frame_payload || (length == 0 && segment.version > 1) ||
+      load_little<std::uint32_t>(header + 8) != header_sum(header, salt, offset)) {
     return std::nullopt;
   }
   return length;
 }
 
-/// False, with nothing visited, unless `payload` is a sequence of whole records.
-bool visit_records(std::string_view payload,
-                   weft::detail::function_ref<void(std::string_view)> visit) {
-  for (const bool checked : {false, true}) {
-    for (std::string_view rest = payload; !rest.empty();) {
-      if (rest.size() < record_header_size) return false;
-      const std::size_t length = load<std::uint32_t>(rest.begin());
-      rest.remove_prefix(record_header_size);
-      if (length > rest.size()) return false;
-      if (checked) visit(rest.substr(0, length));
-      rest.remove_prefix(length);
-    }
-  }
-  return true;
+/// The frame at `offset` with its header, or nothing unless both of its sums are right.
+std::string_view frame_at(const segment_bytes& segment, std::uint64_t salt, std::uint64_t offset) {
+  const auto length = payload_length(segment, salt, offset);
+  if (!length || offset + frame_header_size + *length > segment.size) return {};
+  const std::string_view frame = segment.read(offset, frame_header_size + *length);
+  const bool good =
+      crc32c(frame.substr(frame_header_size)) == load_little<std::uint32_t>(&frame[4]);
+  return good ? frame : std::string_view();
 }
 
-/// Whether a frame begins after `start`. Among many megabytes a header's sum can be right by
-/// chance, so a candidate must be whole, or be just where the bad frame at `start` says that it
-/// ends.
-bool has_later_frame(std::uint64_t start, std::uint64_t size, byte_source read,
-                     std::uint64_t salt) {
-  const std::uint64_t claimed_end =
-      start + frame_header_size + load<std::uint32_t>(read(start, frame_header_size).begin());
-  if (claimed_end + frame_header_size <= size &&
-      payload_length(read(claimed_end, frame_header_size).begin(), salt, claimed_end)) {
-    return true;
+/// Where the segment ends without the zeros that were written ahead, but no earlier than `least`.
+std::uint64_t used_size(const segment_bytes& segment, std::uint64_t least) {
+  if (segment.version == 1) return segment.size;
+  for (std::uint64_t end = segment.size; end > least;) {
+    const std::size_t count = std::min<std::uint64_t>(end - least, std::size_t{256} << 10);
+    end -= count;
+    const std::size_t last = segment.read(end, count).find_last_not_of('\0');
+    if (last != std::string_view::npos) return end + last + 1;
   }
-  for (std::uint64_t offset = start + 1; offset + frame_header_size <= size; ++offset) {
-    const char* const header = read(offset, frame_header_size).data();
-    if (load<std::uint32_t>(header) > size - offset - frame_header_size) continue;
-    const auto length = payload_length(header, salt, offset);
-    const auto sum = load<std::uint32_t>(header + 4);
-    if (length && crc32c(read(offset + frame_header_size, *length)) == sum) return true;
+  return least;
+}
+
+/// Whether the bad frame after `end` can be the last one that was begun.
+bool is_last_frame(const segment_bytes& segment, const segment_mark& end, std::uint64_t leftover) {
+  if (leftover < frame_header_size) return true;
+  if (const auto length = payload_length(segment, end.salt, end.size)) {
+    return frame_header_size + *length >= leftover;
   }
-  return false;
+  if (leftover > frame_header_size + largest_frame_payload) return false;
+  // Among many megabytes a header's sum can be right by chance, so a later frame must be whole, or
+  // be just where the bad frame says that it ends.
+  const auto claimed = load_little<std::uint32_t>(segment.read(end.size, 4).begin());
+  return !payload_length(segment, end.salt, end.size + frame_header_size + claimed) &&
+         !find_frame(segment, end.salt, end.size + 1);
 }
 
 }  // namespace
 
-std::string segment_header(std::uint64_t salt) {
-  std::string header(magic);
-  header.resize(segment_header_size);
-  store(&header[8], format_version);
-  store(&header[12], salt);
-  store(&header[20], crc32c(std::string_view(header).substr(0, 20)));
+segment_mark segment_mark::load(const char* at) noexcept {
+  return {load_little<std::uint64_t>(at), load_little<std::uint64_t>(at + 8),
+          load_little<std::uint64_t>(at + 16)};
+}
+
+void segment_mark::store(char* at) const noexcept {
+  store_little(at, salt);
+  store_little(at + 8, size);
+  store_little(at + 16, fingerprint);
+}
+
+segment_mark segment_mark::after(const char* frame_header) const noexcept {
+  constexpr std::uint64_t multiplier = 0x9e3779b97f4a7c15;
+  return {salt, size + frame_header_size + load_little<std::uint32_t>(frame_header),
+          (std::rotl(fingerprint, 29) ^ load_little<std::uint64_t>(frame_header)) * multiplier};
+}
+
+std::array<char, segment_header_size> encode_header(const segment_header& header) noexcept {
+  std::array<char, segment_header_size> bytes{};
+  std::ranges::copy(segment_magic, bytes.begin());
+  store_little(&bytes[8], log_version);
+  store_little(&bytes[12], header.salt);
+  store_little(&bytes[20], header.log_id);
+  store_little(&bytes[28], header.number);
+  store_little(&bytes[36], header.oldest);
+  header.previous.store(&bytes[44]);
+  store_little(&bytes[68], crc32c({bytes.data(), 68}));
+  return bytes;
+}
+
+bool has_known_version(std::string_view bytes) noexcept {
+  if (bytes.size() < 12 || !bytes.starts_with(segment_magic)) return false;
+  const auto version = load_little<std::uint32_t>(&bytes[8]);
+  return version == 1 || version == log_version;
+}
+
+std::optional<segment_header> decode_header(std::string_view bytes) noexcept {
+  if (!has_known_version(bytes)) return std::nullopt;
+  segment_header header{.version = load_little<std::uint32_t>(&bytes[8])};
+  const std::size_t covered = header.start().size - 4;
+  if (bytes.size() < covered + 4 ||
+      load_little<std::uint32_t>(&bytes[covered]) != crc32c(bytes.substr(0, covered))) {
+    return std::nullopt;
+  }
+  header.salt = load_little<std::uint64_t>(&bytes[12]);
+  if (header.version == 1) return header;
+  header.log_id = load_little<std::uint64_t>(&bytes[20]);
+  header.number = load_little<std::uint64_t>(&bytes[28]);
+  header.oldest = load_little<std::uint64_t>(&bytes[36]);
+  header.previous = segment_mark::load(&bytes[44]);
   return header;
 }
 
 void add_record(std::string& frame, std::string_view record) {
   std::array<char, record_header_size> length{};
-  store(length.data(), static_cast<std::uint32_t>(record.size()));
+  store_little(length.data(), static_cast<std::uint32_t>(record.size()));
   frame.append(length.data(), length.size()).append(record);
 }
 
-void finish_frame(std::string& frame, std::uint64_t salt, std::uint64_t offset) {
+segment_mark finish_frame(std::string& frame, const segment_mark& end) noexcept {
   const std::string_view payload = std::string_view(frame).substr(frame_header_size);
-  store(frame.data(), static_cast<std::uint32_t>(payload.size()));
-  store(&frame[4], crc32c(payload));
-  store(&frame[8], header_sum(frame.data(), salt, offset));
+  store_little(frame.data(), static_cast<std::uint32_t>(payload.size()));
+  store_little(&frame[4], crc32c(payload));
+  store_little(&frame[8], header_sum(frame.data(), end.salt, end.size));
+  return end.after(frame.data());
 }
 
-segment_scan scan_segment(std::uint64_t size, byte_source read,
-                          weft::detail::function_ref<void(std::string_view)> visit) {
-  // A segment gets its name only once its header is synced, so that is never torn.
-  if (size < segment_header_size) return {verdict::damaged};
-  const std::string_view start = read(0, segment_header_size);
-  if (!start.starts_with(magic) || load<std::uint32_t>(&start[8]) != format_version) {
-    return {verdict::unknown_format};
+bool visit_records(std::string_view payload,
+                   weft::detail::function_ref<void(std::string_view)> visit) {
+  while (!payload.empty()) {
+    if (payload.size() < record_header_size) return false;
+    const std::size_t length = load_little<std::uint32_t>(payload.begin());
+    payload.remove_prefix(record_header_size);
+    if (length > payload.size()) return false;
+    visit(payload.substr(0, length));
+    payload.remove_prefix(length);
   }
-  const auto salt = load<std::uint64_t>(&start[12]);
-  if (start != segment_header(salt)) return {verdict::damaged};
+  return true;
+}
 
-  std::uint64_t offset = segment_header_size;
-  const auto bad_frame = [&](bool is_last) {
-    return segment_scan{is_last ? verdict::torn : verdict::damaged, offset, salt};
-  };
-  while (offset < size) {
-    if (size - offset < frame_header_size) return bad_frame(true);
-    const std::uint64_t after_header = size - offset - frame_header_size;
-    const char* const header = read(offset, frame_header_size).data();
-    const auto length = payload_length(header, salt, offset);
-    const auto sum = load<std::uint32_t>(header + 4);
-    if (!length) {
-      return bad_frame(after_header <= largest_frame_payload &&
-                       !has_later_frame(offset, size, read, salt));
-    }
-    if (*length > after_header) return bad_frame(true);
-    const std::string_view payload = read(offset + frame_header_size, *length);
-    if (crc32c(payload) != sum) return bad_frame(*length == after_header);
-    if (!visit_records(payload, visit)) return bad_frame(false);
-    offset += frame_header_size + *length;
+std::optional<std::uint64_t> find_frame(const segment_bytes& segment, std::uint64_t salt,
+                                        std::uint64_t from) {
+  for (std::uint64_t offset = from; offset + frame_header_size <= segment.size; ++offset) {
+    if (!frame_at(segment, salt, offset).empty()) return offset;
   }
-  return {verdict::whole, offset, salt};
+  return std::nullopt;
+}
+
+segment_scan scan_frames(const segment_bytes& segment, const segment_mark& from,
+                         weft::detail::function_ref<void(std::string_view)> visit) {
+  using verdict = segment_scan::verdict;
+  segment_scan scan{.end = from, .before_last = from};
+  while (scan.end.size < segment.size) {
+    const std::string_view frame = frame_at(segment, from.salt, scan.end.size);
+    const bool good_sums = !frame.empty();
+    if (!good_sums ||
+        !visit_records(frame.substr(frame_header_size), [](std::string_view /*record*/) {})) {
+      scan.leftover = used_size(segment, scan.end.size) - scan.end.size;
+      if (scan.leftover == 0) break;
+      const bool torn = !good_sums && is_last_frame(segment, scan.end, scan.leftover);
+      scan.found = torn ? verdict::torn : verdict::damaged;
+      break;
+    }
+    scan.before_last = scan.end;
+    scan.end = scan.end.after(frame.begin());
+    visit(frame.substr(frame_header_size));
+  }
+  return scan;
 }
 
 }  // namespace weft::fs::detail

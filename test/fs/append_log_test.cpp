@@ -1,46 +1,46 @@
 #include <weft/fs/append_log.hpp>
 
-#include <weft/fs/detail/log_format.hpp>
+#include <weft/fs/detail/crc32c.hpp>
+#include <weft/fs/detail/log_manifest.hpp>
 #include <weft/fs/operations.hpp>
+#include <weft/reactor/runtime.hpp>
+#include "log_support.hpp"
+#include "support/confine.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
 
 #include <algorithm>
+#include <csignal>
+#include <numeric>
 
 namespace weft::test {
 namespace {
 
 using namespace std::string_view_literals;
-using records = std::vector<std::string>;
 
 constexpr const char* first_segment = "log/0000000000000001.log";
-constexpr config on_epoll{.cores = 2, .backend = backend::epoll};
 
-struct opened_log {
-  explicit opened_log(const scratch_folder& folder)
-      : log(fs::append_log::open(folder.path() / "log",
-                                 [this](std::string_view record) { found.emplace_back(record); })) {
-  }
-
-  records found;
-  fs::result<fs::append_log> log;
-};
-
-/// Three frames as a crash leaves them, and where each begins.
+/// A log of three frames as a crash leaves it, and where each frame begins.
 struct sample {
-  sample() {
-    for (const records& frame : {records{"one"}, records{"two", ""}, records{"three", "four"}}) {
-      starts.push_back(bytes.size());
-      std::string next(fs::detail::frame_header_size, '\0');
-      for (const std::string& record : frame) fs::detail::add_record(next, record);
-      fs::detail::finish_frame(next, 99, bytes.size());
-      bytes += next;
+  explicit sample(const scratch_folder& folder) {
+    opened_log opened(folder);
+    for (const auto& frame : {std::vector{"one"sv}, {"two", ""}, {"three", "four"}}) {
+      starts.push_back(opened.log->newest_segment_size());
+      opened.log->append(frame).value();
     }
+    files = image_of(folder.path() / "log");
+    bytes = folder.read(first_segment);
   }
 
-  std::string bytes = fs::detail::segment_header(99);
+  void restore_with(const scratch_folder& folder, std::string_view segment) const {
+    restore(folder.path() / "log", files);
+    folder.write(first_segment, segment);
+  }
+
+  folder_image files;
+  std::string bytes;
   std::vector<std::size_t> starts;
 };
 
@@ -76,7 +76,6 @@ TEST_CASE("a segment of format 1 is read", "[fs]") {
       "\7\0\0\0\246\16\313I\240\313\135\5\3\0\0\0one"
       "\13\0\0\0\43\70\245\344\41\70\135\222\3\0\0\0two\0\0\0\0"
       "\21\0\0\0\25\211\303\10\303\331\361\313\5\0\0\0three\4\0\0\0four"sv;
-  CHECK(sample().bytes == stored);
   const scratch_folder folder;
   folder.write(first_segment, stored);
   on_plain_runtime(
@@ -104,18 +103,21 @@ TEST_CASE("appends that arrive during a sync share the next one", "[fs]") {
 }
 
 TEST_CASE("a torn last append is cut off whole, whichever part of it is missing", "[fs]") {
-  const sample whole;
   const scratch_folder folder;
   on_plain_runtime([&] {
+    const sample whole(folder);
     for (std::size_t at = whole.starts[2]; at < whole.bytes.size(); ++at) {
       std::string holed = whole.bytes;
       std::fill(&holed[whole.starts[2]], &holed[at + 1], '\0');
-      for (const std::string& torn : {whole.bytes.substr(0, at), holed}) {
-        folder.write(first_segment, torn);
+      for (const std::string& torn :
+           {whole.bytes.substr(0, at), holed, holed + std::string(99, '\0')}) {
+        whole.restore_with(folder, torn);
         {
           opened_log opened(folder);
           EXPECT(opened.found == records{"one", "two", ""});
-          EXPECT_EQ(opened.log->bytes_cut(), torn.size() - whole.starts[2]);
+          // Zeros at the end may have been written ahead, and so do not count.
+          const std::size_t used = std::max(torn.find_last_not_of('\0') + 1, whole.starts[2]);
+          EXPECT_EQ(opened.log->bytes_cut(), used - whole.starts[2]);
           opened.log->append("next").value();
         }
         EXPECT(opened_log(folder).found == records{"one", "two", "", "next"});
@@ -125,12 +127,10 @@ TEST_CASE("a torn last append is cut off whole, whichever part of it is missing"
 }
 
 TEST_CASE("damage before the tail is refused, with file and offset, and nothing changes", "[fs]") {
-  const sample whole;
   const scratch_folder folder;
   on_plain_runtime([&] {
-    folder.write(first_segment, whole.bytes);
-    opened_log(folder).log.value();  // closing it marks the end, so the last append counts too
-    const std::string closed = folder.read(first_segment);
+    const sample whole(folder);
+    const std::string closed = folder.read(first_segment);  // so the last append counts too
     for (std::size_t at = 0; at < whole.bytes.size(); ++at) {
       std::string damaged = closed;
       damaged[at] ^= 0x10;
@@ -151,12 +151,16 @@ TEST_CASE("damage before the tail is refused, with file and offset, and nothing 
 }
 
 TEST_CASE("a torn tail does not hide damage to the frame before it", "[fs]") {
-  const sample whole;
-  std::string bytes = whole.bytes.substr(0, whole.bytes.size() - 1);
-  bytes[whole.starts[1] + 5] ^= 1;
   const scratch_folder folder;
-  folder.write(first_segment, bytes);
-  on_plain_runtime([&] { EXPECT_EQ(opened_log(folder).log.error(), errc::damaged); });
+  on_plain_runtime([&] {
+    const sample whole(folder);
+    for (const std::size_t at : {whole.starts[1] + 5, whole.starts[2] - 1}) {
+      std::string bytes = whole.bytes.substr(0, whole.bytes.size() - 1);
+      bytes[at] ^= 1;
+      whole.restore_with(folder, bytes + std::string(99, '\0'));
+      EXPECT_EQ(opened_log(folder).log.error(), errc::damaged);
+    }
+  });
 }
 
 TEST_CASE("segments are read in order, and a gap or a cut in an old one is refused", "[fs]") {
@@ -196,14 +200,14 @@ TEST_CASE("segments are read in order, and a gap or a cut in an old one is refus
       EXPECT_EQ(opened.log->size_on_disk(), folder.read("log/0000000000000003.log").size());
     }
     EXPECT(opened_log(folder).found == records{"c"});
-    EXPECT(*fs::list(folder.path() / "log") == records{"0000000000000003.log", "lock"});
+    EXPECT(*fs::list(folder.path() / "log") == records{"0000000000000003.log", "lock", "manifest"});
   });
 }
 
 TEST_CASE("a log goes on after a full disk, and not after a failed sync", "[fs]") {
   const scratch_folder folder;
   const faulty_disk disk(folder.path() / "control");
-  run({on_epoll}, [&] {
+  run({{.cores = 2, .backend = backend::epoll}}, [&] {
     {
       opened_log opened(folder);
       disk.set("full", true);
@@ -220,6 +224,99 @@ TEST_CASE("a log goes on after a full disk, and not after a failed sync", "[fs]"
     disk.set("failing", false);
     EXPECT(again.log->broken() && !again.log->append("refused") && !again.log->start_segment());
   });
+}
+
+TEST_CASE("a log opens, drops segments and closes on a full disk", "[fs]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  on_plain_runtime([&] {
+    folder_image crashed;
+    {
+      opened_log opened(folder);
+      opened.log->append("dropped").value();
+      opened.log->start_segment().value();
+      opened.log->append("kept").value();
+      crashed = image_of(folder.path() / "log");
+    }
+    restore(folder.path() / "log", crashed);
+    folder.write("log/reserve", "another program's file");
+    disk.set("full", true);
+    EXPECT(opened_log(folder).log->drop_oldest_segment());
+    EXPECT(fs::detail::decode_manifest(folder.read("log/manifest"))
+               .value_or(fs::detail::log_manifest())
+               .head.closed);
+    EXPECT(opened_log(folder).found == records{"kept"});
+    EXPECT_EQ(folder.read("log/reserve"), "another program's file");
+  });
+}
+
+TEST_CASE("zeros written ahead are few, are no part of the log, and are not left behind", "[fs]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  on_plain_runtime([&] {
+    const auto file_size = [&] {
+      return std::filesystem::file_size(folder.path() / first_segment);
+    };
+    folder_image crashed;
+    std::size_t appended = 0;
+    {
+      opened_log opened(folder);
+      const auto append = [&] {
+        return opened.log->append(std::string(3000, 'x')) && ++appended > 0;
+      };
+      while (appended < 40 && append()) {
+        EXPECT(file_size() <= opened.log->size_on_disk() * 9 / 8);
+      }
+      while (appended < 99 && file_size() < opened.log->size_on_disk() + 4000) append();
+      crashed = image_of(folder.path() / "log");
+      disk.set("full", true);
+      EXPECT(append());  // It fits into the zeros.
+      disk.set("full", false);
+      opened.log->start_segment().value();
+      EXPECT_EQ(file_size() + opened.log->newest_segment_size(), opened.log->size_on_disk());
+    }
+    restore(folder.path() / "log", crashed);
+    const opened_log again(folder);
+    EXPECT_EQ(again.found.size(), appended - 1);
+    EXPECT_EQ(again.log->bytes_cut(), 0);
+    EXPECT_EQ(file_size(), again.log->newest_segment_size());
+  });
+}
+
+TEST_CASE("an append succeeds if there is room for it but not for the zeros after it", "[fs]") {
+  const scratch_folder folder;
+  check_succeeds([&] {
+    static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+    runtime({.cores = 1}).run([&] {
+      opened_log opened(folder);
+      opened.log->append(std::string(200'000, 'x')).value();
+      lower_limit(RLIMIT_FSIZE, 201'000);
+      EXPECT(opened.log->append("fits"));
+      EXPECT_EQ(opened.log->append(std::string(2000, 'x')).error(), std::errc::file_too_large);
+      EXPECT(opened.log->append("fits too"));
+    });
+  });
+  on_plain_runtime([&] { EXPECT_EQ(opened_log(folder).found.size(), 3); });
+}
+
+TEST_CASE("CRC-32C gives the published sums, with the processor's help and without", "[fs]") {
+  std::string rising(32, '\0');
+  std::iota(rising.begin(), rising.end(), '\0');
+  for (const auto sum : {fs::detail::crc32c, fs::detail::crc32c_by_table}) {
+    CHECK(sum("") == 0);
+    CHECK(sum("123456789") == 0xe3069283);
+    // These are from RFC 3720, B.4.
+    CHECK(sum(std::string(32, '\0')) == 0x8a9136aa);
+    CHECK(sum(std::string(32, '\xff')) == 0x62a8ab43);
+    CHECK(sum(rising) == 0x46dd794e);
+  }
+  const std::string bytes = patterned(100);
+  for (std::size_t start = 0; start < 9; ++start) {
+    for (std::size_t size = 0; size < 40; ++size) {
+      const std::string_view part = std::string_view(bytes).substr(start, size);
+      CHECK(fs::detail::crc32c(part) == fs::detail::crc32c_by_table(part));
+    }
+  }
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // written-by-0.2.0/ is a data folder that weft-kv 0.2.0 wrote with --segment-size=4096, compacted
 // and closed. Every later version must open it whole, so it is never written again.
-#include "fs/fixtures.hpp"
+#include <weft/fs/file.hpp>
+#include "log_support.hpp"
+#include "support/faulty_disk.hpp"
 #include "support/redis_client.hpp"
 #include "support/variants.hpp"
 
@@ -10,12 +12,6 @@
 
 namespace weft::test {
 namespace {
-
-std::filesystem::path copy_old_folder(const scratch_folder& folder) {
-  std::filesystem::path copy = folder.path() / "log";
-  std::filesystem::copy(WEFT_FS_FIXTURES "/written-by-0.2.0", copy);
-  return copy;
-}
 
 void expect_old_keys(const std::string& address) {
   using namespace std::string_literals;
@@ -44,12 +40,75 @@ void expect_old_keys(const std::string& address) {
 
 TEST_CASE("weft-kv opens a folder that 0.2.0 wrote, whole", "[fs]") {
   const scratch_folder folder;
-  const auto data = copy_old_folder(folder);
+  const auto data = folder.path() / "log";
+  restore(data, old_folder());
   for (const int ending_signal : {SIGKILL, SIGTERM, SIGTERM}) {
     kv_server server({"--dir", data});
     on_plain_runtime([&] { expect_old_keys(server.address); });
     server.child.stop(ending_signal);
   }
+}
+
+TEST_CASE("a folder of 0.2.0 is whole after a crash at every step of its migration", "[fs]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  const auto data = folder.path() / "log";
+  disk.set("recording", true);
+  restore(data, old_folder());
+  const records whole = records_in(data);
+
+  folder_image torn = old_folder();
+  torn.at("0000000000000017.log") += "the start of a frame";
+  for (const folder_image& start : {old_folder(), torn}) {
+    for (const bool power_cut : {false, true}) {
+      int step = 0;
+      for (bool killed = true; killed;) {
+        ++step;
+        INFO("step " << step << ", power cut " << power_cut);
+        restore(data, start);
+        disk.assume_synced(data);
+        killed = is_killed_at(step, [&] { opened_log(folder).log.value(); });
+        if (power_cut) disk.cut_power(data);
+        REQUIRE(records_in(data) == whole);
+      }
+      CHECK(step > 20);
+    }
+  }
+  const kv_server server({"--dir", data});
+  on_plain_runtime([&] { expect_old_keys(server.address); });
+}
+
+TEST_CASE("a folder that 0.2.0 left after a failed sync is made durable", "[fs]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  const auto data = folder.path() / "log";
+  disk.set("recording", true);
+  restore(data, old_folder());
+  const records whole = records_in(data);
+
+  // That version went on after a restart, so the pages that are only cached may be in any segment.
+  for (const char* name : {"0000000000000013.log", "0000000000000017.log"}) {
+    restore(data, old_folder());
+    std::filesystem::resize_file(data / name, 24);
+    disk.assume_synced(data);
+    run({{.cores = 1, .backend = backend::epoll}}, [&] {
+      const fs::file segment = fs::file::open(data / name, fs::mode::update).value();
+      segment.write_at(0, old_folder().at(name)).value();
+      faulty_disk::fail_at_sync(1);
+      EXPECT(!segment.sync());
+    });
+    CHECK(records_in(data) == whole);
+    disk.cut_power(data);
+    CHECK(records_in(data) == whole);
+  }
+}
+
+TEST_CASE("a migrated folder has a segment that 0.2.0 refuses", "[fs]") {
+  const scratch_folder folder;
+  restore(folder.path() / "log", old_folder());
+  records_in(folder.path() / "log");
+  // That version reads every segment, and refuses any whose version is not 1.
+  CHECK(folder.read("log/0000000000000018.log").starts_with("weftlog\n\2"));
 }
 
 }  // namespace

@@ -12,8 +12,8 @@
 
 namespace weft::fs {
 
-/// A folder of numbered segment files, which one process at a time may have open. Any fibers may
-/// use it at once. It is made and destroyed in a fiber.
+/// A folder of numbered segment files and a manifest, which one process at a time may have open.
+/// Any fibers may use it at once. It is made and destroyed in a fiber.
 class append_log {
  public:
   using record_visitor = weft::detail::function_ref<void(std::string_view)>;
@@ -23,15 +23,16 @@ class append_log {
 
   /// Makes the folder if it is missing, and gives `visit` every record, oldest first.
   ///
-  /// An append that a crash cut short is dropped whole. Damage before that point fails with
-  /// `errc::damaged`, naming the file and the offset, and changes nothing. It fails with
-  /// `device_or_resource_busy` if the log is open elsewhere.
+  /// An append that a crash cut short is dropped whole. A file that is damaged, missing, out of
+  /// date or from another log fails with `errc::damaged` or `errc::unknown_format`. The error names
+  /// the file and the cause, the folder is unchanged, and what `visit` was given must be discarded.
+  /// It fails with `device_or_resource_busy` if the log is open elsewhere.
   static result<append_log> open(const std::filesystem::path& folder, record_visitor visit);
 
   append_log(append_log&& other) noexcept;
   append_log& operator=(append_log&&) = delete;
 
-  /// Marks the end, so that damage to the last append will not be taken for a crash.
+  /// Records where the log ends, so that damage to the last append will not be taken for a crash.
   ~append_log();
 
   /// Returns once the records are synced. After a crash, all of them are there or none. Appends
@@ -40,7 +41,7 @@ class append_log {
   ///
   /// After a failure to write, such as on a full disk, the records are not in the log, and later
   /// appends may succeed. After a failure to sync they may or may not be, and every later append
-  /// fails: `broken` tells which.
+  /// fails: `broken` tells which. It throws `std::bad_alloc` only if nothing was appended.
   result<void> append(std::span<const std::string_view> records);
   result<void> append(std::string_view record) { return append({&record, 1}); }
 
@@ -56,6 +57,9 @@ class append_log {
 
   [[nodiscard]] bool broken() const noexcept;
   [[nodiscard]] std::size_t segment_count() const noexcept;
+
+  /// These count headers and frames. They leave out the zeros that are written ahead of the newest
+  /// frame, which are at most an eighth of the newest segment and at most 1 MiB.
   [[nodiscard]] std::uint64_t size_on_disk() const noexcept;
   [[nodiscard]] std::uint64_t newest_segment_size() const noexcept;
 

@@ -1,0 +1,89 @@
+#include "log_recovery.hpp"
+
+#include "log_reader.hpp"
+#include "system_calls.hpp"
+
+#include <fcntl.h>
+#include <algorithm>
+
+namespace weft::fs::detail {
+namespace {
+
+/// Writes the bytes of `file` between those offsets again, and syncs them.
+void write_again(const log_file& file, std::uint64_t from, std::uint64_t to) {
+  // ext4 also remembers, with a cached page, that its blocks are ready for data. If the failed sync
+  // left them marked as unwritten, writing to that page would leave them so. Each piece is
+  // therefore dropped from the cache first. That takes clean pages, and a piece no smaller than a
+  // huge page.
+  constexpr std::uint64_t piece = std::uint64_t{2} << 20;
+  file.sync_data();
+  std::string bytes;
+  for (std::uint64_t offset = from / piece * piece; offset < to; offset += piece) {
+    bytes.resize(std::min(piece, to - offset));
+    file.read(offset, bytes);
+    ::posix_fadvise(file.number(), static_cast<off_t>(offset), piece, POSIX_FADV_DONTNEED);
+    file.write(offset, bytes);
+  }
+  file.sync_data();
+}
+
+/// Cuts off what follows the last good frame, and makes sure of the frames after `doubtful`.
+void secure_segment(const log_folder& folder, const segment_layout& segment,
+                    const segment_mark& doubtful) {
+  const segment_mark& end = segment.scan.end;
+  if (doubtful == end && segment.file_size == end.size) return;
+  const log_file file = folder.open(log_name::of_segment(segment.number), O_RDWR);
+  if (segment.file_size > end.size) file.truncate(end.size);
+  if (doubtful == end) return file.sync();
+  write_again(file, doubtful.size, end.size);
+  // The cache may have let go of a page since the segment was read.
+  verify_frames(folder, file, segment.header.version, doubtful, end);
+}
+
+}  // namespace
+
+log_manifest begin_format_2(const log_folder& folder, log_layout& layout) {
+  const bool is_new = layout.segments.empty();
+  const segment_header header{
+      .salt = random_number(),
+      .log_id = random_number(),
+      .number = is_new ? 1 : layout.segments.back().number + 1,
+      .oldest = is_new ? 1 : layout.segments.front().number,
+      .previous = is_new ? segment_mark() : layout.segments.back().scan.end};
+  log_manifest manifest{.head = {header.log_id, header.oldest, header.number, header.start()},
+                        .first_inherited = header.oldest};
+  for (const segment_layout& each : layout.segments) manifest.inherited.push_back(each.scan.end);
+  layout.segments.push_back({.number = header.number, .header = header});
+  layout.segments.back().scan.end = header.start();
+
+  const auto bytes = encode_header(header);
+  static_cast<void>(
+      folder.create(log_name::of_segment(header.number), {bytes.data(), bytes.size()}));
+  folder.directory().sync();
+  return manifest;
+}
+
+log_writer recover_log(const log_folder& folder, log_layout& layout) {
+  for (const segment_layout& segment : layout.segments) {
+    const bool inherited_now = !layout.manifest;
+    secure_segment(folder, segment,
+                   inherited_now        ? segment.header.start()
+                   : segment.open_ended ? segment.scan.before_last
+                                        : segment.scan.end);
+  }
+  if (!layout.manifest) {
+    folder.sync_parent();  // Whoever made the folder may have been killed before doing so.
+    layout.manifest = begin_format_2(folder, layout);
+    static_cast<void>(folder.create(manifest_name, encode_manifest(*layout.manifest)));
+  }
+  folder.directory().sync();
+
+  std::deque<log_writer::segment> segments;
+  for (const segment_layout& each : layout.segments)
+    segments.push_back({each.header, each.scan.end});
+  log_writer opened(folder, layout.manifest->head, std::move(segments));
+  for (const log_name& name : layout.leftovers) folder.remove(name);
+  return opened;
+}
+
+}  // namespace weft::fs::detail

@@ -1,0 +1,93 @@
+// A log's whole life, stopped at each step on the disk by a kill, a power cut or a failed sync.
+#include "log_support.hpp"
+#include "support/faulty_disk.hpp"
+
+#include <sys/mman.h>
+#include <atomic>
+#include <memory>
+
+namespace weft::test {
+namespace {
+
+/// The records that the log has promised to hold.
+struct promised_records {
+  std::atomic<long> first{1};
+  std::atomic<long> last{0};
+};
+
+/// Makes a log, appends, compacts, closes, reopens and appends. Stops at the first failure.
+void live_a_life(const std::filesystem::path& data, promised_records& promised) {
+  for (int session = 0; session < 2; ++session) {
+    opened_log opened(data);
+    const auto append = [&](std::size_t size) {
+      return opened.log->append(numbered_record(promised.last + 1, size)) && ++promised.last > 0;
+    };
+    // The large record makes the next append write zeros ahead.
+    if (!opened.log || !append(70'000) || !append(3000) || !opened.log->start_segment()) return;
+    if (!append(5000)) return;
+    promised.first = promised.last.load();
+    if (!opened.log->drop_oldest_segment() || !append(5000)) return;
+  }
+}
+
+/// Opens the log as it is, and appends. All that was found then must outlast a power cut.
+void check_recovery(const faulty_disk& disk, const std::filesystem::path& data,
+                    const promised_records& promised) {
+  records expected;
+  run({{.cores = 1, .backend = backend::epoll}}, [&] {
+    opened_log opened(data);
+    EXPECT_EQ(opened.log.error().message(), fs::error().message());
+    EXPECT(covers(opened.found, promised.first, promised.last));
+    expected = opened.found;
+    opened.log->append(expected.emplace_back("after the restart")).value();
+    faulty_disk::fail_at_sync(1);  // so that closing makes nothing more durable
+  });
+  disk.cut_power(data);
+  REQUIRE(records_in(data) == expected);
+  for (const auto& [name, bytes] : image_of(data)) CHECK(!name.starts_with('.'));
+}
+
+TEST_CASE("a kill or a power cut at any step loses no acknowledged append", "[fs]") {
+  const auto unmap = [](void* memory) { ::munmap(memory, sizeof(promised_records)); };
+  const std::unique_ptr<void, decltype(unmap)> shared_with_child(
+      ::mmap(nullptr, sizeof(promised_records), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+             -1, 0),
+      unmap);
+  for (const bool power_cut : {false, true}) {
+    int step = 0;
+    for (bool killed = true; killed;) {
+      ++step;
+      INFO("step " << step << ", power cut " << power_cut);
+      const scratch_folder folder;
+      const faulty_disk disk(folder.path() / "control");
+      disk.set("recording", true);
+      const auto data = folder.path() / "log";
+      auto& promised = *new (shared_with_child.get()) promised_records;
+      killed = is_killed_at(step, [&] { live_a_life(data, promised); });
+      if (power_cut) disk.cut_power(data);
+      check_recovery(disk, data, promised);
+    }
+    CHECK(step > 40);
+  }
+}
+
+TEST_CASE("after any failed sync, a restart builds only on what is on the disk", "[fs]") {
+  int sync = 0;
+  for (bool failed = true; failed;) {
+    ++sync;
+    INFO("sync " << sync);
+    const scratch_folder folder;
+    const faulty_disk disk(folder.path() / "control");
+    disk.set("recording", true);
+    const auto data = folder.path() / "log";
+    promised_records promised;
+    faulty_disk::fail_at_sync(sync);
+    runtime({.cores = 1, .backend = backend::epoll}).run([&] { live_a_life(data, promised); });
+    failed = !faulty_disk::fail_at_sync(0);
+    check_recovery(disk, data, promised);
+  }
+  CHECK(sync > 20);
+}
+
+}  // namespace
+}  // namespace weft::test
