@@ -3,6 +3,7 @@
 
 #include <weft/core/detail/function_ref.hpp>
 #include <weft/fs/error.hpp>
+#include <weft/fs/log_reports.hpp>
 
 #include <cstdint>
 #include <filesystem>
@@ -28,6 +29,20 @@ class append_log {
   /// the file and the cause, the folder is unchanged, and what `visit` was given must be discarded.
   /// It fails with `device_or_resource_busy` if the log is open elsewhere.
   static result<append_log> open(const std::filesystem::path& folder, record_visitor visit);
+
+  // These two write a closed, durable log to `destination`, which must be missing or empty, and
+  // never change `folder`. After a failure or a cancellation they remove what they wrote, and what
+  // a crash leaves does not open.
+
+  /// Copies a log, which this or another process may have open. The copy holds every append that
+  /// had returned before the call. It refuses a log that `open` would refuse.
+  static result<backup_report> back_up(const std::filesystem::path& folder,
+                                       const std::filesystem::path& destination);
+
+  /// Copies every append that can still be read from a log that is not open, also those that follow
+  /// a damaged place or a missing file, and reports what is lost.
+  static result<salvage_report> salvage(const std::filesystem::path& folder,
+                                        const std::filesystem::path& destination);
 
   append_log(append_log&& other) noexcept;
   append_log& operator=(append_log&&) = delete;

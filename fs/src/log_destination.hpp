@@ -1,0 +1,47 @@
+// The folder that a back-up or a salvage writes to.
+//
+// A marker is made durable in it before anything else, and is removed after all else is durable. A
+// folder with the marker does not open, so a copy that was interrupted never passes for a log. A
+// folder that has to be made gets its name only with the marker in it.
+#pragma once
+
+#include <weft/fs/detail/log_manifest.hpp>
+#include "log_folder.hpp"
+#include "log_layout.hpp"
+
+#include <filesystem>
+#include <stop_token>
+
+namespace weft::fs::detail {
+
+/// Its members block, and throw.
+class log_destination {
+ public:
+  /// `path` must be missing or an empty folder, and must not be inside `source`.
+  log_destination(const std::filesystem::path& path, const log_folder& source);
+  log_destination(const log_destination&) = delete;
+  log_destination& operator=(const log_destination&) = delete;
+
+  /// Removes a copy that was not finished.
+  ~log_destination();
+
+  [[nodiscard]] const log_folder& folder() const noexcept { return folder_; }
+
+  /// Makes the folder a closed log. Its segments must be synced.
+  void finish(log_manifest manifest);
+
+ private:
+  void make_marked_folder(const std::filesystem::path& path, const log_folder& source);
+
+  log_folder folder_;
+  std::filesystem::path hidden_;  // the name under which the folder was made, if it was
+  bool finished_ = false;
+};
+
+/// Throws unless the folder has a manifest or a segment.
+void require_log(const log_folder& folder, const log_listing& listing);
+
+/// Throws if the fiber that waits for the copy has been cancelled or has missed its deadline.
+void stop_if_asked(const std::stop_token& stop);
+
+}  // namespace weft::fs::detail
