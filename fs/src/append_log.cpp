@@ -66,6 +66,10 @@ class append_log::state {
     std::unique_lock gathering(gathering_);
     const bool leading = !open_batch_ || open_batch_->frame.size() + size > full_batch;
     const std::shared_ptr<batch> own = leading ? std::make_shared<batch>() : open_batch_;
+    if (leading) {
+      own->frame.swap(spare_frame_);
+      own->frame.resize(detail::frame_header_size);
+    }
     own->frame.reserve(own->frame.size() + size);  // so that no exception can leave half of them
     for (const std::string_view record : records) detail::add_record(own->frame, record);
     open_batch_ = own;
@@ -122,9 +126,10 @@ class append_log::state {
  private:
   /// A batch that has grown to this takes no more appends.
   static constexpr std::size_t full_batch = std::size_t{4} << 20;
+  static constexpr std::size_t largest_spare = std::size_t{1} << 20;
 
   struct batch {
-    std::string frame = std::string(detail::frame_header_size, '\0');
+    std::string frame;
     event done;
     detail::disk_failure outcome;  // `done` hands it over
   };
@@ -152,6 +157,10 @@ class append_log::state {
       if (open_batch_.get() == &own) open_batch_.reset();
     }
     own.outcome = with_writer([&](detail::log_writer& writer) { writer.append(own.frame); });
+    if (own.frame.capacity() <= largest_spare) {
+      const std::lock_guard gathering(gathering_);
+      spare_frame_.swap(own.frame);
+    }
     own.done.set();
   }
 
@@ -183,6 +192,7 @@ class append_log::state {
 
   mutex gathering_;
   std::shared_ptr<batch> open_batch_;
+  std::string spare_frame_;  // the last frame's memory, which saves the next its page faults
 
   mutex disk_;  // guards the writer
   std::optional<detail::log_writer> writer_;

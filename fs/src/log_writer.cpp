@@ -57,7 +57,7 @@ void log_writer::update_manifest(const manifest_head& head) {
 /// Syncing a file that has grown takes a commit of the file system's journal, and syncing blocks
 /// that it has already does not. So the file grows in steps, by zeros.
 void log_writer::write_ahead(std::uint64_t end, std::size_t frame_size) noexcept {
-  constexpr std::size_t largest_frame = std::size_t{64} << 10;  // Writing more twice does not pay.
+  constexpr std::size_t largest_frame = std::size_t{256} << 10;  // Writing more twice does not pay.
   constexpr std::uint64_t least_step = std::uint64_t{8} << 10;
   constexpr std::uint64_t most_step = std::uint64_t{1} << 20;
   constexpr std::uint64_t block = 4096;
