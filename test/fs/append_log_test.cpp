@@ -82,6 +82,15 @@ TEST_CASE("a segment of format 1 is read", "[fs]") {
       [&] { EXPECT(opened_log(folder).found == records{"one", "two", "", "three", "four"}); });
 }
 
+// The folder was migrated from the segment above, appended to, and closed. It is never written
+// again.
+TEST_CASE("a stored folder of format 2 is read", "[fs]") {
+  const scratch_folder folder;
+  restore(folder.path() / "log", image_of(WEFT_FS_FIXTURES "/format-2"));
+  CHECK(records_in(folder.path() / "log") ==
+        records{"one", "two", "", "three", "four", "five", "six", "seven"});
+}
+
 TEST_CASE("appends that arrive during a sync share the next one", "[fs]") {
   const scratch_folder folder;
   const faulty_disk disk(folder.path() / "control");
