@@ -123,12 +123,16 @@ class salvager {
   void choose_log() {
     if (listing_.manifest) manifest_ = decode_manifest(*listing_.manifest);
     std::map<std::uint64_t, std::size_t> files_of_log;
-    if (manifest_) ++files_of_log[log_id_ = manifest_->head.log_id];
+    if (manifest_) {
+      log_id_ = manifest_->head.log_id;
+      files_of_log[log_id_] = 1;
+    }
     for (const auto& [number, segment] : listing_.segments) {
       const auto header = decode_header(segment.start);
       if (!header || header->version == 1) continue;
-      // If the manifest and the only segment disagree, the segment has more to give.
-      if ((files_of_log[header->log_id] += 2) > files_of_log[log_id_]) log_id_ = header->log_id;
+      // A segment counts for more than the manifest, which holds no records.
+      files_of_log[header->log_id] += 2;
+      if (files_of_log[header->log_id] > files_of_log[log_id_]) log_id_ = header->log_id;
     }
     if (manifest_ && manifest_->head.log_id == log_id_) return;
     if (!listing_.manifest && files_of_log.empty()) return;  // It is a log of format 1.

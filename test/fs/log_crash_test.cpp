@@ -20,7 +20,9 @@ void live_a_life(const std::filesystem::path& data, promised_records& promised) 
   for (int session = 0; session < 2; ++session) {
     opened_log opened(data);
     const auto append = [&](std::size_t size) {
-      return opened.log->append(numbered_record(promised.last + 1, size)) && ++promised.last > 0;
+      if (!opened.log->append(numbered_record(promised.last + 1, size))) return false;
+      ++promised.last;
+      return true;
     };
     // The large record makes the next append write zeros ahead.
     if (!opened.log || !append(70'000) || !append(3000) || !opened.log->start_segment()) return;
