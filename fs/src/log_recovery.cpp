@@ -11,10 +11,9 @@ namespace {
 
 /// Writes the bytes of `file` between those offsets again, and syncs them.
 void write_again(const log_file& file, std::uint64_t from, std::uint64_t to) {
-  // ext4 also remembers, with a cached page, that its blocks are ready for data. If the failed sync
-  // left them marked as unwritten, writing to that page would leave them so. Each piece is
-  // therefore dropped from the cache first. That takes clean pages, and a piece no smaller than a
-  // huge page.
+  // A file system may keep a block's state with its cached page, and after a failed sync that state
+  // may be wrong too. As a precaution, each piece is dropped from the cache before it is written.
+  // The kernel drops only pages that are clean and lie wholly in the range, and those can be huge.
   constexpr std::uint64_t piece = std::uint64_t{2} << 20;
   file.sync_data();
   std::string bytes;
