@@ -3,6 +3,7 @@
 #include "kv/memory/process_memory.hpp"
 #include "kv/options.hpp"
 #include "kv/protocol/session.hpp"
+#include "kv/storage/copies.hpp"
 #include "kv/store.hpp"
 
 #include <netinet/in.h>
@@ -53,6 +54,10 @@ int main(int argc, char** argv) {
   weft::kv::options chosen(line);
   return weft::run(line, argc, argv, [&] {
     chosen.check(line);
+    if (!chosen.back_up_to.empty())
+      return weft::kv::back_up(chosen.storage.folder, chosen.back_up_to);
+    if (!chosen.salvage_to.empty())
+      return weft::kv::salvage(chosen.storage.folder, chosen.salvage_to);
     weft::kv::serve(chosen, where);
   });
 }

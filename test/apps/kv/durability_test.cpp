@@ -1,4 +1,5 @@
 #include <weft/fs/append_log.hpp>
+#include <weft/reactor/runtime.hpp>
 #include "apps/kv/support.hpp"
 #include "kv/keys/shard.hpp"
 #include "support/faulty_disk.hpp"
@@ -272,10 +273,68 @@ TEST_CASE("weft-kv refuses a folder that is in use or damaged, in one line", "[k
   server.child.stop(SIGINT);
 
   std::string bytes = folder.read("0000000000000001.log");
-  bytes.at(40) ^= 1;
+  bytes.back() ^= 1;
   folder.write("0000000000000001.log", bytes);
-  CHECK(refusal("--port=0").says("cannot read past offset 24 of " + folder.path().string()));
+  const ending damaged = refusal("--port=0");
+  CHECK((damaged.says((folder.path() / "0000000000000001.log").string()) &&
+         damaged.says("--salvage-to")));
   CHECK(folder.read("0000000000000001.log") == bytes);
+}
+
+TEST_CASE("a backup of a store under load has all that was acknowledged, in whole steps", "[kv]") {
+  const scratch_folder folder;
+  const std::string data = folder.path() / "data";
+  const kv_server server({"--dir", data, "--segment-size=4096"});
+  const process load([&] {
+    runtime({.cores = 1}).run([&] {
+      for (redis_client client(server.address);;) {
+        transact(client, {{"INCR", "a"}, {"SET", "padding", std::string(500, 'x')}, {"INCR", "b"}});
+      }
+    });
+  });
+  for (int round = 0; round < 5; ++round) {
+    long acknowledged = 0;
+    on_plain_runtime([&] {
+      redis_client client(server.address);
+      poll_until([&] {
+        const words found = strings_in(client({"GET", "a"}));
+        acknowledged = found.empty() ? 0 : std::stol(found[0]);
+        return acknowledged > 20L * round;
+      });
+      EXPECT(acknowledged > 0);
+    });
+    const std::string copy = folder.path() / std::to_string(round);
+    CHECK(process({"weft-kv", "--dir", data, "--back-up-to", copy}).wait().status == 0);
+    const kv_server restored({"--dir", copy});
+    on_plain_runtime([&] {
+      const words found = strings_in(redis_client(restored.address)({"MGET", "a", "b"}));
+      EXPECT(found.size() == 2 && found[0] == found[1] && std::stol(found[0]) >= acknowledged);
+    });
+  }
+}
+
+TEST_CASE("weft-kv salvages the keys of a folder that has lost a file", "[kv]") {
+  const scratch_folder folder;
+  const files::path data = folder.path() / "data";
+  const words salvage{"weft-kv", "--dir", data, "--salvage-to", folder.path() / "saved"};
+  kv_server server({"--dir", data, "--segment-size=4096"});
+  on_plain_runtime([&] {
+    redis_client client(server.address);
+    for (const char* key : {"a", "b", "c"})
+      EXPECT_EQ(client({"SET", key, std::string(4000, 'x')}), ok);
+  });
+  CHECK(process(salvage).wait().says("is in use"));
+  server.child.stop(SIGTERM);
+
+  files::remove(data / "0000000000000002.log");
+  const ending end = process(salvage).wait();
+  CHECK(end.status == 0);
+  CHECK(end.out.starts_with("lost: " + (data / "0000000000000002.log").string()));
+  const kv_server saved({"--dir", folder.path() / "saved"});
+  on_plain_runtime([&] {
+    redis_client client(saved.address);
+    EXPECT(client({"EXISTS", "a", "c"}) == integer(2) && client({"DBSIZE"}) == integer(2));
+  });
 }
 
 TEST_CASE("weft-kv's reads neither wait for a sync nor see what it has not finished", "[kv]") {
