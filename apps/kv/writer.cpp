@@ -44,8 +44,8 @@ writer::~writer() {
 
 void writer::write(batch& work) {
   request own{work};
+  const shield borrowed;  // It may throw, so it comes before the writer has the request.
   requests_.send(&own).value();
-  const shield borrowed;
   own.done.wait().value();
 }
 

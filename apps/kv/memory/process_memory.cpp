@@ -39,7 +39,7 @@ void configure_allocator() noexcept {
   // Left alone, glibc raises both of these as it goes, and then each thread keeps up to 64 MiB that
   // malloc_trim cannot reach.
   ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  ::mallopt(M_TRIM_THRESHOLD, 4 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 1 << 20);
   // Each thread's own arena would take 64 MiB of address space, used or not.
   if (limit_on(RLIMIT_AS)) ::mallopt(M_ARENA_MAX, 1);
 }

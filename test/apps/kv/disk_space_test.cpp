@@ -105,6 +105,7 @@ void fill_disk(const std::filesystem::path& disk) {
 void delete_on_a_full_disk(const std::filesystem::path& disk) {
   const words options{"--dir", disk / "data", "--segment-size=65536"};
   const auto name = [](int key) { return fmt::format("{:100}", key); };
+  const words too_large{"SET", "large", std::string(1 << 20, 'x')};
   int stored = 0;
   for (int start = 0; start < 2; ++start) {
     kv_server server(options);
@@ -119,8 +120,8 @@ void delete_on_a_full_disk(const std::filesystem::path& disk) {
       fill_disk(disk);
       EXPECT_EQ(client({"DBSIZE"}), integer(stored));
       if (start == 0) {
-        EXPECT(client({"SET", "a", "1"}).starts_with("-MISCONF"));
-        EXPECT(transact(client, {{"DEL", name(0)}, {"SET", "a", "1"}}).starts_with("-MISCONF"));
+        EXPECT(client(too_large).starts_with("-MISCONF"));
+        EXPECT(transact(client, {{"DEL", name(0)}, too_large}).starts_with("-MISCONF"));
       }
 
       // The newest keys go first, so the oldest segments stay whole. Their erases come to many

@@ -138,7 +138,18 @@ TEST_CASE("a power cut loses no acknowledged write, and does if the sync is take
     const faulty_disk disk(folder.path() / "control");
     disk.set("recording", true);
     disk.set("lying", lying);
-    CHECK(crash_repeatedly(folder.path() / "data", crash_rounds(), &disk).intact == !lying);
+    const auto crash = [&] {
+      return crash_repeatedly(folder.path() / "data", crash_rounds(), &disk);
+    };
+    if (!lying) {
+      CHECK(crash().intact);
+      continue;
+    }
+    try {
+      CHECK(!crash().intact);
+    } catch (const std::runtime_error& refusal) {  // The server may notice the loss itself.
+      CHECK(std::string_view(refusal.what()).find("is damaged") != std::string_view::npos);
+    }
   }
 }
 

@@ -151,7 +151,7 @@ TEST_CASE("weft-kv gives memory back when keys are deleted, expire or are flushe
     const auto resident = [&] { return status_kib("VmRSS", server.child.id()); };
     on_plain_runtime([&] {
       redis_client client(server.address);
-      const auto count = static_cast<int>(30'000'000 / (data_size + 100)) / 100 * 100;
+      const auto count = static_cast<int>(50'000'000 / (data_size + 100)) / 100 * 100;
       const std::size_t idle = resident();
       // Every twentieth key stays, so no page would be free if the keys lay where they were put.
       const auto for_most_keys = [&](words command) {
