@@ -43,6 +43,7 @@ cli11_headers = dependency('CLI11', include_type: 'system')
 layers = ['core', 'reactor', 'net', 'fs']
 sources = []
 includes = []
+private_includes = []
 foreach layer : layers
   includes += include_directories(layer / 'include')
   subdir(layer)
@@ -71,7 +72,7 @@ series = '@0@.@1@'.format(version_parts[0], version_parts[1])
 
 weft_library = library('weft', sources,
   link_whole: wiring,
-  include_directories: includes,
+  include_directories: includes + private_includes,
   dependencies: public_dependencies + private_dependencies + [cli11_headers],
   cpp_args: public_flags + ['-DWEFT_VERSION="@0@"'.format(meson.project_version())],
   override_options: library_options,

@@ -1,4 +1,4 @@
-#include "log_destination.hpp"
+#include "log/destination.hpp"
 
 #include "system_calls.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <weft/core/detail/require.hpp>
 #include "little_endian.hpp"
-#include "log_destination.hpp"
+#include "log/destination.hpp"
 #include "system_calls.hpp"
 
 #include <fmt/format.h>

@@ -6,8 +6,8 @@
 #pragma once
 
 #include <weft/fs/detail/log_manifest.hpp>
-#include "log_folder.hpp"
-#include "log_layout.hpp"
+#include "log/folder.hpp"
+#include "log/layout.hpp"
 
 #include <filesystem>
 #include <stop_token>

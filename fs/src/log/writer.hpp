@@ -13,8 +13,8 @@
 #pragma once
 
 #include <weft/fs/detail/log_manifest.hpp>
-#include "log_folder.hpp"
-#include "log_layout.hpp"
+#include "log/folder.hpp"
+#include "log/layout.hpp"
 
 #include <cstdint>
 #include <deque>

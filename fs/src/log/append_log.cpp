@@ -13,9 +13,9 @@
 #include <weft/core/event.hpp>
 #include <weft/core/mutex.hpp>
 #include <weft/fs/operations.hpp>
-#include "log_reader.hpp"
-#include "log_recovery.hpp"
-#include "log_writer.hpp"
+#include "log/reader.hpp"
+#include "log/recovery.hpp"
+#include "log/writer.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -1,7 +1,7 @@
 // Reads a segment's frames, and checks them against what the rest of the log says of it.
 #pragma once
 
-#include "log_layout.hpp"
+#include "log/layout.hpp"
 
 namespace weft::fs::detail {
 

@@ -15,8 +15,8 @@
 // next recovery starts again from the beginning.
 #pragma once
 
-#include "log_layout.hpp"
-#include "log_writer.hpp"
+#include "log/layout.hpp"
+#include "log/writer.hpp"
 
 namespace weft::fs::detail {
 

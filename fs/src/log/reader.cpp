@@ -1,4 +1,4 @@
-#include "log_reader.hpp"
+#include "log/reader.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "log_layout.hpp"
+#include "log/layout.hpp"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
-#include "log_recovery.hpp"
+#include "log/recovery.hpp"
 
-#include "log_reader.hpp"
+#include "log/reader.hpp"
 #include "system_calls.hpp"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "log_folder.hpp"
+#include "log/folder.hpp"
 
 #include <weft/core/detail/require.hpp>
 #include <weft/reactor/blocking.hpp>

@@ -9,9 +9,9 @@
 #include <weft/fs/append_log.hpp>
 
 #include <weft/core/detail/require.hpp>
-#include "log_destination.hpp"
-#include "log_reader.hpp"
-#include "log_recovery.hpp"
+#include "log/destination.hpp"
+#include "log/reader.hpp"
+#include "log/recovery.hpp"
 
 #include <fcntl.h>
 #include <algorithm>

@@ -1,4 +1,4 @@
-#include "log_writer.hpp"
+#include "log/writer.hpp"
 
 #include "system_calls.hpp"
 

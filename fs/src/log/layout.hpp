@@ -4,7 +4,7 @@
 #pragma once
 
 #include <weft/fs/detail/log_manifest.hpp>
-#include "log_folder.hpp"
+#include "log/folder.hpp"
 
 #include <cstdint>
 #include <map>
