@@ -328,5 +328,38 @@ TEST_CASE("CRC-32C gives the published sums, with the processor's help and witho
   }
 }
 
+TEST_CASE("a file that cannot be removed fails no drop and no open, and goes later", "[fs]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  const auto data = folder.path() / "log";
+  on_plain_runtime([&] {
+    {
+      opened_log opened(data);
+      for (const char* record : {"a", "b", "c", "d"}) {
+        EXPECT(opened.log->append(record) && opened.log->start_segment());
+      }
+      disk.set("unremovable", true);
+      EXPECT(opened.log->drop_oldest_segment());
+      disk.set("unremovable", false);
+      EXPECT(opened.log->drop_oldest_segment());
+      EXPECT_EQ(image_of(data).begin()->first, "0000000000000003.log");
+      disk.set("unremovable", true);
+      EXPECT(opened.log->drop_oldest_segment());
+    }
+    folder.write("log/.manifest.tmp-new", "left by a crash");
+    folder.write("log/0000000000000006.log", folder.read("log/0000000000000005.log"));
+    {
+      opened_log opened(data);
+      disk.set("unremovable", false);
+      if (!EXPECT(opened.log && opened.found == records{"d"})) return;
+      EXPECT(opened.log->start_segment() && opened.log->append("e") &&
+             opened.log->drop_oldest_segment());
+      EXPECT(!image_of(data).contains("0000000000000003.log"));
+    }
+    EXPECT(opened_log(data).found == records{"e"});
+    EXPECT_EQ(image_of(data).begin()->first, "0000000000000005.log");
+  });
+}
+
 }  // namespace
 }  // namespace weft::test

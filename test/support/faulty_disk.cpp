@@ -285,6 +285,10 @@ int rename(const char* from, const char* to) noexcept {
 
 int unlinkat(int folder, const char* name, int flags) noexcept {
   weft::test::take_step();
+  if (weft::test::active("unremovable")) {
+    errno = EIO;
+    return -1;
+  }
   return static_cast<int>(::syscall(SYS_unlinkat, folder, name, flags));
 }
 

@@ -24,6 +24,7 @@ class faulty_disk {
   ///     but no later sync makes them durable unless they are written again.
   /// "slow": syncs and renames wait until it is switched off, and make "stalled" true.
   /// "recording": syncs note what they have made durable, for `cut_power`.
+  /// "unremovable": unlinkat fails with EIO.
   /// "lying": fdatasync does nothing.
   /// "always cached": statx says that no file supports direct I/O.
   void set(const std::string& fault, bool on) const;

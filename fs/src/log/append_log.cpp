@@ -48,7 +48,7 @@ class append_log::state {
     }
     detail::off_core([&] {
       if (!lock_) make_lock_file(layout.manifest.has_value());
-      for (const detail::log_name& name : temporaries) folder_.remove(name);
+      for (const detail::log_name& name : temporaries) folder_.try_remove(name);
       publish(writer_.emplace(detail::recover_log(folder_, layout)));
     });
   }

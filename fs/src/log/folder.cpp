@@ -153,9 +153,11 @@ log_file log_folder::create(const log_name& name, std::string_view content) cons
 }
 
 void log_folder::remove(const log_name& name) const {
-  if (::unlinkat(directory_.number(), name.c_str(), 0) != 0 && errno != ENOENT) {
-    throw disk_failure{last_os_error(), "remove", name};
-  }
+  if (!try_remove(name)) throw disk_failure{last_os_error(), "remove", name};
+}
+
+bool log_folder::try_remove(const log_name& name) const noexcept {
+  return ::unlinkat(directory_.number(), name.c_str(), 0) == 0 || errno == ENOENT;
 }
 
 void log_folder::sync_parent() const {

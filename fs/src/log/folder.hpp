@@ -114,6 +114,8 @@ class log_folder {
 
   /// The file may be missing already.
   void remove(const log_name& name) const;
+  /// The same for a file that does no harm if it stays. Returns whether it is gone.
+  bool try_remove(const log_name& name) const noexcept;  // NOLINT(modernize-use-nodiscard)
 
   /// Makes the folder's own name durable, if its parent may be read.
   void sync_parent() const;

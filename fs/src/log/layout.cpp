@@ -85,9 +85,9 @@ void check_manifest_belongs(const log_folder& folder, const log_listing& listing
 }
 
 /// Judges the segments that are there though the manifest does not list them.
-std::vector<log_name> unlisted_segments(const log_folder& folder, const log_listing& listing,
-                                        const log_manifest& manifest) {
-  std::vector<log_name> leftovers;
+std::vector<std::uint64_t> unlisted_segments(const log_folder& folder, const log_listing& listing,
+                                             const log_manifest& manifest) {
+  std::vector<std::uint64_t> leftovers;
   for (const auto& [number, segment] : listing.segments) {
     const log_name name = log_name::of_segment(number);
     if (number < manifest.head.first) {
@@ -96,10 +96,10 @@ std::vector<log_name> unlisted_segments(const log_folder& folder, const log_list
       const auto inherited = manifest.inherited_end(number);
       if (header &&
           (inherited ? header->salt == inherited->salt : header->log_id == manifest.head.log_id)) {
-        leftovers.push_back(name);
+        leftovers.push_back(number);
       }
     } else if (number == manifest.head.last + 1 && segment.size == segment_header_size) {
-      leftovers.push_back(name);  // It was being started.
+      leftovers.push_back(number);  // It was being started.
     } else if (number > manifest.head.last) {
       refuse_file(
           folder, manifest_name,

@@ -50,7 +50,8 @@ struct log_layout {
   /// A log of format 1 has none, and nor has a new folder.
   std::optional<log_manifest> manifest;
   std::vector<segment_layout> segments;  ///< Oldest first.
-  std::vector<log_name> leftovers;  ///< What a crash left behind. They hold nothing of the log.
+  /// The numbers of segments that are there but hold nothing of the log.
+  std::vector<std::uint64_t> leftovers;
 };
 
 /// Blocks. With `hold`, the segments stay open, and so stay readable if their owner drops them.

@@ -80,9 +80,7 @@ log_writer recover_log(const log_folder& folder, log_layout& layout) {
   std::deque<log_writer::segment> segments;
   for (const segment_layout& each : layout.segments)
     segments.push_back({each.header, each.scan.end});
-  log_writer opened(folder, layout.manifest->head, std::move(segments));
-  for (const log_name& name : layout.leftovers) folder.remove(name);
-  return opened;
+  return {folder, layout.manifest->head, std::move(segments), std::move(layout.leftovers)};
 }
 
 }  // namespace weft::fs::detail

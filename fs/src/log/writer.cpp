@@ -10,13 +10,15 @@
 namespace weft::fs::detail {
 
 log_writer::log_writer(const log_folder& folder, const manifest_head& head,
-                       std::deque<segment> segments)
+                       std::deque<segment> segments, std::vector<std::uint64_t> leftovers)
     : folder_(folder),
       manifest_(folder.open(manifest_name, O_RDWR)),
       head_(head),
       segments_(std::move(segments)),
       newest_(folder.open(log_name::of_segment(head.last), O_RDWR)),
-      newest_file_size_(newest_size()) {
+      newest_file_size_(newest_size()),
+      leftovers_(std::move(leftovers)) {
+  leftovers_.reserve(leftovers_.size() + segments_.size());
   for (const segment& each : segments_) older_size_ += each.end.size;
   older_size_ -= newest_size();
   // This is written even if it says what the file seems to say, since its last sync may have
@@ -25,6 +27,14 @@ log_writer::log_writer(const log_folder& folder, const manifest_head& head,
   opened.synced = segments_.back().end;
   opened.closed = false;
   update_manifest(opened);
+  remove_leftovers();
+}
+
+void log_writer::remove_leftovers() noexcept {
+  std::erase_if(leftovers_, [this](std::uint64_t number) {
+    // One that follows the newest is tried only once, since the next segment will take its name.
+    return folder_.try_remove(log_name::of_segment(number)) || number > head_.last;
+  });
 }
 
 void log_writer::require_unbroken() const {
@@ -119,7 +129,9 @@ void log_writer::start_segment() {
   head.last = header.number;
   head.synced = header.start();
 
-  segments_.push_back({header, header.start()});  // It may throw, so it comes before the disk.
+  // These two may throw, so they come before the disk.
+  leftovers_.reserve(leftovers_.size() + segments_.size() + 1);
+  segments_.push_back({header, header.start()});
   log_file made;
   try {
     const auto bytes = encode_header(header);
@@ -129,7 +141,7 @@ void log_writer::start_segment() {
   } catch (const disk_failure&) {
     segments_.pop_back();
     // If the writer is broken, the manifest on the disk may name the new segment.
-    if (made && !broken_) folder_.remove(name);
+    if (made && !broken_) folder_.try_remove(name);
     throw;
   }
   older_size_ += header.previous.size;
@@ -146,7 +158,8 @@ void log_writer::drop_oldest_segment() {
   update_manifest(head);
   older_size_ -= segments_.front().end.size;
   segments_.pop_front();
-  folder_.remove(log_name::of_segment(head.first - 1));
+  leftovers_.push_back(head.first - 1);
+  remove_leftovers();
 }
 
 void log_writer::close() {

@@ -3,7 +3,8 @@
 //   append   Write the frame, then sync it. A crash can tear only this frame.
 //   start    Make the new segment under a temporary name, sync it, rename it, and sync the folder.
 //            Then name it in the manifest. Until then it is empty, and recovery removes it.
-//   drop     Take the segment out of the manifest, then remove it. Recovery removes it otherwise.
+//   drop     Take the segment out of the manifest, which is what drops it. Then remove its file.
+//            If that fails, each later drop and each recovery tries again.
 //   close    Record in the manifest that the newest segment ends where it does.
 //
 // Each update of the manifest is synced, and records how much of the newest segment is synced. So a
@@ -20,6 +21,7 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace weft::fs::detail {
 
@@ -32,13 +34,14 @@ class log_writer {
     segment_mark end;
   };
 
-  /// Marks the log as open in its manifest. All of `segments` must be on the disk.
-  log_writer(const log_folder& folder, const manifest_head& head, std::deque<segment> segments);
+  /// Marks the log as open in its manifest, and then removes the segments numbered in `leftovers`
+  /// if it can. All of `segments` must be on the disk.
+  log_writer(const log_folder& folder, const manifest_head& head, std::deque<segment> segments,
+             std::vector<std::uint64_t> leftovers);
 
   /// Fills in the frame's header, then writes and syncs the frame.
   void append(std::string& frame);
   void start_segment();
-  /// If only the file's removal fails, the segment has left the log all the same.
   void drop_oldest_segment();
   void close();
 
@@ -56,6 +59,7 @@ class log_writer {
   void update_manifest(const manifest_head& head);
   void write_ahead(std::uint64_t end, std::size_t frame_size) noexcept;
   void cut_to_end();
+  void remove_leftovers() noexcept;
 
   const log_folder& folder_;
   log_file manifest_;
@@ -64,6 +68,9 @@ class log_writer {
   std::uint64_t older_size_ = 0;  // of all but the newest
   log_file newest_;
   std::uint64_t newest_file_size_;  // with the zeros that were written ahead
+  // Dropped segments whose files are still there. It has room for all of `segments_` too, so that
+  // a drop never allocates.
+  std::vector<std::uint64_t> leftovers_;
   disk_failure broken_;
 };
 

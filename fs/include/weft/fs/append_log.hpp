@@ -66,7 +66,9 @@ class append_log {
   /// Later appends go to a new segment.
   result<void> start_segment();
 
-  /// These do nothing if there is only one segment.
+  /// These do nothing if there is only one segment. A drop that fails has dropped nothing, unless
+  /// the log is then `broken`. If only the file cannot be removed, the drop succeeds, and each
+  /// later drop and `open` tries again.
   result<void> read_oldest_segment(record_visitor visit);
   result<void> drop_oldest_segment();
 
