@@ -91,5 +91,43 @@ TEST_CASE("after any failed sync, a restart builds only on what is on the disk",
   CHECK(sync > 20);
 }
 
+TEST_CASE("a torn append stays cut off after a second fault during recovery", "[fs]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  const auto data = folder.path() / "log";
+  disk.set("recording", true);
+  // The torn append comes either right after the manifest's mark, or after a whole append.
+  for (const records& held : {records{}, records{"whole"}}) {
+    folder_image torn;
+    restore(data, {});
+    on_plain_runtime([&] {
+      opened_log opened(data);
+      for (const std::string& record : held) opened.log->append(record).value();
+      torn = image_of(data);
+    });
+    torn.at("0000000000000001.log") += "the start of a frame";
+    for (const bool killing : {false, true}) {
+      int step = 0;
+      for (bool struck = true; struck;) {
+        ++step;
+        INFO("step " << step << ", killing " << killing << ", appends " << held.size());
+        restore(data, torn);
+        disk.assume_synced(data);
+        if (killing) {
+          struck = is_killed_at(step, [&] { opened_log(data).log.value(); });
+        } else {
+          faulty_disk::fail_at_sync(step);
+          records_in(data);
+          struck = !faulty_disk::fail_at_sync(0);
+        }
+        REQUIRE(records_in(data) == held);
+        disk.cut_power(data);
+        REQUIRE(records_in(data) == held);
+      }
+      CHECK(step > 3);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace weft::test

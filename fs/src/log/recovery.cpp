@@ -30,9 +30,12 @@ void write_again(const log_file& file, std::uint64_t from, std::uint64_t to) {
 void secure_segment(const log_folder& folder, const segment_layout& segment,
                     const segment_mark& doubtful) {
   const segment_mark& end = segment.scan.end;
-  if (doubtful == end && segment.file_size == end.size) return;
+  // A segment that may have been torn is cut even if it looks whole, since an earlier recovery may
+  // have cut it only in the cache.
+  const bool must_cut = segment.open_ended || segment.file_size > end.size;
+  if (doubtful == end && !must_cut) return;
   const log_file file = folder.open(log_name::of_segment(segment.number), O_RDWR);
-  if (segment.file_size > end.size) file.truncate(end.size);
+  if (must_cut) file.truncate(end.size);
   if (doubtful == end) return file.sync();
   write_again(file, doubtful.size, end.size);
   // The cache may have let go of a page since the segment was read.

@@ -6,6 +6,7 @@
 //
 //   - The last frame of a log that was not closed. Each earlier frame was synced before the next
 //     was begun, and a segment's header before the segment got its name.
+//   - The size of that log's newest segment, from which a torn frame may have been cut.
 //   - The head of the manifest, before any file is removed on its word.
 //   - Every segment of a log of format 1, since the versions that wrote those went on appending
 //     after such a restart.
