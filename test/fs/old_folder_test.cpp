@@ -2,6 +2,7 @@
 // and closed. Every later version must open it whole, so it is never written again.
 #include <weft/fs/file.hpp>
 #include "log_support.hpp"
+#include "support/confine.hpp"
 #include "support/faulty_disk.hpp"
 #include "support/redis_client.hpp"
 #include "support/variants.hpp"
@@ -109,6 +110,37 @@ TEST_CASE("a migrated folder has a segment that 0.2.0 refuses", "[fs]") {
   records_in(folder.path() / "log");
   // That version reads every segment, and refuses any whose version is not 1.
   CHECK(folder.read("log/0000000000000018.log").starts_with("weftlog\n\2"));
+}
+
+TEST_CASE("a folder of 0.2.0 migrates under a parent that cannot be synced at all", "[fs]") {
+  const scratch_folder folder;
+  const auto data = folder.path() / "log";
+  restore(data, old_folder());
+  const records whole = records_in(data);
+  for (const int cause : {EINVAL, EROFS, EIO}) {
+    restore(data, old_folder());
+    faulty_disk::refuse_syncs_of(folder.path(), cause);
+    const bool opened = records_in(data) == whole;
+    faulty_disk::refuse_syncs_of(folder.path(), 0);
+    CHECK(opened == (cause != EIO));
+  }
+}
+
+TEST_CASE("a folder of 0.2.0 migrates with an older segment that is read-only", "[fs]") {
+  const scratch_folder folder;
+  const auto data = folder.path() / "log";
+  const folder_image old = old_folder();
+  restore(data, old);
+  const records whole = records_in(data);
+  std::filesystem::remove_all(data);
+  std::filesystem::permissions(folder.path(), std::filesystem::perms::all);
+  check_succeeds([&] {
+    drop_root();
+    restore(data, old);
+    std::filesystem::permissions(data / "0000000000000013.log", std::filesystem::perms(0444));
+    EXPECT(records_in(data) == whole);
+    EXPECT(records_in(data) == whole);
+  });
 }
 
 }  // namespace

@@ -26,6 +26,8 @@ constexpr std::size_t cache_page = 4096;
 std::atomic<int> data_sync_count{0};
 std::atomic<int> steps_to_kill{0};
 std::atomic<int> syncs_to_failure{0};
+std::atomic<int> sync_refusal{0};
+std::atomic<ino_t> refusing_inode{0};
 
 /// True when the count reaches 0. Relaxed, so that it hides no race from ThreadSanitizer.
 bool counts_down(std::atomic<int>& count) noexcept {
@@ -140,10 +142,18 @@ void record(const files::path& file) {
   real_rename(AT_FDCWD, unfinished.c_str(), AT_FDCWD, copy.c_str());
 }
 
+bool refuses_sync(int fd) noexcept {
+  const int error = sync_refusal.load(std::memory_order_relaxed);
+  struct stat status{};
+  if (error == 0 || ::fstat(fd, &status) != 0 || status.st_ino != refusing_inode) return false;
+  errno = error;
+  return true;
+}
+
 int sync(long call, int fd) {
   take_step();
   stall_if_slow();
-  if (io_fault::fails(io_step::sync)) return -1;
+  if (io_fault::fails(io_step::sync) || refuses_sync(fd)) return -1;
   if (counts_down(syncs_to_failure) || active("failing")) {
     if (active("recording")) lose_unsynced_pages(path_of_descriptor(fd));
     errno = EIO;
@@ -196,6 +206,13 @@ void faulty_disk::kill_at_step(int step) noexcept {
 
 bool faulty_disk::fail_at_sync(int sync) noexcept {
   return syncs_to_failure.exchange(sync) > 0;
+}
+
+void faulty_disk::refuse_syncs_of(const files::path& file, int error) noexcept {
+  struct stat status{};
+  ::stat(file.c_str(), &status);
+  refusing_inode = status.st_ino;
+  sync_refusal = error;
 }
 
 void faulty_disk::cut_power(const files::path& data) const {

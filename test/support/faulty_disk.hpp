@@ -41,6 +41,9 @@ class faulty_disk {
   /// Returns whether the one that was asked for before is still to come.
   static bool fail_at_sync(int sync) noexcept;
 
+  /// Makes every sync of that one file or directory fail with `error`, or none if `error` is 0.
+  static void refuse_syncs_of(const std::filesystem::path& file, int error) noexcept;
+
   /// Counts all that is in `data` as synced, and forgets every other file.
   void assume_synced(const std::filesystem::path& data) const;
 

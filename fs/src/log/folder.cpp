@@ -16,6 +16,13 @@
 #include <new>
 
 namespace weft::fs::detail {
+namespace {
+
+bool is_forbidden(int cause) noexcept {
+  return cause == EACCES || cause == EPERM || cause == EROFS;
+}
+
+}  // namespace
 
 log_name log_name::of_segment(std::uint64_t number) noexcept {
   log_name name;
@@ -137,6 +144,15 @@ log_file log_folder::open(const log_name& name, int flags) const {
   throw disk_failure{std::make_error_code(std::errc::no_such_file_or_directory), "open", name};
 }
 
+log_file log_folder::open_if_writable(const log_name& name) const {
+  try {
+    return open(name, O_RDWR);
+  } catch (const disk_failure& failure) {
+    if (!is_forbidden(failure.code.value())) throw;
+    return {};
+  }
+}
+
 log_file log_folder::create(const log_name& name, std::string_view content) const {
   const int folder = directory_.number();
   const log_name temporary = name.temporary();
@@ -161,9 +177,10 @@ bool log_folder::try_remove(const log_name& name) const noexcept {
 }
 
 void log_folder::sync_parent() const {
-  if (sync_names((path_.native() + "/..").c_str()) != 0 && errno != EACCES) {
-    throw disk_failure{last_os_error(), "sync the parent of"};
-  }
+  if (sync_names((path_.native() + "/..").c_str()) == 0) return;
+  // A folder that is a mount point may have a parent whose file system has nothing to sync.
+  if (is_forbidden(errno) || errno == EINVAL) return;
+  throw disk_failure{last_os_error(), "sync the parent of"};
 }
 
 std::string_view read_window::operator()(std::uint64_t offset, std::size_t count) {

@@ -107,6 +107,8 @@ class log_folder {
   [[nodiscard]] log_file open(const log_name& name, int flags) const;
   /// Gives an empty `log_file` if the file is missing.
   [[nodiscard]] log_file open_if_present(const log_name& name, int flags) const;
+  /// Gives an empty `log_file` if the file may not be written.
+  [[nodiscard]] log_file open_if_writable(const log_name& name) const;
 
   /// Makes a file that takes its name only when its content is synced. The name itself is durable
   /// once the directory is synced.
@@ -117,7 +119,7 @@ class log_folder {
   /// The same for a file that does no harm if it stays. Returns whether it is gone.
   bool try_remove(const log_name& name) const noexcept;  // NOLINT(modernize-use-nodiscard)
 
-  /// Makes the folder's own name durable, if its parent may be read.
+  /// Makes the folder's own name durable, if its parent may be read and can be synced at all.
   void sync_parent() const;
 
  private:

@@ -34,7 +34,10 @@ void secure_segment(const log_folder& folder, const segment_layout& segment,
   // have cut it only in the cache.
   const bool must_cut = segment.open_ended || segment.file_size > end.size;
   if (doubtful == end && !must_cut) return;
-  const log_file file = folder.open(log_name::of_segment(segment.number), O_RDWR);
+  const log_name name = log_name::of_segment(segment.number);
+  const log_file file =
+      segment.open_ended ? folder.open(name, O_RDWR) : folder.open_if_writable(name);
+  if (!file) return folder.open(name, O_RDONLY).sync();  // At most zeros follow its last frame.
   if (must_cut) file.truncate(end.size);
   if (doubtful == end) return file.sync();
   write_again(file, doubtful.size, end.size);

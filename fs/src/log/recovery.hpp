@@ -9,7 +9,7 @@
 //   - The size of that log's newest segment, from which a torn frame may have been cut.
 //   - The head of the manifest, before any file is removed on its word.
 //   - Every segment of a log of format 1, since the versions that wrote those went on appending
-//     after such a restart.
+//     after such a restart. An older segment that may not be written is only synced.
 //
 // A log of format 1 then gets an empty segment of version 2, which earlier versions refuse, and
 // after that a manifest. A new log begins in the same way. Until the manifest has its name, the
