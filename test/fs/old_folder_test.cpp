@@ -79,7 +79,7 @@ TEST_CASE("a folder of 0.2.0 is whole after a crash at every step of its migrati
   on_plain_runtime([&] { expect_old_keys(server.address); });
 }
 
-TEST_CASE("a folder that 0.2.0 left after a failed sync is made durable", "[fs]") {
+TEST_CASE("a folder that 0.2.0 left after a failed sync is made durable, despite a kill", "[fs]") {
   const scratch_folder folder;
   const faulty_disk disk(folder.path() / "control");
   const auto data = folder.path() / "log";
@@ -89,18 +89,24 @@ TEST_CASE("a folder that 0.2.0 left after a failed sync is made durable", "[fs]"
 
   // That version went on after a restart, so the pages that are only cached may be in any segment.
   for (const char* name : {"0000000000000013.log", "0000000000000017.log"}) {
-    restore(data, old_folder());
-    std::filesystem::resize_file(data / name, 24);
-    disk.assume_synced(data);
-    run({{.cores = 1, .backend = backend::epoll}}, [&] {
-      const fs::file segment = fs::file::open(data / name, fs::mode::update).value();
-      segment.write_at(0, old_folder().at(name)).value();
-      faulty_disk::fail_at_sync(1);
-      EXPECT(!segment.sync());
-    });
-    CHECK(records_in(data) == whole);
-    disk.cut_power(data);
-    CHECK(records_in(data) == whole);
+    int step = 0;
+    for (bool killed = true; killed;) {
+      ++step;
+      INFO(name << ", step " << step);
+      restore(data, old_folder());
+      std::filesystem::resize_file(data / name, 24);
+      disk.assume_synced(data);
+      run({{.cores = 1, .backend = backend::epoll}}, [&] {
+        const fs::file segment = fs::file::open(data / name, fs::mode::update).value();
+        segment.write_at(0, old_folder().at(name)).value();
+        faulty_disk::fail_at_sync(1);
+        EXPECT(!segment.sync());
+      });
+      killed = is_killed_at(step, [&] { opened_log(folder).log.value(); });
+      REQUIRE(records_in(data) == whole);
+      disk.cut_power(data);
+      REQUIRE(records_in(data) == whole);
+    }
   }
 }
 

@@ -110,6 +110,19 @@ void make_pages_dirty(int fd, std::size_t from, std::size_t size) {
   }
 }
 
+/// Gives the lost pages that lie wholly in that range the bytes that the disk has.
+void evict_pages(int fd, std::size_t from, std::size_t size) {
+  const files::path file = path_of_descriptor(fd);
+  const std::string identity = identity_of(file);
+  std::fstream cache(file, std::ios::in | std::ios::out);
+  for_unsynced_pages(identity, bytes_of(file), [&](std::size_t offset, const std::string& page) {
+    const bool in_range = offset >= from && (size == 0 || offset + page.size() <= from + size);
+    if (in_range && files::remove(lost_page_note(identity, offset))) {
+      cache.seekp(static_cast<std::streamoff>(offset)) << page;
+    }
+  });
+}
+
 /// What the disk holds of a file after a sync that succeeds.
 std::string bytes_after_sync(const files::path& file) {
   const std::string identity = identity_of(file);
@@ -267,6 +280,14 @@ int ftruncate64(int fd, off64_t size) noexcept {
   weft::test::take_step();
   if (weft::test::io_fault::fails(weft::test::io_step::truncate)) return -1;
   return static_cast<int>(::syscall(SYS_ftruncate, fd, size));
+}
+
+int posix_fadvise64(int fd, off64_t offset, off64_t size, int advice) noexcept {
+  static const auto real = REPLACED(posix_fadvise64);
+  if (advice == POSIX_FADV_DONTNEED && weft::test::active("recording")) {
+    weft::test::evict_pages(fd, static_cast<std::size_t>(offset), static_cast<std::size_t>(size));
+  }
+  return real(fd, offset, size, advice);
 }
 
 #ifdef STATX_DIOALIGN

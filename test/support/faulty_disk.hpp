@@ -20,8 +20,8 @@ class faulty_disk {
 
   /// "full": a write that would make its file grow stores half its bytes and fails with ENOSPC.
   /// "failing": syncs fail with EIO. As in Linux, reads still give the pages that were to be
-  /// synced,
-  ///     but no later sync makes them durable unless they are written again.
+  ///     synced, but no later sync makes them durable unless they are written again. If
+  ///     POSIX_FADV_DONTNEED drops such a page, reads give what the disk has.
   /// "slow": syncs and renames wait until it is switched off, and make "stalled" true.
   /// "recording": syncs note what they have made durable, for `cut_power`.
   /// "unremovable": unlinkat fails with EIO.

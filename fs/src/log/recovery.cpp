@@ -9,18 +9,19 @@
 namespace weft::fs::detail {
 namespace {
 
+enum class cached_pages : bool { keep, drop };
+
 /// Writes the bytes of `file` between those offsets again, and syncs them.
-void write_again(const log_file& file, std::uint64_t from, std::uint64_t to) {
-  // A file system may keep a block's state with its cached page, and after a failed sync that state
-  // may be wrong too. As a precaution, each piece is dropped from the cache before it is written.
+void write_again(const log_file& file, std::uint64_t from, std::uint64_t to, cached_pages pages) {
   // The kernel drops only pages that are clean and lie wholly in the range, and those can be huge.
   constexpr std::uint64_t piece = std::uint64_t{2} << 20;
-  file.sync_data();
   std::string bytes;
   for (std::uint64_t offset = from / piece * piece; offset < to; offset += piece) {
     bytes.resize(std::min(piece, to - offset));
     file.read(offset, bytes);
-    ::posix_fadvise(file.number(), static_cast<off_t>(offset), piece, POSIX_FADV_DONTNEED);
+    if (pages == cached_pages::drop) {
+      ::posix_fadvise(file.number(), static_cast<off_t>(offset), piece, POSIX_FADV_DONTNEED);
+    }
     file.write(offset, bytes);
   }
   file.sync_data();
@@ -40,7 +41,11 @@ void secure_segment(const log_folder& folder, const segment_layout& segment,
   if (!file) return folder.open(name, O_RDONLY).sync();  // At most zeros follow its last frame.
   if (must_cut) file.truncate(end.size);
   if (doubtful == end) return file.sync();
-  write_again(file, doubtful.size, end.size);
+  // The cache may hold the only copy, so the first pass drops nothing. But a file system may keep a
+  // block's state with its cached page, and after a failed sync that state may be wrong too. As a
+  // precaution, the second pass writes to fresh pages.
+  write_again(file, doubtful.size, end.size, cached_pages::keep);
+  write_again(file, doubtful.size, end.size, cached_pages::drop);
   // The cache may have let go of a page since the segment was read.
   verify_frames(folder, file, segment.header.version, doubtful, end);
 }
