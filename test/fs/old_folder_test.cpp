@@ -149,5 +149,31 @@ TEST_CASE("a folder of 0.2.0 migrates with an older segment that is read-only", 
   });
 }
 
+TEST_CASE("the old segments of a migrated folder do not pass for a whole log", "[fs]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  const auto data = folder.path() / "log";
+  disk.set("recording", true);
+  int sync = 0;
+  for (bool failed = true; failed;) {
+    ++sync;
+    INFO("the migration failed at sync " << sync);
+    restore(data, old_folder());
+    disk.assume_synced(data);
+    faulty_disk::fail_at_sync(sync);
+    records_in(data);
+    failed = !faulty_disk::fail_at_sync(0);
+    records_in(data);
+    disk.cut_power(data);
+    for (const char* name : {"manifest", "0000000000000018.log", "0000000000000017.log"}) {
+      std::filesystem::remove(data / name);
+      REQUIRE(records_in(data).at(0).find("manifest (it is missing)") != std::string::npos);
+    }
+  }
+  on_plain_runtime([&] {
+    EXPECT_EQ(fs::append_log::salvage(data, folder.path() / "copy").value().losses.size(), 1);
+  });
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -13,6 +13,9 @@ namespace {
 
 constexpr std::string_view segment_magic = "weftlog\n";
 
+/// What an inherited segment has in place of its version, which is 1.
+constexpr std::uint32_t inherited_version = 0x10001;
+
 /// It covers the segment's salt and the frame's offset, so that no record's content, and no stale
 /// block of another segment, can pass for a frame.
 std::uint32_t header_sum(const char* header, std::uint64_t salt, std::uint64_t offset) noexcept {
@@ -105,15 +108,26 @@ std::array<char, segment_header_size> encode_header(const segment_header& header
   return bytes;
 }
 
+std::array<char, version_1_header_size> encode_inherited_header(std::uint64_t salt) noexcept {
+  std::array<char, version_1_header_size> bytes{};
+  std::ranges::copy(segment_magic, bytes.begin());
+  store_little(&bytes[8], inherited_version);
+  store_little(&bytes[12], salt);
+  store_little(&bytes[20], crc32c({bytes.data(), 20}));
+  return bytes;
+}
+
 bool has_known_version(std::string_view bytes) noexcept {
   if (bytes.size() < 12 || !bytes.starts_with(segment_magic)) return false;
   const auto version = load_little<std::uint32_t>(&bytes[8]);
-  return version == 1 || version == log_version;
+  return version == 1 || version == inherited_version || version == log_version;
 }
 
 std::optional<segment_header> decode_header(std::string_view bytes) noexcept {
   if (!has_known_version(bytes)) return std::nullopt;
-  segment_header header{.version = load_little<std::uint32_t>(&bytes[8])};
+  const auto version = load_little<std::uint32_t>(&bytes[8]);
+  const bool inherited = version == inherited_version;
+  segment_header header{.version = inherited ? 1 : version, .inherited = inherited};
   const std::size_t covered = header.start().size - 4;
   if (bytes.size() < covered + 4 ||
       load_little<std::uint32_t>(&bytes[covered]) != crc32c(bytes.substr(0, covered))) {

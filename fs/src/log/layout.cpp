@@ -50,6 +50,7 @@ log_layout survey_without_manifest(const log_folder& folder, const log_listing& 
   const auto& [last, newest] = *listing.segments.rbegin();
   for (std::uint64_t number = first; number <= last; ++number) {
     segment_layout segment = open_segment(folder, number, hold, "it is missing");
+    if (segment.header.inherited) refuse_file(folder, manifest_name, "it is missing");
     if (segment.header.version == 1) {
       segment.open_ended = number == last;
       layout.segments.push_back(std::move(segment));

@@ -50,6 +50,20 @@ void secure_segment(const log_folder& folder, const segment_layout& segment,
   verify_frames(folder, file, segment.header.version, doubtful, end);
 }
 
+/// Makes the segments of version 1 say that the log has a manifest, which must be durable.
+void mark_inherited(const log_folder& folder, const log_layout& layout) {
+  // Unless the log was closed, a header may have been changed only in the cache.
+  const bool was_closed = layout.manifest && layout.manifest->head.closed;
+  for (const segment_layout& segment : layout.segments) {
+    if (segment.header.version > 1 || (segment.header.inherited && was_closed)) continue;
+    const log_file file = folder.open_if_writable(log_name::of_segment(segment.number));
+    if (!file) continue;
+    const auto bytes = encode_inherited_header(segment.header.salt);
+    file.write(0, {bytes.data(), bytes.size()});
+    file.sync_data();
+  }
+}
+
 }  // namespace
 
 log_manifest begin_format_2(const log_folder& folder, log_layout& layout) {
@@ -91,7 +105,10 @@ log_writer recover_log(const log_folder& folder, log_layout& layout) {
   std::deque<log_writer::segment> segments;
   for (const segment_layout& each : layout.segments)
     segments.push_back({each.header, each.scan.end});
-  return {folder, layout.manifest->head, std::move(segments), std::move(layout.leftovers)};
+  log_writer opened(folder, layout.manifest->head, std::move(segments),
+                    std::move(layout.leftovers));
+  mark_inherited(folder, layout);
+  return opened;
 }
 
 }  // namespace weft::fs::detail

@@ -13,7 +13,9 @@
 //
 // A log of format 1 then gets an empty segment of version 2, which earlier versions refuse, and
 // after that a manifest. A new log begins in the same way. Until the manifest has its name, the
-// next recovery starts again from the beginning.
+// next recovery starts again from the beginning. Once it is durable, and before the first append,
+// the headers of the old segments are changed, so that without the newer files they do not pass for
+// a whole log of format 1.
 #pragma once
 
 #include "log/layout.hpp"

@@ -127,15 +127,17 @@ class salvager {
       log_id_ = manifest_->head.log_id;
       files_of_log[log_id_] = 1;
     }
+    bool had_manifest = listing_.manifest.has_value();
     for (const auto& [number, segment] : listing_.segments) {
       const auto header = decode_header(segment.start);
+      if (header && header->inherited) had_manifest = true;
       if (!header || header->version == 1) continue;
       // A segment counts for more than the manifest, which holds no records.
       files_of_log[header->log_id] += 2;
       if (files_of_log[header->log_id] > files_of_log[log_id_]) log_id_ = header->log_id;
     }
     if (manifest_ && manifest_->head.log_id == log_id_) return;
-    if (!listing_.manifest && files_of_log.empty()) return;  // It is a log of format 1.
+    if (!had_manifest && files_of_log.empty()) return;  // It is a log of format 1.
     lose(manifest_name, 0, 0,
          fmt::format("it {}, so appends may be missing unnoticed at either end of the log",
                      manifest_           ? "belongs to another log"

@@ -43,6 +43,7 @@ struct segment_header {
 
   std::uint32_t version = log_version;
   std::uint64_t salt = 0;
+  bool inherited = false;  ///< It is of version 1, and says that its log has a manifest.
   // Version 1 has none of the following.
   std::uint64_t log_id = 0;
   std::uint64_t number = 0;
@@ -51,6 +52,9 @@ struct segment_header {
 };
 
 std::array<char, segment_header_size> encode_header(const segment_header& header) noexcept;
+
+/// The header that replaces that of a segment of version 1 once its log has a manifest.
+std::array<char, version_1_header_size> encode_inherited_header(std::uint64_t salt) noexcept;
 
 /// `bytes` is the start of a file. Gives nothing unless that is a good header of version 1 or 2.
 std::optional<segment_header> decode_header(std::string_view bytes) noexcept;
