@@ -1,4 +1,5 @@
 // Backing up and salvaging a log.
+#include <weft/fs/operations.hpp>
 #include "log_support.hpp"
 
 #include <atomic>
@@ -185,6 +186,26 @@ TEST_CASE("salvage keeps every readable append, and reports each loss", "[fs]") 
     expect_loss("manifest", 0, 0, 0, 0, [](std::string& bytes) { bytes[20] ^= 1; });
     expect_loss("manifest", 0, 0, 0, 0,
                 [&](std::string& bytes) { bytes = foreign.at("manifest"); });
+  });
+}
+
+TEST_CASE("a slow copy keeps no thread from other work on files", "[fs]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  const auto data = folder.path() / "log";
+  restore(data, old_folder());
+  runtime({.cores = 1, .backend = backend::epoll, .blocking_threads = 1}).run([&] {
+    const auto expect_free_thread = [&](const auto& call, const char* name) {
+      disk.set("stalled", false);
+      disk.set("slow", true);
+      auto copying = spawn([&] { EXPECT(call(data, folder.path() / name)); });
+      poll_until([&] { return disk.is("stalled"); });
+      EXPECT(with_timeout(5s, [&] { return fs::stat(data); }));
+      disk.set("slow", false);
+      copying.join();
+    };
+    expect_free_thread(fs::append_log::back_up, "copy");
+    expect_free_thread(fs::append_log::salvage, "salvaged");
   });
 }
 

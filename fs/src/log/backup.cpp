@@ -102,9 +102,8 @@ result<backup_report> append_log::back_up(const std::filesystem::path& folder,
   weft::detail::require_fiber("append_log::back_up()");
   return detail::reporting_failures(folder, [&] {
     backup_report report;
-    std::stop_source stop;
-    detail::off_core([&] { report = detail::copy_log(folder, destination, stop.get_token()); },
-                     &stop);
+    detail::as_long_job(
+        [&](const std::stop_token& stop) { report = detail::copy_log(folder, destination, stop); });
     return report;
   });
 }

@@ -61,9 +61,14 @@ error disk_failure::in(const std::filesystem::path& folder) const noexcept {
   }
 }
 
-void off_core(weft::detail::function_ref<void()> work, std::stop_source* stop) {
+void off_core(weft::detail::function_ref<void()> work) {
   if (!weft::detail::in_fiber()) return work();
-  const auto ran = weft::detail::blocking(work, stop, weft::detail::pool_kind::files);
+  const auto ran = weft::detail::blocking(work, nullptr, weft::detail::pool_kind::files);
+  if (!ran) throw disk_failure{ran.error(), "use"};
+}
+
+void as_long_job(weft::detail::function_ref<void(const std::stop_token&)> work) {
+  const auto ran = weft::blocking([&](const std::stop_token& stop) { work(stop); });
   if (!ran) throw disk_failure{ran.error(), "use"};
 }
 

@@ -63,8 +63,12 @@ struct disk_failure {
 };
 
 /// Runs `work` on a thread for files, or at once if the caller is on one already, and passes on its
-/// exception. Throws `disk_failure` if `work` never began. A cancellation is passed on to `stop`.
-void off_core(weft::detail::function_ref<void()> work, std::stop_source* stop = nullptr);
+/// exception. Throws `disk_failure` if `work` never began.
+void off_core(weft::detail::function_ref<void()> work);
+
+/// Like `off_core`, but on the program's blocking pool, so that `work` keeps no thread from the
+/// appends however long it takes. The token tells it of a cancellation or a missed deadline.
+void as_long_job(weft::detail::function_ref<void(const std::stop_token&)> work);
 
 class log_file {
  public:

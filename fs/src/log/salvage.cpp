@@ -268,9 +268,9 @@ result<salvage_report> append_log::salvage(const std::filesystem::path& folder,
   weft::detail::require_fiber("append_log::salvage()");
   return detail::reporting_failures(folder, [&] {
     salvage_report report;
-    std::stop_source stop;
-    detail::off_core([&] { report = detail::salvage_log(folder, destination, stop.get_token()); },
-                     &stop);
+    detail::as_long_job([&](const std::stop_token& stop) {
+      report = detail::salvage_log(folder, destination, stop);
+    });
     return report;
   });
 }
