@@ -209,5 +209,29 @@ TEST_CASE("a slow copy keeps no thread from other work on files", "[fs]") {
   });
 }
 
+TEST_CASE("a copy that fails at any sync leaves its destination as it was", "[fs]") {
+  const scratch_folder folder;
+  const auto data = folder.path() / "log";
+  const auto parent = folder.path() / "copies";
+  const auto copy = parent / "copy";
+  restore(data, old_folder());
+  on_plain_runtime([&] {
+    const auto fail_each_sync = [&](const auto& call, bool exists) {
+      restore(parent, {});
+      if (exists) restore(copy, {});
+      for (int sync = 1;; ++sync) {
+        faulty_disk::fail_at_sync(sync);
+        const bool copied = call(data, copy).has_value();
+        EXPECT_EQ(copied, faulty_disk::fail_at_sync(0));
+        if (copied || !EXPECT(std::filesystem::is_empty(exists ? copy : parent))) return;
+      }
+    };
+    for (const bool exists : {false, true}) {
+      fail_each_sync(fs::append_log::back_up, exists);
+      fail_each_sync(fs::append_log::salvage, exists);
+    }
+  });
+}
+
 }  // namespace
 }  // namespace weft::test

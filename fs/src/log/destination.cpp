@@ -16,13 +16,23 @@ namespace {
   throw error(code, "copy a log to", path, reason);
 }
 
+void write_marker(const log_folder& folder) {
+  folder.open(log_name::of_segment(unfinished_marker), O_WRONLY | O_CREAT).sync();
+  folder.directory().sync();
+}
+
+/// Leaves no marker if it fails.
 void mark_unfinished(const log_folder& folder) {
   folder.directory().lock(LOCK_EX);
   if (!folder.names().empty()) {
     refuse_destination(std::make_error_code(std::errc::directory_not_empty), folder.path());
   }
-  folder.open(log_name::of_segment(unfinished_marker), O_WRONLY | O_CREAT | O_EXCL).sync();
-  folder.directory().sync();
+  try {
+    write_marker(folder);
+  } catch (const disk_failure&) {
+    folder.try_remove(log_name::of_segment(unfinished_marker));
+    throw;
+  }
 }
 
 }  // namespace
@@ -64,19 +74,20 @@ void log_destination::make_marked_folder(const std::filesystem::path& path,
     refuse_destination(last_os_error(), path);
   }
   try {
-    mark_unfinished(log_folder(hidden_));
-    if (std::rename(hidden_.c_str(), path.c_str()) != 0) refuse_destination(last_os_error(), path);
+    folder_ = log_folder(hidden_);
+    mark_unfinished(folder_);
+    if (!folder_.rename_to(path)) refuse_destination(last_os_error(), path);
   } catch (...) {
-    std::error_code ignored;
-    std::filesystem::remove_all(hidden_, ignored);
+    if (folder_.directory()) folder_.try_remove(log_name::of_segment(unfinished_marker));
+    ::rmdir(hidden_.c_str());
     throw;
   }
-  folder_ = log_folder(path);
 }
 
 log_destination::~log_destination() {
-  if (finished_) return;
+  if (stage_ == stage::finished) return;
   try {
+    if (stage_ == stage::unmarked) write_marker(folder_);  // No part may pass for the whole.
     for (const std::string& name : folder_.names()) {
       const bool is_own = segment_number(name).value_or(unfinished_marker) != unfinished_marker ||
                           name == manifest_name.c_str();
@@ -97,8 +108,9 @@ void log_destination::finish(log_manifest manifest) {
   folder_.directory().sync();
   folder_.sync_parent();
   folder_.remove(log_name::of_segment(unfinished_marker));
-  finished_ = true;
+  stage_ = stage::unmarked;
   folder_.directory().sync();
+  stage_ = stage::finished;
 }
 
 void require_log(const log_folder& folder, const log_listing& listing) {

@@ -2,13 +2,15 @@
 //
 // A marker is made durable in it before anything else, and is removed after all else is durable. A
 // folder with the marker does not open, so a copy that was interrupted never passes for a log. A
-// folder that has to be made gets its name only with the marker in it.
+// folder that has to be made gets its name only with the marker in it. If the sync after the
+// marker's removal fails, the marker is put back, and the copy is removed like any that failed.
 #pragma once
 
 #include <weft/fs/detail/log_manifest.hpp>
 #include "log/folder.hpp"
 #include "log/layout.hpp"
 
+#include <cstdint>
 #include <filesystem>
 #include <stop_token>
 
@@ -31,11 +33,13 @@ class log_destination {
   void finish(log_manifest manifest);
 
  private:
+  enum class stage : std::uint8_t { marked, unmarked, finished };
+
   void make_marked_folder(const std::filesystem::path& path, const log_folder& source);
 
   log_folder folder_;
   std::filesystem::path hidden_;  // the name under which the folder was made, if it was
-  bool finished_ = false;
+  stage stage_ = stage::marked;
 };
 
 /// Throws unless the folder has a manifest or a segment.

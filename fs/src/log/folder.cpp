@@ -181,6 +181,12 @@ bool log_folder::try_remove(const log_name& name) const noexcept {
   return ::unlinkat(directory_.number(), name.c_str(), 0) == 0 || errno == ENOENT;
 }
 
+bool log_folder::rename_to(std::filesystem::path path) noexcept {
+  if (std::rename(path_.c_str(), path.c_str()) != 0) return false;
+  path_ = std::move(path);
+  return true;
+}
+
 void log_folder::sync_parent() const {
   if (sync_names((path_.native() + "/..").c_str()) == 0) return;
   // A folder that is a mount point may have a parent whose file system has nothing to sync.

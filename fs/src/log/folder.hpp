@@ -123,6 +123,9 @@ class log_folder {
   /// The same for a file that does no harm if it stays. Returns whether it is gone.
   bool try_remove(const log_name& name) const noexcept;  // NOLINT(modernize-use-nodiscard)
 
+  /// Gives the folder another path. If that fails, it returns false with errno set.
+  [[nodiscard]] bool rename_to(std::filesystem::path path) noexcept;
+
   /// Makes the folder's own name durable, if its parent may be read and can be synced at all.
   void sync_parent() const;
 
