@@ -233,5 +233,24 @@ TEST_CASE("a copy that fails at any sync leaves its destination as it was", "[fs
   });
 }
 
+TEST_CASE("a back-up that cannot read a file names that file", "[fs]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  const auto data = folder.path() / "log";
+  on_plain_runtime([&] {
+    twelve_records(data);
+    int read = 0;
+    for (;;) {
+      faulty_disk::fail_at_read(++read);
+      const auto report = fs::append_log::back_up(data, folder.path() / "copy");
+      faulty_disk::fail_at_read(0);
+      if (report || !EXPECT_EQ(report.error(), std::errc::io_error)) break;
+      EXPECT_EQ(std::filesystem::weakly_canonical(report.error().path).native(),
+                disk.unread_file().native());
+    }
+    EXPECT(read > 12);
+  });
+}
+
 }  // namespace
 }  // namespace weft::test

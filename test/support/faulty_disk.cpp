@@ -26,6 +26,7 @@ constexpr std::size_t cache_page = 4096;
 std::atomic<int> data_sync_count{0};
 std::atomic<int> steps_to_kill{0};
 std::atomic<int> syncs_to_failure{0};
+std::atomic<int> reads_to_failure{0};
 std::atomic<int> sync_refusal{0};
 std::atomic<ino_t> refusing_inode{0};
 
@@ -155,6 +156,13 @@ void record(const files::path& file) {
   real_rename(AT_FDCWD, unfinished.c_str(), AT_FDCWD, copy.c_str());
 }
 
+bool read_fails(int fd) {
+  if (!counts_down(reads_to_failure)) return false;
+  std::ofstream(control() / "unread") << files::read_symlink(path_of_descriptor(fd)).native();
+  errno = EIO;
+  return true;
+}
+
 bool refuses_sync(int fd) noexcept {
   const int error = sync_refusal.load(std::memory_order_relaxed);
   struct stat status{};
@@ -221,6 +229,14 @@ bool faulty_disk::fail_at_sync(int sync) noexcept {
   return syncs_to_failure.exchange(sync) > 0;
 }
 
+void faulty_disk::fail_at_read(int read) noexcept {
+  reads_to_failure = read;
+}
+
+files::path faulty_disk::unread_file() const {
+  return bytes_of(folder_ / "unread");
+}
+
 void faulty_disk::refuse_syncs_of(const files::path& file, int error) noexcept {
   struct stat status{};
   ::stat(file.c_str(), &status);
@@ -258,6 +274,7 @@ extern "C" {
 ssize_t pread64(int fd, void* bytes, std::size_t size, off64_t offset) {
   static const auto real = REPLACED(pread64);
   if (weft::test::io_fault::fails(weft::test::io_step::read, &size)) return -1;
+  if (weft::test::read_fails(fd)) return -1;
   return real(fd, bytes, size, offset);
 }
 

@@ -41,6 +41,11 @@ class faulty_disk {
   /// Returns whether the one that was asked for before is still to come.
   static bool fail_at_sync(int sync) noexcept;
 
+  /// Makes that one of this process's next preads fail with EIO, counted from 1. 0 is for none.
+  static void fail_at_read(int read) noexcept;
+  /// The file whose read was the last to fail in that way.
+  [[nodiscard]] std::filesystem::path unread_file() const;
+
   /// Makes every sync of that one file or directory fail with `error`, or none if `error` is 0.
   static void refuse_syncs_of(const std::filesystem::path& file, int error) noexcept;
 

@@ -58,7 +58,7 @@ void check_segments(const log_folder& source, log_layout& layout, const std::sto
   }
 }
 
-void copy_segment(const segment_layout& segment, const log_folder& to,
+void copy_segment(const segment_layout& segment, const log_folder& from, const log_folder& to,
                   const std::stop_token& stop) {
   constexpr std::uint64_t piece = std::uint64_t{1} << 20;
   const segment_mark& end = segment.scan.end;
@@ -66,7 +66,8 @@ void copy_segment(const segment_layout& segment, const log_folder& to,
   read_window window(segment.held, end.size);
   for (std::uint64_t offset = 0; offset < end.size; offset += piece) {
     stop_if_asked(stop);
-    copy.write(offset, window(offset, std::min(piece, end.size - offset)));
+    const auto read = [&] { return window(offset, std::min(piece, end.size - offset)); };
+    copy.write(offset, blaming(from.path(), read));
   }
   copy.sync();
   verify_frames(to, copy, segment.header.version, segment.header.start(), end);
@@ -80,7 +81,7 @@ backup_report copy_log(const std::filesystem::path& folder, const std::filesyste
   check_segments(source, layout, stop);
   return blaming(path, [&] {
     for (segment_layout& segment : layout.segments) {
-      copy_segment(segment, destination.folder(), stop);
+      copy_segment(segment, source, destination.folder(), stop);
       segment.held = {};  // If it has been dropped, this frees its space.
     }
     log_manifest manifest =

@@ -43,8 +43,8 @@ log_destination::log_destination(const std::filesystem::path& path, const log_fo
     refuse_destination(invalid, path);
   std::error_code failure;
   const auto inner = std::filesystem::canonical(source.path(), failure);
-  std::filesystem::path target;
-  if (!failure) target = std::filesystem::absolute(path, failure);
+  if (failure) throw error(failure, "resolve", source.path());
+  auto target = std::filesystem::absolute(path, failure);
   if (!failure) target = std::filesystem::weakly_canonical(target, failure);
   if (failure) refuse_destination(failure, path);
   if (!target.has_filename()) target = target.parent_path();
@@ -68,8 +68,10 @@ void log_destination::make_marked_folder(const std::filesystem::path& path,
   hidden_ = temporary_beside(path);
   // The copy is open to nobody whom the source's folder keeps out.
   struct stat original{};
-  if (::fstat(source.directory().number(), &original) != 0 ||
-      make_directories(folder_of(path)) != 0 ||
+  if (::fstat(source.directory().number(), &original) != 0) {
+    throw error(last_os_error(), "stat", source.path());
+  }
+  if (make_directories(folder_of(path)) != 0 ||
       ::mkdir(hidden_.c_str(), (original.st_mode & ACCESSPERMS) | S_IRWXU) != 0) {
     refuse_destination(last_os_error(), path);
   }
