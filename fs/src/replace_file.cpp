@@ -93,7 +93,6 @@ class replacement {
     if (named.st_nlink > 1) {
       refuse(std::errc::too_many_links, "its other hard links would keep the old content");
     }
-    check(::faccessat(AT_FDCWD, target_.c_str(), W_OK, AT_EACCESS), "it may not be written");
     return named;
   }
 
@@ -148,10 +147,16 @@ class replacement {
     for (const auto& [name, value] : present) {
       if (!wanted.contains(name)) check(::fremovexattr(made, name.c_str()), not_kept);
     }
-    for (const auto& [name, value] : wanted) {
-      if (present.contains(name) && present.at(name) == value) continue;
+    const auto keep = [&](const std::string& name, const std::string& value) {
+      if (present.contains(name) && present.at(name) == value) return;
       check(::fsetxattr(made, name.c_str(), value.data(), value.size(), 0), not_kept);
+    };
+    // The list may make the file read-only, and then its owner could set no other attribute.
+    const std::string access_list = "system.posix_acl_access";
+    for (const auto& [name, value] : wanted) {
+      if (name != access_list) keep(name, value);
     }
+    if (wanted.contains(access_list)) keep(access_list, wanted.at(access_list));
     // This comes last, since a change of owner clears the set-user-ID bit.
     check(::fchmod(made, old.st_mode & ALLPERMS), "its permissions cannot be kept");
   }

@@ -88,13 +88,11 @@ TEST_CASE("replacing a file keeps its owner, group and mode, or fails", "[fs]") 
   CHECK(folder.read("file") == "new");
 }
 
-TEST_CASE("a read-only file, a file with hard links and a FIFO are not replaced", "[fs]") {
+TEST_CASE("a file with hard links and a FIFO are not replaced", "[fs]") {
   const scratch_folder folder;
   std::filesystem::permissions(folder.path(), std::filesystem::perms::all);
   check_succeeds([&] {
     drop_root();
-    folder.write("read-only", "old");
-    std::filesystem::permissions(folder.path() / "read-only", std::filesystem::perms(0444));
     folder.write("linked", "old");
     std::filesystem::create_hard_link(folder.path() / "linked", folder.path() / "other name");
     EXPECT_EQ(::mkfifo((folder.path() / "fifo").c_str(), 0600), 0);
@@ -102,14 +100,37 @@ TEST_CASE("a read-only file, a file with hard links and a FIFO are not replaced"
       const auto refusal = [&](const char* name) {
         return fs::replace_file(folder.path() / name, "new").error();
       };
-      EXPECT_EQ(refusal("read-only"), std::errc::permission_denied);
       EXPECT_EQ(refusal("linked"), std::errc::too_many_links);
       EXPECT_EQ(refusal("fifo"), std::errc::not_supported);
       EXPECT_EQ(refusal("."), std::errc::is_a_directory);
     });
   });
-  CHECK((folder.read("read-only") == "old" && folder.read("linked") == "old"));
+  CHECK(folder.read("linked") == "old");
   CHECK(std::filesystem::is_fifo(folder.path() / "fifo"));
+}
+
+TEST_CASE("a read-only file is replaced, and keeps its mode and its attributes", "[fs]") {
+  using namespace std::string_literals;
+  // The owner and user 1234 may read, and nobody else may do anything.
+  const std::string list =
+      "\2\0\0\0\1\0\4\0\xff\xff\xff\xff\2\0\4\0\xd2\4\0\0\4\0\0\0\xff\xff\xff\xff"
+      "\x10\0\4\0\xff\xff\xff\xff\x20\0\0\0\xff\xff\xff\xff"s;
+  const scratch_folder folder;
+  const auto file = folder.path() / "file";
+  std::filesystem::permissions(folder.path(), std::filesystem::perms::all);
+  check_succeeds([&] {
+    drop_root();
+    folder.write("file", "old");
+    // Where the file system has no attributes, the rest is still worth checking.
+    ::setxattr(file.c_str(), "user.note", "kept", 4, 0);
+    ::setxattr(file.c_str(), "system.posix_acl_access", list.data(), list.size(), 0);
+    const std::string note = attribute_of(file, "user.note");
+    std::filesystem::permissions(file, std::filesystem::perms(0444));
+    runtime({.cores = 1}).run([&] { EXPECT(fs::replace_file(file, "new")); });
+    EXPECT_EQ(attribute_of(file, "user.note"), note);
+  });
+  CHECK(folder.read("file") == "new");
+  CHECK(std::filesystem::status(file).permissions() == std::filesystem::perms(0444));
 }
 
 }  // namespace

@@ -36,9 +36,12 @@ result<std::string> read_file(const std::filesystem::path& path, std::size_t lim
 /// all of the new. A crash may leave a file named ".NAME.tmp-..." beside it.
 ///
 /// It keeps what writing in place would keep: symbolic links on the way, even dangling ones, and
-/// the owner, group, mode, extended attributes and inode flags. Where it cannot, it fails and
-/// changes nothing. So it refuses a file with hard links, a file that the caller may not write, and
-/// anything that is not a regular file.
+/// the owner, group, mode, extended attributes and the inode flags that docs/files.md lists. Where
+/// it cannot, it fails. So it refuses a file with hard links, and anything that is not a regular
+/// file. A read-only file is replaced, and stays read-only.
+///
+/// A failure changes nothing, unless it is the last step that fails, the sync of the folder. The
+/// path then has the new content, but a crash may bring back the old.
 result<void> replace_file(const std::filesystem::path& path, std::string_view content);
 
 }  // namespace weft::fs
