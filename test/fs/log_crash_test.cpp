@@ -24,9 +24,9 @@ void live_a_life(const std::filesystem::path& data, promised_records& promised) 
       ++promised.last;
       return true;
     };
-    // The large record makes the next append write zeros ahead.
-    if (!opened.log || !append(70'000) || !append(3000) || !opened.log->start_segment()) return;
-    if (!append(5000)) return;
+    // The large record makes the next append write zeros ahead, and the third goes over those.
+    if (!opened.log || !append(70'000) || !append(3000) || !append(5000)) return;
+    if (!opened.log->start_segment() || !append(5000)) return;
     promised.first = promised.last.load();
     if (!opened.log->drop_oldest_segment() || !append(5000)) return;
   }
@@ -55,18 +55,20 @@ TEST_CASE("a kill or a power cut at any step loses no acknowledged append", "[fs
       ::mmap(nullptr, sizeof(promised_records), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
              -1, 0),
       unmap);
-  for (const bool power_cut : {false, true}) {
+  // Round 0 only kills, round 1 loses all that was not synced, and the others lose a part of it.
+  for (int round = 0; round < 5; ++round) {
     int step = 0;
     for (bool killed = true; killed;) {
       ++step;
-      INFO("step " << step << ", power cut " << power_cut);
+      INFO("step " << step << ", round " << round);
       const scratch_folder folder;
       const faulty_disk disk(folder.path() / "control");
       disk.set("recording", true);
       const auto data = folder.path() / "log";
       auto& promised = *new (shared_with_child.get()) promised_records;
       killed = is_killed_at(step, [&] { live_a_life(data, promised); });
-      if (power_cut) disk.cut_power(data);
+      if (round > 0)
+        disk.cut_power(data, round == 1 ? 0 : static_cast<unsigned>(round * 1000 + step));
       check_recovery(disk, data, promised);
     }
     CHECK(step > 40);

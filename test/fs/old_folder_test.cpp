@@ -61,15 +61,16 @@ TEST_CASE("a folder of 0.2.0 is whole after a crash at every step of its migrati
   folder_image torn = old_folder();
   torn.at("0000000000000017.log") += "the start of a frame";
   for (const folder_image& start : {old_folder(), torn}) {
-    for (const bool power_cut : {false, true}) {
+    // Round 0 only kills, round 1 loses all that was not synced, and round 2 loses a part of it.
+    for (int round = 0; round < 3; ++round) {
       int step = 0;
       for (bool killed = true; killed;) {
         ++step;
-        INFO("step " << step << ", power cut " << power_cut);
+        INFO("step " << step << ", round " << round);
         restore(data, start);
         disk.assume_synced(data);
         killed = is_killed_at(step, [&] { opened_log(folder).log.value(); });
-        if (power_cut) disk.cut_power(data);
+        if (round > 0) disk.cut_power(data, round == 1 ? 0 : static_cast<unsigned>(step));
         REQUIRE(records_in(data) == whole);
       }
       CHECK(step > 20);

@@ -7,12 +7,15 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <map>
+#include <random>
 #include <sstream>
 #include <thread>
 
@@ -185,6 +188,19 @@ int sync(long call, int fd) {
   return 0;
 }
 
+/// What a power cut leaves of a file. `survives` decides on its size and on each sector.
+std::string bytes_after_power_cut(const std::string& identity, const auto& survives) {
+  constexpr std::size_t sector = 512;
+  std::string bytes = bytes_of(control() / "synced" / identity);
+  const std::string cached = bytes_of(control() / "synced" / ("link-" + identity));
+  if (survives()) bytes.resize(cached.size());
+  const std::size_t common = std::min(bytes.size(), cached.size());
+  for (std::size_t offset = 0; offset < common; offset += sector) {
+    if (survives()) cached.copy(&bytes[offset], std::min(sector, common - offset), offset);
+  }
+  return bytes;
+}
+
 bool lists(const files::path& directory, const files::path& wanted) {
   std::ifstream listing(control() / "synced" / identity_of(directory));
   files::path name;
@@ -244,16 +260,31 @@ void faulty_disk::refuse_syncs_of(const files::path& file, int error) noexcept {
   sync_refusal = error;
 }
 
-void faulty_disk::cut_power(const files::path& data) const {
-  if (!lists(data.parent_path(), data.filename())) {
+void faulty_disk::cut_power(const files::path& data, unsigned seed) const {
+  std::mt19937 random(seed);
+  // Some cuts spare most of what was not synced, and others little.
+  const auto eighths = seed == 0 ? 0 : 1 + random() % 7;
+  const auto survives = [&] { return random() % 8 < eighths; };
+  if (!files::exists(data) || (!lists(data.parent_path(), data.filename()) && !survives())) {
     files::remove_all(data);
     return;
   }
-  for (const auto& entry : files::directory_iterator(data)) files::remove(entry);
+  std::map<files::path, std::string> identities;
   std::ifstream listing(folder_ / "synced" / identity_of(data));
   files::path name;
   for (std::string number; listing >> name >> number;) {
-    std::ofstream(data / name) << std::ifstream(folder_ / "synced" / number).rdbuf();
+    if (files::exists(data / name) || !survives()) identities[name] = number;
+  }
+  std::map<files::path, std::string> cached;  // in order, so that a seed means one outcome
+  for (const auto& entry : files::directory_iterator(data)) {
+    cached[entry.path().filename()] = identity_of(entry);
+  }
+  for (const auto& [file, identity] : cached) {
+    if (survives()) identities[file] = identity;
+    files::remove(data / file);
+  }
+  for (const auto& [file, identity] : identities) {
+    std::ofstream(data / file) << bytes_after_power_cut(identity, survives);
   }
   assume_synced(data);
 }

@@ -53,7 +53,8 @@ class faulty_disk {
   void assume_synced(const std::filesystem::path& data) const;
 
   /// Leaves in `data` only the names and the contents that had been synced.
-  void cut_power(const std::filesystem::path& data) const;
+  /// With a `seed` other than 0, each other name, size and 512-byte sector survives by chance.
+  void cut_power(const std::filesystem::path& data, unsigned seed = 0) const;
 
   [[nodiscard]] std::string variable() const { return "FAULTY_DISK=" + folder_.string(); }
 
