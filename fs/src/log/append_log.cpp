@@ -120,6 +120,7 @@ class append_log::state {
   std::atomic<std::size_t> segment_count{0};
   std::atomic<std::uint64_t> size_on_disk{0};
   std::atomic<std::uint64_t> newest_size{0};
+  std::atomic<std::uint64_t> largest_size{0};
 
   std::uint64_t bytes_cut = 0;
 
@@ -183,6 +184,7 @@ class append_log::state {
   void publish(const detail::log_writer& writer) noexcept {
     size_on_disk.store(writer.size(), std::memory_order_relaxed);
     newest_size.store(writer.newest_size(), std::memory_order_relaxed);
+    largest_size.store(writer.largest_size(), std::memory_order_relaxed);
     segment_count.store(writer.segment_count(), std::memory_order_relaxed);
     broken.store(static_cast<bool>(writer.broken()), std::memory_order_relaxed);
   }
@@ -248,6 +250,10 @@ std::uint64_t append_log::size_on_disk() const noexcept {
 
 std::uint64_t append_log::newest_segment_size() const noexcept {
   return state_->newest_size.load(std::memory_order_relaxed);
+}
+
+std::uint64_t append_log::largest_segment_size() const noexcept {
+  return state_->largest_size.load(std::memory_order_relaxed);
 }
 
 std::uint64_t append_log::bytes_cut() const noexcept {

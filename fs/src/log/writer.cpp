@@ -19,8 +19,7 @@ log_writer::log_writer(const log_folder& folder, const manifest_head& head,
       newest_file_size_(newest_size()),
       leftovers_(std::move(leftovers)) {
   leftovers_.reserve(leftovers_.size() + segments_.size());
-  for (const segment& each : segments_) older_size_ += each.end.size;
-  older_size_ -= newest_size();
+  measure_older_segments();
   // This is written even if it says what the file seems to say, since its last sync may have
   // failed.
   manifest_head opened = head;
@@ -34,6 +33,14 @@ void log_writer::remove_leftovers() noexcept {
   std::erase_if(leftovers_, [this](std::uint64_t number) {
     // One that follows the newest is tried only once, since the next segment will take its name.
     return folder_.try_remove(log_name::of_segment(number)) || number > head_.last;
+  });
+}
+
+void log_writer::measure_older_segments() noexcept {
+  older_size_ = largest_older_ = 0;
+  std::for_each(segments_.begin(), segments_.end() - 1, [this](const segment& each) {
+    older_size_ += each.end.size;
+    largest_older_ = std::max(largest_older_, each.end.size);
   });
 }
 
@@ -144,7 +151,7 @@ void log_writer::start_segment() {
     if (made && !broken_) folder_.try_remove(name);
     throw;
   }
-  older_size_ += header.previous.size;
+  measure_older_segments();
   newest_ = std::move(made);
   newest_file_size_ = newest_size();
 }
@@ -156,8 +163,8 @@ void log_writer::drop_oldest_segment() {
   ++head.first;
   head.synced = segments_.back().end;
   update_manifest(head);
-  older_size_ -= segments_.front().end.size;
   segments_.pop_front();
+  measure_older_segments();
   leftovers_.push_back(head.first - 1);
   remove_leftovers();
 }

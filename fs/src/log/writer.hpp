@@ -17,6 +17,7 @@
 #include "log/folder.hpp"
 #include "log/layout.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -51,9 +52,13 @@ class log_writer {
   [[nodiscard]] const disk_failure& broken() const noexcept { return broken_; }
   [[nodiscard]] std::size_t segment_count() const noexcept { return segments_.size(); }
   [[nodiscard]] std::uint64_t newest_size() const noexcept { return segments_.back().end.size; }
+  [[nodiscard]] std::uint64_t largest_size() const noexcept {
+    return std::max(largest_older_, newest_size());
+  }
   [[nodiscard]] std::uint64_t size() const noexcept { return older_size_ + newest_size(); }
 
  private:
+  void measure_older_segments() noexcept;
   void require_unbroken() const;
   void break_unless(weft::detail::function_ref<void()> step);
   void update_manifest(const manifest_head& head);
@@ -66,6 +71,7 @@ class log_writer {
   manifest_head head_;
   std::deque<segment> segments_;  // oldest first
   std::uint64_t older_size_ = 0;  // of all but the newest
+  std::uint64_t largest_older_ = 0;
   log_file newest_;
   std::uint64_t newest_file_size_;  // with the zeros that were written ahead
   // Dropped segments whose files are still there. It has room for all of `segments_` too, so that

@@ -79,6 +79,7 @@ class append_log {
   /// frame, which are at most an eighth of the newest segment and at most 1 MiB.
   [[nodiscard]] std::uint64_t size_on_disk() const noexcept;
   [[nodiscard]] std::uint64_t newest_segment_size() const noexcept;
+  [[nodiscard]] std::uint64_t largest_segment_size() const noexcept;
 
   /// How much of an unfinished append `open` cut off.
   [[nodiscard]] std::uint64_t bytes_cut() const noexcept;
