@@ -89,8 +89,8 @@ void writer::gather(request& first, const receiver<request*>& others) const noex
 
 /// Returns how many bytes went to the log.
 std::uint64_t writer::write_group(request& first) noexcept {
+  const bool was_broken = disk_ && disk_->log.log().broken();
   for (need too_much = need::growing;;) {
-    const bool was_broken = disk_ && disk_->log.log().broken();
     const auto written = attempt(first);
     if (written) return *written;
 
@@ -182,7 +182,8 @@ std::string_view writer::refusal_for(const fs::error& failure, bool in_doubt) no
                : "the write was not made";
   return *refusals_.insert(fmt::format("MISCONF {}: {}", outcome, failure.code.message())).first;
 } catch (const std::bad_alloc&) {
-  return in_doubt ? "MISCONF the disk failed" : out_of_memory;
+  return in_doubt ? "MISCONF the disk failed, and this write may or may not be there"
+                  : out_of_memory;
 }
 
 }  // namespace weft::kv

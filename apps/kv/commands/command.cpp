@@ -14,13 +14,13 @@ std::string wrong_arity(std::string_view name) {
   return fmt::format("ERR wrong number of arguments for '{}' command", name);
 }
 
-std::optional<wall_time> time_form::time_of(std::int64_t amount) const noexcept {
+std::optional<std::int64_t> time_form::to_milliseconds(std::int64_t amount) const noexcept {
   wall_time time = 0;
-  if (__builtin_mul_overflow(amount, unit_ms, &time) ||
-      __builtin_add_overflow(time, from_now ? wall_clock() : 0, &time)) {
+  if (__builtin_mul_overflow(amount, unit_ms, &amount) ||
+      __builtin_add_overflow(amount, from_now ? wall_clock() : 0, &time)) {
     return std::nullopt;
   }
-  return time;
+  return amount;
 }
 
 std::string invalid_expiry(std::string_view name) {

@@ -30,9 +30,10 @@ struct client {
 struct command {
   enum class kind : std::uint8_t {
     plain,
-    grows,      ///< It is refused when memory is full.
-    sets_up,    ///< It changes the client's settings.
-    container,  ///< Its first argument names the command, which is listed as "name|argument".
+    grows,       ///< It is refused when memory is full.
+    everywhere,  ///< It has operations for each database on each shard.
+    sets_up,     ///< It changes the client's settings.
+    container,   ///< Its first argument names the command, which is listed as "name|argument".
     // The interpreter runs these itself.
     multi,
     exec,
@@ -82,8 +83,8 @@ inline std::string_view shown(std::string_view text, std::size_t limit = 128) no
 struct time_form {
   bool operator==(const time_form&) const = default;
 
-  /// Empty if it is out of range.
-  [[nodiscard]] std::optional<wall_time> time_of(std::int64_t amount) const noexcept;
+  /// Empty if the time that it stands for is out of range.
+  [[nodiscard]] std::optional<std::int64_t> to_milliseconds(std::int64_t amount) const noexcept;
 
   std::int64_t unit_ms;
   bool from_now;

@@ -28,6 +28,11 @@ void select_database(client& caller, words arguments) {
 
 /// Replies with an error if it is not.
 bool is_good_name(client& caller, std::string_view name) {
+  constexpr std::size_t longest_name = 1024;
+  if (name.size() > longest_name) {
+    caller.error(fmt::format("ERR a client's name has at most {} bytes", longest_name));
+    return false;
+  }
   const bool good = std::ranges::all_of(name, [](char each) { return each >= '!' && each <= '~'; });
   if (!good)
     caller.error("ERR Client names cannot contain spaces, newlines or special characters.");

@@ -39,8 +39,10 @@ interpreter::interpreter(store& keys, statistics& counts, reply_buffer& out)
     : counts_(counts),
       commands_(keys, settings_, out),
       watched_(keys.shards()),
-      claim_(keys.memory()),
-      caller_{keys, counts, counts.client_came(), settings_, commands_} {}
+      transaction_claim_(keys.memory()),
+      watch_claim_(keys.memory()),
+      caller_{keys, counts, counts.client_came(), settings_, commands_},
+      growth_(keys.memory()) {}
 
 bool interpreter::full() const noexcept {
   return quits_ || added_ >= most_commands_at_once || commands_.full();
@@ -52,9 +54,9 @@ void interpreter::run() {
 }
 
 bool interpreter::run_pipeline(const watch_set* guard) {
-  growth_ = 0;
   const bool all_done = commands_.run(guard);
-  if (!transaction_) static_cast<void>(claim_.resize(0));
+  growth_.clear();
+  if (!transaction_ || transaction_->spoiled) static_cast<void>(transaction_claim_.resize(0));
   return all_done;
 }
 
@@ -67,10 +69,8 @@ void interpreter::add(words given, bool copy) {
   if (transaction_ && (what->run != nullptr || what->is == command::kind::unwatch)) {
     return enqueue(*transaction_, *what, given);
   }
-  if (what->is == command::kind::grows) {
-    const std::size_t growth = growth_of(given);
-    if (!has_room_for(growth)) return caller_.error(out_of_memory);
-    growth_ += growth;
+  if (what->is == command::kind::grows && !take_room_for(growth_of(given))) {
+    return caller_.error(out_of_memory);
   }
   if (copy && what->run != nullptr) {
     given = commands_.keep(std::vector<std::string>(given.begin(), given.end()));
@@ -147,11 +147,9 @@ void interpreter::dispatch(const command& what, words arguments) {
       break;
     case command::kind::watch:
       if (transaction_) return caller_.error("ERR WATCH inside MULTI is not allowed");
-      run_pipeline();  // The watch begins after this client's own earlier writes.
-      for (const std::string_view name : arguments) watched_.add(settings_.database, name);
-      break;
+      return watch_keys(arguments);
     case command::kind::unwatch:
-      watched_.clear();
+      end_transaction();
       break;
     case command::kind::quit:
       quits_ = true;
@@ -162,24 +160,34 @@ void interpreter::dispatch(const command& what, words arguments) {
   commands_.reply_now().ok();
 }
 
-bool interpreter::has_room_for(std::size_t growth) {
-  const memory_budget& memory = caller_.keys.memory();
-  if (memory.admits(growth_ + growth)) return true;
+void interpreter::watch_keys(words names) {
+  // A client that missed the error would go on without the watch, so its connection is closed.
+  if (!watch_claim_.resize(watched_.memory() + size_of(names, watch_set::key_overhead))) {
+    quits_ = true;
+    return caller_.error(out_of_memory);
+  }
+  run_pipeline();  // The watch begins after this client's own earlier writes.
+  for (const std::string_view name : names) watched_.add(settings_.database, name);
+  commands_.reply_now().ok();
+}
+
+bool interpreter::take_room_for(std::size_t growth) {
+  if (growth_.add(growth)) return true;
   // The commands before it may free memory, or take less than they could.
   run_pipeline();
-  return memory.admits(growth);
+  return growth_.add(growth);
 }
 
 void interpreter::enqueue(transaction& open, const command& what, words arguments) {
   if (!open.spoiled) {
-    open.size += word_overhead + size_of(arguments, word_overhead);
+    const std::size_t operations = what.is == command::kind::everywhere
+                                       ? std::size_t{2} * database_count * commands_.shard_count()
+                                       : 1;
+    open.size += operations * word_overhead + size_of(arguments, word_overhead);
     if (open.size > largest_transaction)
       return refuse("ERR the transaction is larger than 512 MiB");
+    if (!transaction_claim_.resize(copies_of_a_command * open.size)) return refuse(out_of_memory);
     if (what.is == command::kind::grows) open.growth += growth_of(arguments);
-    if ((what.is == command::kind::grows && !has_room_for(open.growth)) ||
-        !claim_.resize(copies_of_a_command * open.size)) {
-      return refuse(out_of_memory);
-    }
     open.sets_up |= what.is == command::kind::sets_up;
     open.commands.push_back({&what, {arguments.begin(), arguments.end()}});
   }
@@ -190,7 +198,7 @@ void interpreter::execute(transaction queued) {
   if (queued.spoiled) {
     return caller_.error("EXECABORT Transaction discarded because of previous errors.");
   }
-  if (queued.growth > 0 && !has_room_for(queued.growth)) {
+  if (queued.growth > 0 && !take_room_for(queued.growth)) {
     return caller_.error(
         fmt::format("EXECABORT Transaction discarded because of: {}", out_of_memory));
   }
@@ -202,7 +210,6 @@ void interpreter::execute(transaction queued) {
     commands_.run();
     before = settings_;
   }
-  growth_ += queued.growth;
   commands_.begin_transaction(queued.commands.size());
   for (transaction::queued& each : queued.commands) {
     if (each.what->is == command::kind::unwatch) {
@@ -219,6 +226,7 @@ void interpreter::execute(transaction queued) {
 void interpreter::end_transaction() noexcept {
   transaction_.reset();
   watched_.clear();
+  static_cast<void>(watch_claim_.resize(0));
 }
 
 }  // namespace weft::kv

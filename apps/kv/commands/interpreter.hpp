@@ -53,17 +53,19 @@ class interpreter {
   void enqueue(transaction& open, const command& what, words arguments);
   void execute(transaction queued);
   void end_transaction() noexcept;
-  bool has_room_for(std::size_t growth);
+  void watch_keys(words names);
+  bool take_room_for(std::size_t growth);
   bool run_pipeline(const watch_set* guard = nullptr);
 
   statistics& counts_;
   client_settings settings_;
   pipeline commands_;
   watch_set watched_;
-  memory_budget::claim claim_;  // for the transaction
+  memory_budget::claim transaction_claim_;
+  memory_budget::claim watch_claim_;
   client caller_;
   std::optional<transaction> transaction_;
-  std::size_t growth_ = 0;  // the most that the pipeline can add to the keys' memory
+  memory_budget::growth growth_;  // the most that the pipeline can add to the keys' memory
   std::int64_t added_ = 0;
   bool quits_ = false;
 };

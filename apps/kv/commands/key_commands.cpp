@@ -33,7 +33,7 @@ void time_to_live(client& caller, words arguments) {
 }
 
 void set_expiry(client& caller, words arguments, time_form form, std::string_view name) {
-  operation::conditions only;
+  operation::conditions only{.from_now = form.from_now};
   for (const std::string_view word : arguments.subspan(2)) {
     if (is_word(word, "nx")) {
       only.if_absent = true;
@@ -55,12 +55,12 @@ void set_expiry(client& caller, words arguments, time_form form, std::string_vie
   }
   const auto amount = caller.integer(arguments[1]);
   if (!amount) return;
-  const auto expires_at = form.time_of(*amount);
-  if (!expires_at) return caller.error(invalid_expiry(name));
+  const auto expiry = form.to_milliseconds(*amount);
+  if (!expiry) return caller.error(invalid_expiry(name));
 
   operation& added = caller.commands.add(action::expire, arguments[0]);
   added.options = only;
-  added.argument = *expires_at;
+  added.argument = *expiry;
   caller.commands.reply_later(reply_yes_count);
 }
 

@@ -53,9 +53,10 @@ class pipeline {
   words keep(std::vector<std::string> texts);
   listing& keep(listing wanted) { return listings_.emplace_front(std::move(wanted)); }
 
-  /// Whether it should be run before more is added.
-  [[nodiscard]] bool full() const noexcept { return operations_.size() >= most_operations; }
-  [[nodiscard]] bool empty() const noexcept { return operations_.empty(); }
+  /// Whether it should be run before more is added. One listing can be as large as all the keys.
+  [[nodiscard]] bool full() const noexcept {
+    return operations_.size() >= most_operations || !listings_.empty();
+  }
   [[nodiscard]] unsigned shard_count() const noexcept { return shard_count_; }
 
   /// Writes the replies, and leaves it empty. If there is a `guard`, it must hold nothing but one

@@ -145,8 +145,8 @@ std::span<const command> server_commands() noexcept {
   static constexpr auto all = std::to_array<command>({
       {"dbsize", 0, 0, plain, dbsize},
       {"flushdb", 0, command::any_number, plain, flush<false>},
-      {"flushall", 0, command::any_number, plain, flush<true>},
-      {"info", 0, command::any_number, plain, info},
+      {"flushall", 0, command::any_number, everywhere, flush<true>},
+      {"info", 0, command::any_number, everywhere, info},
       {"config", 1, command::any_number, container},
       {"config|get", 1, command::any_number, plain, config_get},
   });

@@ -30,19 +30,19 @@ void getdel(client& caller, words arguments) {
 }
 
 void add_set(client& caller, std::string_view name, std::string_view data,
-             operation::conditions options = {}, wall_time expires_at = no_expiry) {
+             operation::conditions options = {}, std::int64_t expiry = no_expiry) {
   operation& added = caller.commands.add(action::set, name);
   added.text = data;
   added.options = options;
-  added.argument = expires_at;
+  added.argument = expiry;
 }
 
 /// Replies with an error if it is not a time at which a new value may expire.
-std::optional<wall_time> expiry_of_value(client& caller, std::string_view amount, time_form form,
-                                         std::string_view name) {
+std::optional<std::int64_t> expiry_of_value(client& caller, std::string_view amount, time_form form,
+                                            std::string_view name) {
   const auto number = caller.integer(amount);
   if (!number) return std::nullopt;
-  const auto time = *number > 0 ? form.time_of(*number) : std::nullopt;
+  const auto time = *number > 0 ? form.to_milliseconds(*number) : std::nullopt;
   if (!time) caller.error(invalid_expiry(name));
   return time;
 }
@@ -79,9 +79,10 @@ void set(client& caller, words arguments) {
     }
   }
 
-  const auto expires_at = form ? expiry_of_value(caller, amount, *form, "set") : no_expiry;
-  if (!expires_at) return;
-  add_set(caller, arguments[0], arguments[1], options, *expires_at);
+  const auto expiry = form ? expiry_of_value(caller, amount, *form, "set") : no_expiry;
+  if (!expiry) return;
+  options.from_now = form && form->from_now;
+  add_set(caller, arguments[0], arguments[1], options, *expiry);
   caller.commands.reply_later([](std::span<const operation> answers, reply_buffer& out) {
     if (answers[0].options.fetch) return reply_values(answers, out);
     answers[0].answer == verdict::yes ? out.ok() : out.null();
@@ -89,9 +90,9 @@ void set(client& caller, words arguments) {
 }
 
 void set_expiring(client& caller, words arguments, time_form form, std::string_view name) {
-  const auto expires_at = expiry_of_value(caller, arguments[1], form, name);
-  if (!expires_at) return;
-  add_set(caller, arguments[0], arguments[2], {}, *expires_at);
+  const auto expiry = expiry_of_value(caller, arguments[1], form, name);
+  if (!expiry) return;
+  add_set(caller, arguments[0], arguments[2], {.from_now = form.from_now}, *expiry);
   caller.commands.reply_later(reply_ok);
 }
 

@@ -12,15 +12,23 @@
 #include <utility>
 
 // `Keys` is one of the two views in shard.cpp. Each action changes at most one thing, and as its
-// last step, so an action that throws `std::bad_alloc` has had no effect.
+// last step. So on the direct view, an action that throws `std::bad_alloc` has had no effect.
 namespace weft::kv::actions {
+
+inline wall_time expiry_of(const operation& request, wall_time now) noexcept {
+  wall_time time = 0;
+  const bool overflows =
+      __builtin_add_overflow(request.argument, request.options.from_now ? now : 0, &time);
+  return overflows ? end_of_time : time;
+}
 
 template <class Keys>
 bool set(const operation& request, const std::optional<content>& present, Keys& keys) {
   if (present ? request.options.if_absent : request.options.if_present) return false;
   const bool keeps = request.options.keep_expiry && present;
   keys.put(request.subject,
-           {.data = request.text, .expires_at = keeps ? present->expires_at : request.argument});
+           {.data = request.text,
+            .expires_at = keeps ? present->expires_at : expiry_of(request, keys.now())});
   return true;
 }
 
@@ -38,17 +46,18 @@ verdict add(operation& request, const std::optional<content>& present, Keys& key
 template <class Keys>
 bool expire(const operation& request, const content& present, Keys& keys) {
   const operation::conditions only = request.options;
+  const wall_time time = expiry_of(request, keys.now());
   const bool timed = present.expires_at != no_expiry;
   // A key without an expiry lives longer than any other.
   if ((timed ? only.if_absent : only.if_present) ||
-      (only.if_later && (!timed || request.argument <= present.expires_at)) ||
-      (only.if_earlier && timed && request.argument >= present.expires_at)) {
+      (only.if_later && (!timed || time <= present.expires_at)) ||
+      (only.if_earlier && timed && time >= present.expires_at)) {
     return false;
   }
-  if (request.argument <= keys.now()) {
+  if (time <= keys.now()) {
     keys.erase(request.subject);
   } else {
-    keys.retime(request.subject, present, request.argument);
+    keys.retime(request.subject, present, time);
   }
   return true;
 }

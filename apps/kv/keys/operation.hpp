@@ -66,6 +66,8 @@ struct operation {
     bool if_later : 1 = false;
     bool if_earlier : 1 = false;
     bool keep_expiry : 1 = false;
+    /// The expiry is a span, which starts when the operation runs and not when it was sent.
+    bool from_now : 1 = false;
     bool fetch : 1 = false;  ///< A write also gives the old value, as `get` does.
   };
 

@@ -3,7 +3,7 @@
 // Its entries are packed into one buffer, so a small key costs little more than its bytes. New
 // entries go to the end, and the buffer is packed again when it is full or largely dead. That gives
 // memory back in whole pages, whichever keys were deleted, and takes little time, because a
-// partition is small. The slots use linear probing, and lie in the order of their tags.
+// partition is small. The slots use linear probing, and a higher tag has a later home.
 #pragma once
 
 #include "kv/keys/entry.hpp"

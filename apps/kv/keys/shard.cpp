@@ -137,12 +137,12 @@ void shard::run(operation* first, wall_time now) noexcept {
 }
 
 void shard::stage(operation* first, wall_time now, wall_time logged_until) {
+  advance_clock(now);
   if (!staged_at_) {
-    advance_clock(now);
     staged_at_ = clock_;
     keys_.allow_sweeping(false);
   }
-  staged_view view(staged_, *staged_at_, logged_until);
+  staged_view view(staged_, clock_, logged_until);
   for_each(first,
            [&view](operation& request) { request.answer = actions::perform(request, view); });
 }

@@ -22,7 +22,7 @@ class shard {
   /// Writes may be run only while the shard is not `staging`.
   void run(operation* first, wall_time now) noexcept;
 
-  /// The shard is `staging` from the first call, which fixes the time for all, until `commit` or
+  /// The shard is `staging` from the first call until `commit` or
   /// `discard`. It throws `std::bad_alloc`, and must then be discarded.
   ///
   /// The log promises its readers that a key which had expired by `logged_until` is gone for good.

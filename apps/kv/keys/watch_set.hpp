@@ -23,6 +23,10 @@ class watch_set {
 
   [[nodiscard]] bool empty() const noexcept { return watches_.empty(); }
 
+  /// About what the watches take: their names, and `key_overhead` for each.
+  [[nodiscard]] std::size_t memory() const noexcept { return memory_; }
+  static constexpr std::size_t key_overhead = 192;
+
   /// For the writer, while it stages: whether any key has changed.
   [[nodiscard]] bool any_changed() const;
 
@@ -33,6 +37,7 @@ class watch_set {
 
   sharded<shard>& shards_;
   std::map<std::pair<std::uint8_t, std::string>, watch> watches_;
+  std::size_t memory_ = 0;
 };
 
 }  // namespace weft::kv

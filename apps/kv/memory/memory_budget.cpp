@@ -31,6 +31,31 @@ bool memory_budget::claim::change_to(std::int64_t bytes) noexcept {
   return true;
 }
 
+bool memory_budget::growth::add(std::size_t bytes) noexcept {
+  constexpr std::int64_t worth_publishing = 16 << 10;
+  if (budget_.limits_.keys == memory_limits::none) return true;
+  const std::int64_t more = unpublished_ + static_cast<std::int64_t>(bytes);
+  if (!budget_.admits(static_cast<std::size_t>(more))) return false;
+  if (more < worth_publishing) {
+    unpublished_ = more;
+    return true;
+  }
+  // Another connection may have taken the room since that look.
+  budget_.growing_.fetch_add(more, std::memory_order_relaxed);
+  if (!budget_.admits(0)) {
+    budget_.growing_.fetch_sub(more, std::memory_order_relaxed);
+    return false;
+  }
+  published_ += more;
+  unpublished_ = 0;
+  return true;
+}
+
+void memory_budget::growth::clear() noexcept {
+  if (published_ != 0) budget_.growing_.fetch_sub(published_, std::memory_order_relaxed);
+  published_ = unpublished_ = 0;
+}
+
 void memory_budget::keys_changed(std::int64_t bytes) noexcept {
   keys_.fetch_add(bytes, std::memory_order_relaxed);
   // Growth counts too, since a partition that grows leaves its old buffer free.

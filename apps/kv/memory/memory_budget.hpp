@@ -1,7 +1,7 @@
 // How much memory the keys and the clients' commands take, and may take.
 //
-// The counters are shared by all cores, and order nothing. So a limit can be passed by what is in
-// flight: the limits leave room for that.
+// The counters are shared by all cores, and order nothing. Small amounts are not published, so a
+// limit can be passed by a little for each connection. The limits leave room for that.
 #pragma once
 
 #include <weft/core/event.hpp>
@@ -54,6 +54,24 @@ class memory_budget {
     std::int64_t held_ = 0;
   };
 
+  /// Room that one connection has been given for keys that it is about to store.
+  class growth {
+   public:
+    explicit growth(memory_budget& budget) noexcept : budget_(budget) {}
+    growth(const growth&) = delete;
+    growth& operator=(const growth&) = delete;
+    ~growth() { clear(); }
+
+    /// False if the keys would then be past their limit.
+    [[nodiscard]] bool add(std::size_t bytes) noexcept;
+    void clear() noexcept;
+
+   private:
+    memory_budget& budget_;
+    std::int64_t published_ = 0;
+    std::int64_t unpublished_ = 0;
+  };
+
   explicit memory_budget(memory_limits limits) noexcept : limits_(limits) {}
 
   [[nodiscard]] const memory_limits& limits() const noexcept { return limits_; }
@@ -63,7 +81,9 @@ class memory_budget {
 
   /// Whether the keys may grow by that much.
   [[nodiscard]] bool admits(std::size_t bytes) const noexcept {
-    return used_by_keys() + static_cast<std::int64_t>(bytes) <= limits_.keys;
+    return used_by_keys() + growing_.load(std::memory_order_relaxed) +
+               static_cast<std::int64_t>(bytes) <=
+           limits_.keys;
   }
 
   void keys_changed(std::int64_t bytes) noexcept;
@@ -77,6 +97,7 @@ class memory_budget {
 
   memory_limits limits_;
   std::atomic<std::int64_t> keys_{0};
+  std::atomic<std::int64_t> growing_{0};
   std::atomic<std::int64_t> claimed_{0};
   std::atomic<std::int64_t> turnover_{0};
   event much_turnover_;

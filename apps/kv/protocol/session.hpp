@@ -8,8 +8,8 @@
 
 namespace weft::kv {
 
-/// Answers commands until the client leaves. It may be idle for any time, but `patience` bounds how
-/// long one command takes to arrive, and how long it takes none of a reply.
+/// Answers commands until the client leaves. It may be idle for any time, but it is dropped if one
+/// command takes longer than `patience` to arrive, or if it reads nothing of a reply for that long.
 void serve_client(net::connection& peer, store& keys, statistics& counts, duration patience);
 
 }  // namespace weft::kv

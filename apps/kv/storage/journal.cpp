@@ -20,15 +20,13 @@ record_stamp journal::next_stamp(wall_time now) noexcept {
   return {++latest_.serial, now};
 }
 
-/// Compaction copies a segment before it frees it. A segment may be half as large again as
-/// `segment_size_`, but no larger than the log.
-std::uint64_t journal::reserve_size() const noexcept {
-  const std::uint64_t needed = std::min(2 * segment_size_, log_.size_on_disk() / 3 * 4);
-  return (needed / disk_reserve::unit + 1) * disk_reserve::unit;
-}
-
-fs::result<void> journal::refill_reserve() {
-  auto refilled = reserve_.resize(reserve_size());
+/// The reserve has room to copy the largest segment, as it will be with `coming` more bytes in the
+/// newest, and twice `spare_reserve` more.
+fs::result<void> journal::refill_reserve(std::uint64_t coming) {
+  const std::uint64_t largest =
+      std::max(log_.largest_segment_size(), log_.newest_segment_size() + coming);
+  const std::uint64_t units = (largest + 2 * spare_reserve()) / disk_reserve::unit + 1;
+  auto refilled = reserve_.resize(units * disk_reserve::unit);
   short_of_space_ = !refilled;
   return refilled;
 }
@@ -51,16 +49,18 @@ fs::result<std::uint64_t> journal::append(std::span<const std::string> records, 
   }
   if (filled.empty()) return bytes;
 
-  fs::result<void> done = grows ? refill_reserve() : fs::result<void>();
-  if (!done) return done.error();
   const std::uint64_t newest = log_.newest_segment_size();
   if (newest > segment_size_ / 2 && newest + bytes > segment_size_) {
     // If this fails, the present segment can take the records as well.
     static_cast<void>(log_.start_segment());
   }
+  fs::result<void> done = grows ? refill_reserve(bytes) : fs::result<void>();
+  if (!done) return done.error();
   const auto write = [&] { return log_.append(filled); };
   done = grows ? write() : using_reserve(bytes, write);
   if (done) return bytes;
+  // What the reserve gave up in vain is taken back.
+  if (!grows) static_cast<void>(refill_reserve());
   short_of_space_ |= is_out_of_space(done.error());
   return done.error();
 }

@@ -7,6 +7,7 @@
 #include "kv/storage/disk_reserve.hpp"
 #include "kv/storage/record.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -40,14 +41,15 @@ class journal {
   [[nodiscard]] bool short_of_space() const noexcept { return short_of_space_; }
 
   /// What deletes may take of the reserve and still leave room to compact a segment.
-  [[nodiscard]] std::uint64_t spare_reserve() const noexcept { return reserve_size() / 8; }
+  [[nodiscard]] std::uint64_t spare_reserve() const noexcept {
+    return std::min(segment_size_, log_.size_on_disk()) / 4;
+  }
 
   [[nodiscard]] std::uint64_t segment_size() const noexcept { return segment_size_; }
   [[nodiscard]] const fs::append_log& log() const noexcept { return log_; }
 
  private:
-  [[nodiscard]] std::uint64_t reserve_size() const noexcept;
-  fs::result<void> refill_reserve();
+  fs::result<void> refill_reserve(std::uint64_t coming = 0);
   fs::result<void> using_reserve(std::uint64_t bytes, const auto& write);
 
   record_stamp latest_;

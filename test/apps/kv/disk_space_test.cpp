@@ -111,6 +111,11 @@ void delete_on_a_full_disk(const std::filesystem::path& disk) {
     kv_server server(options);
     runtime({.cores = 1}).run([&] {
       redis_client client(server.address);
+      // This makes the oldest segment several times as large as the others.
+      if (start == 0) {
+        transact(client,
+                 {{"SELECT", "1"}, {"SET", "old", std::string(400'000, 'x')}, {"SELECT", "0"}});
+      }
       for (std::string reply = ok; start == 0 && reply == ok; stored += reply == ok ? 50 : 0) {
         words command{"MSET"};
         for (int key = stored; key < stored + 50; ++key)

@@ -348,6 +348,26 @@ TEST_CASE("weft-kv salvages the keys of a folder that has lost a file", "[kv]") 
   });
 }
 
+TEST_CASE("a time to live starts when its command runs, however long that has waited", "[kv]") {
+  const scratch_folder folder;
+  const faulty_disk disk(folder.path() / "control");
+  const kv_server server({"--dir", folder.path() / "data", "--backend=epoll"}, {disk.variable()},
+                         with_faulty_disk);
+  on_plain_runtime([&] {
+    disk.set("slow", true);
+    auto ahead = spawn([&] { return redis_client(server.address)({"SET", "other", "1"}); });
+    poll_until([&] { return disk.is("stalled"); });
+    auto behind = spawn([&] {
+      redis_client client(server.address);
+      return transact(client, {{"SET", "k", "0", "PX", "20", "NX"}, {"INCR", "k"}, {"PTTL", "k"}});
+    });
+    sleep_for(100ms).value();
+    disk.set("slow", false);
+    EXPECT_EQ(behind.join(), "*3\r\n+OK\r\n:1\r\n:20\r\n");
+    EXPECT_EQ(ahead.join(), ok);
+  });
+}
+
 TEST_CASE("weft-kv's reads neither wait for a sync nor see what it has not finished", "[kv]") {
   const scratch_folder folder;
   const faulty_disk disk(folder.path() / "control");

@@ -63,6 +63,17 @@ TEST_CASE("past --max-memory writes are refused whole, and reads and deletes go 
       EXPECT_EQ(client.reply(), ok);
     });
   });
+  in_memory_and_on_disk({"--max-memory=5mb", "--cores=4"}, [](const words& options) {
+    const kv_server server(options);
+    on_plain_runtime([&] {
+      in_parallel(20, [&](unsigned index) {
+        redis_client(server.address)({"SET", std::to_string(index), std::string(1'000'000, 'x')});
+      });
+      redis_client client(server.address);
+      const long used = info_figure(client, "used_memory");
+      EXPECT(used > 1'000'000 && used <= 5 << 20);
+    });
+  });
   for (const char* bad : {"lots", "-1", "1.5gb", "", "99999999999gb"}) {
     const ending end = process({"weft-kv", "--memory-only", "--max-memory", bad}).wait();
     CHECK((end.status == 2 && end.says("--max-memory")));
@@ -108,16 +119,38 @@ TEST_CASE("under ulimit -v weft-kv refuses what does not fit, and starts again",
   }
 }
 
+TEST_CASE("watches and transactions count against the memory, and give it back", "[kv]") {
+  NEEDS_NO_SANITIZER();
+  const confined_server server(250, {"--memory-only"});
+  on_plain_runtime([&] {
+    const std::string large(1 << 20, 'x');
+    redis_client queueing(server.address);
+    queueing({"MULTI"});
+    std::string reply;
+    while ((reply = queueing({"GET", large.substr(0, 100'000)})) == "+QUEUED\r\n") {
+    }
+    EXPECT(reply.starts_with("-OOM"));
+
+    redis_client watching(server.address);
+    EXPECT_EQ(watching({"SET", "a", large}), ok);
+    for (int key = 0;
+         (reply = watching({"WATCH", std::to_string(key) + large.substr(0, 100'000)})) == ok;)
+      ++key;
+    EXPECT(reply.starts_with("-OOM"));
+  });
+}
+
 TEST_CASE("when allocation itself fails, each command is still done whole or not at all", "[kv]") {
   NEEDS_NO_SANITIZER();
   for (const std::size_t data_size : {900U, 5000U}) {
     in_memory_and_on_disk({"--max-memory=0", "--cores=2"}, [&](const words& options) {
-      const kv_server server(options);
+      kv_server server(options);
+      std::string size;
       on_plain_runtime([&] {
         constexpr int at_once = 200;
-        std::optional<redis_client> client(server.address);
+        redis_client client(server.address);
         redis_client observer(server.address);
-        EXPECT_EQ((*client)(many_keys(0, at_once, data_size)), ok);
+        EXPECT_EQ(client(many_keys(0, at_once, data_size)), ok);
         observer({"PING"});
         // It is not told of this limit, so it runs into it. Address space that it has only reserved
         // does not count as data.
@@ -128,7 +161,7 @@ TEST_CASE("when allocation itself fails, each command is still done whole or not
         int unanswered = 0;
         for (int round = 1, failures = 0; failures < 10 && unanswered == 0; ++round) {
           try {
-            const std::string reply = (*client)(many_keys(round * at_once, at_once, data_size));
+            const std::string reply = client(many_keys(round * at_once, at_once, data_size));
             EXPECT(reply == ok || reply.starts_with("-OOM"));
             (reply == ok ? acknowledged : failures) += reply == ok ? at_once : 1;
           } catch (const std::system_error&) {  // There was no memory even for the connection.
@@ -137,9 +170,13 @@ TEST_CASE("when allocation itself fails, each command is still done whole or not
         }
         limit.rlim_cur = RLIM_INFINITY;
         EXPECT_EQ(::prlimit(server.child.id(), RLIMIT_DATA, &limit, nullptr), 0);
-        const std::string size = observer({"DBSIZE"});
+        size = observer({"DBSIZE"});
         EXPECT(size == integer(acknowledged) || size == integer(acknowledged + unanswered));
       });
+      if (options.back() == "--memory-only") return;
+      server.child.stop(SIGKILL);
+      const kv_server again(options);
+      on_plain_runtime([&] { EXPECT_EQ(redis_client(again.address)({"DBSIZE"}), size); });
     });
   }
 }
@@ -184,11 +221,13 @@ TEST_CASE("keys that have expired do not pile up while weft-kv reads its log", "
     const kv_server server(options);
     on_plain_runtime([&] {
       redis_client client(server.address);
-      client({"SET", "saved", "1", "PX", "100000"});
+      client({"SET", "saved", "1", "PX", "1000"});
       for (int key = 0; key < 600; ++key) {
         client({"SET", std::to_string(key), std::string(100'000, 'x'), "PX", "1"});
+        // Several sweeps of the recovery come before this, and its first expiry passes before them.
+        if (key == 30 && client({"PERSIST", "saved"}) != integer(1)) client({"SET", "saved", "1"});
       }
-      EXPECT_EQ(client({"PERSIST", "saved"}), integer(1));
+      sleep_for(1s).value();
     });
   }
   const kv_server again(options);
