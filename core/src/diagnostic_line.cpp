@@ -19,8 +19,12 @@ std::string escaped(std::string_view text) {
   return safe;
 }
 
-void emit_line(std::string_view text) noexcept {
-  write_to_standard_error(escaped(text) + '\n');
+void emit_line(std::string_view text, std::string_view prefix) noexcept {
+  try {
+    write_to_standard_error(escaped(text).insert(0, prefix) + '\n');
+  } catch (const std::bad_alloc&) {
+    write_to_standard_error("weft: a line was not logged, for want of memory\n");
+  }
 }
 
 }  // namespace weft::detail

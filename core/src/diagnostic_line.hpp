@@ -10,6 +10,6 @@ namespace weft::detail {
 std::string escaped(std::string_view text);
 
 /// Escapes control characters, adds a line end, and sends it to standard error.
-void emit_line(std::string_view text) noexcept;
+void emit_line(std::string_view text, std::string_view prefix = {}) noexcept;
 
 }  // namespace weft::detail

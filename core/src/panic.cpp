@@ -34,7 +34,7 @@ namespace {
 }  // namespace
 
 void report(std::string_view message) noexcept {
-  emit_line(fmt::format("weft: {}", message));
+  emit_line(message, "weft: ");
 }
 
 [[gnu::noinline]] void panic(std::string_view message) noexcept {
@@ -65,7 +65,11 @@ bool is_cancellation(const std::exception_ptr& error) noexcept {
 
 void report_unobserved(std::string_view source, const std::exception_ptr& error) noexcept {
   if (is_cancellation(error)) return;
-  report(fmt::format("unhandled exception in {}: {}", source, describe(error)));
+  try {
+    report(fmt::format("unhandled exception in {}: {}", source, describe(error)));
+  } catch (const std::bad_alloc&) {
+    report("an exception was not handled, and there is no memory to describe it");
+  }
 }
 
 }  // namespace weft::detail

@@ -13,6 +13,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <memory>
 #include <stdexcept>
@@ -130,9 +131,13 @@ class server {
   }
 
   /// Accepting again at once would spin, since the connection stays in the backlog.
-  void back_off(const std::exception& failure) {
+  void back_off(const std::exception& failure) noexcept {
     if (now() >= next_complaint_) {
-      weft::detail::report(fmt::format("new connections must wait: {}", failure.what()));
+      std::array<char, 300> line{};  // It may be memory that is short.
+      weft::detail::report(
+          {line.data(), fmt::format_to_n(line.data(), line.size(), "new connections must wait: {}",
+                                         failure.what())
+                            .out});
       next_complaint_ = now() + 10s;
     }
     static_cast<void>(sleep_for(20ms));
