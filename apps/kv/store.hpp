@@ -23,6 +23,7 @@ class store {
 
   [[nodiscard]] sharded<shard>& shards() noexcept { return shards_; }
   [[nodiscard]] memory_budget& memory() noexcept { return memory_; }
+  [[nodiscard]] bool writes_fail() const noexcept { return writer_.failing(); }
   [[nodiscard]] bool durable() const noexcept { return writer_.durable(); }
 
  private:

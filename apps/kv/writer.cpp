@@ -137,7 +137,15 @@ fs::result<std::uint64_t> writer::stage_and_append(request& first, record_stamp 
     }
   }
   stage(stamp, true);
-  return disk_ ? disk_->log.append(records_, grows) : 0U;
+  if (!disk_) return 0U;
+  auto written = disk_->log.append(records_, grows);
+  if (written && *written > 0 && grows && failing()) note_recovery();
+  return written;
+}
+
+void writer::note_recovery() noexcept {
+  failing_.store(false, std::memory_order_relaxed);
+  if (std::exchange(failure_logged_, false)) log::info("writes work again");
 }
 
 void writer::stage(record_stamp stamp, bool is_last) {
@@ -171,8 +179,10 @@ void writer::finish(std::optional<log_mark> commit) noexcept {
 }
 
 std::string_view writer::refusal_for(const fs::error& failure, bool in_doubt) noexcept try {
-  if (failure == std::errc::not_enough_memory && !in_doubt) return out_of_memory;
+  if (failure == std::errc::not_enough_memory && !in_doubt) return allocation_failed;
+  failing_.store(true, std::memory_order_relaxed);
   if (in_doubt || now() >= quiet_until_) {
+    failure_logged_ = true;
     log::error("writes are failing: {}", failure.message());
     quiet_until_ = now() + 10s;
   }
@@ -183,7 +193,7 @@ std::string_view writer::refusal_for(const fs::error& failure, bool in_doubt) no
   return *refusals_.insert(fmt::format("MISCONF {}: {}", outcome, failure.code.message())).first;
 } catch (const std::bad_alloc&) {
   return in_doubt ? "MISCONF the disk failed, and this write may or may not be there"
-                  : out_of_memory;
+                  : allocation_failed;
 }
 
 }  // namespace weft::kv

@@ -19,6 +19,7 @@
 #include "kv/storage/compactor.hpp"
 #include "kv/storage/journal.hpp"
 
+#include <atomic>
 #include <filesystem>
 #include <optional>
 #include <set>
@@ -30,6 +31,8 @@ namespace weft::kv {
 
 inline constexpr std::string_view out_of_memory =
     "OOM command not allowed when used memory > 'maxmemory'.";
+
+inline constexpr std::string_view allocation_failed = "OOM the server could not allocate memory";
 
 /// The operations of some commands from one client.
 struct batch {
@@ -60,6 +63,8 @@ class writer {
   /// For any fiber. Returns once the batch's writes are synced and visible, or refused.
   void write(batch& work);
 
+  /// For any fiber: whether the disk refused the last write that stores a value.
+  [[nodiscard]] bool failing() const noexcept { return failing_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool durable() const noexcept { return disk_.has_value(); }
 
  private:
@@ -82,6 +87,7 @@ class writer {
   std::uint64_t write_group(request& first) noexcept;
   fs::result<std::uint64_t> attempt(request& first) noexcept;
   fs::result<std::uint64_t> stage_and_append(request& first, record_stamp stamp);
+  void note_recovery() noexcept;
   void stage(record_stamp stamp, bool is_last);
   void finish(std::optional<log_mark> commit) noexcept;
   std::string_view refusal_for(const fs::error& failure, bool in_doubt) noexcept;
@@ -92,6 +98,8 @@ class writer {
   std::vector<std::string> records_;  // each shard's
   std::set<std::string> refusals_;    // every text so far: one for each kind of failure
   time_point quiet_until_;
+  bool failure_logged_ = false;
+  std::atomic<bool> failing_{false};
   sender<request*> requests_;
   event ended_;
 };

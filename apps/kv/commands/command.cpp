@@ -27,6 +27,12 @@ std::string invalid_expiry(std::string_view name) {
   return fmt::format("ERR invalid expire time in '{}' command", name);
 }
 
+void list_subcommands(client& caller, std::initializer_list<std::string_view> usages) {
+  reply_buffer& out = caller.commands.reply_now();
+  out.array(usages.size());
+  for (const std::string_view each : usages) out.status(each);
+}
+
 void reply_ok(std::span<const operation> /*answers*/, reply_buffer& out) {
   out.ok();
 }

@@ -99,6 +99,7 @@ std::string invalid_expiry(std::string_view name);
 
 // Replies that several commands share.
 
+void list_subcommands(client& caller, std::initializer_list<std::string_view> usages);
 void reply_ok(std::span<const operation> answers, reply_buffer& out);
 void reply_yes_count(std::span<const operation> answers, reply_buffer& out);
 

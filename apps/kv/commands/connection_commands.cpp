@@ -129,6 +129,10 @@ std::span<const command> connection_commands() noexcept {
       {"client", 1, command::any_number, container},
       {"client|setname", 1, 1, sets_up, set_name},
       {"client|getname", 0, 0, plain, get_name},
+      {"client|help", 0, 0, plain,
+       [](client& caller, words /*none*/) {
+         list_subcommands(caller, {"GETNAME", "ID", "SETINFO <option> <value>", "SETNAME <name>"});
+       }},
       {"client|id", 0, 0, plain, get_id},
       {"client|setinfo", 2, 2, plain, set_info},
   });

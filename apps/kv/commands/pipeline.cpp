@@ -91,7 +91,7 @@ bool pipeline::write_replies(const batch& done) {
     } else if (each.is == role::begin) {
       if (done.aborted) out_.null_array();
     } else if (std::ranges::count(answers, verdict::no_memory, &operation::answer) > 0) {
-      out_.error(out_of_memory);
+      out_.error(allocation_failed);
     } else {
       each.write(answers, out_);
     }

@@ -65,7 +65,8 @@ auto info_sections(const client& caller) {
                    "maxmemory_policy:noeviction\r\n",
                    caller.keys.memory().used_by_keys(), resident_memory(), max_memory(caller))},
       {"persistence",
-       fmt::format("# Persistence\r\nloading:0\r\naof_enabled:{:d}\r\n", caller.keys.durable())},
+       fmt::format("# Persistence\r\nloading:0\r\naof_enabled:{:d}\r\naof_last_write_status:{}\r\n",
+                   caller.keys.durable(), caller.keys.writes_fail() ? "err" : "ok")},
       {"stats",
        fmt::format("# Stats\r\ntotal_connections_received:{}\r\ntotal_commands_processed:{}\r\n",
                    counts.connections(), counts.commands())},
@@ -148,6 +149,8 @@ std::span<const command> server_commands() noexcept {
       {"flushall", 0, command::any_number, everywhere, flush<true>},
       {"info", 0, command::any_number, everywhere, info},
       {"config", 1, command::any_number, container},
+      {"config|help", 0, 0, plain,
+       [](client& caller, words /*none*/) { list_subcommands(caller, {"GET <pattern>..."}); }},
       {"config|get", 1, command::any_number, plain, config_get},
   });
   return all;

@@ -89,6 +89,29 @@ void set(client& caller, words arguments) {
   });
 }
 
+void getex(client& caller, words arguments) {
+  const words options = arguments.subspan(1);
+  const auto form = options.size() == 2 ? time_option(options[0]) : std::nullopt;
+  const bool persists = options.size() == 1 && is_word(options[0], "persist");
+  if (!options.empty() && !form && !persists) return caller.error(syntax_error);
+  const auto expiry = form ? expiry_of_value(caller, options[1], *form, "getex") : no_expiry;
+  if (!expiry) return;
+  operation& added = caller.commands.add(form       ? action::expire
+                                         : persists ? action::persist
+                                                    : action::get,
+                                         arguments[0]);
+  added.options = {.from_now = form && form->from_now, .fetch = true};
+  added.argument = *expiry;
+  caller.commands.reply_later(reply_values);
+}
+
+void string_length(client& caller, words arguments) {
+  caller.commands.add(action::exists, arguments[0]);
+  caller.commands.reply_later([](std::span<const operation> answers, reply_buffer& out) {
+    out.integer(answers[0].existed ? answers[0].number : 0);
+  });
+}
+
 void set_expiring(client& caller, words arguments, time_form form, std::string_view name) {
   const auto expiry = expiry_of_value(caller, arguments[1], form, name);
   if (!expiry) return;
@@ -169,6 +192,8 @@ std::span<const command> string_commands() noexcept {
       {"psetex", 3, 3, grows, psetex},
       {"setnx", 2, 2, grows, setnx},
       {"getset", 2, 2, grows, getset},
+      {"getex", 1, command::any_number, plain, getex},
+      {"strlen", 1, 1, plain, string_length},
       {"getdel", 1, 1, plain, getdel},
   });
   return all;

@@ -96,6 +96,7 @@ verdict on_key(operation& request, Keys& keys) {
     if (present->expires_at == no_expiry) return verdict::no;
     keys.retime(request.subject, *present, no_expiry);
   }
+  if (request.what == action::exists) request.number = std::ssize(present->data);
   if (request.what == action::time_to_live) {
     request.number = present->expires_at == no_expiry
                          ? -1

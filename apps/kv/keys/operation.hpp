@@ -14,7 +14,7 @@ namespace weft::kv {
 
 enum class action : std::uint8_t {
   get,
-  exists,
+  exists,  ///< It also gives the value's length.
   time_to_live,
   count_keys,  ///< Of one shard, as are the next three.
   count_expiring,

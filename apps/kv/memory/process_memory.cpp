@@ -32,6 +32,18 @@ std::optional<std::uint64_t> limit_on(decltype(RLIMIT_AS) resource) noexcept {
   return limit.rlim_cur;
 }
 
+using room = std::optional<std::int64_t>;
+
+room left_of(std::optional<std::uint64_t> limit, std::int64_t taken) noexcept {
+  if (!limit) return std::nullopt;
+  const auto most = static_cast<std::int64_t>(std::min(*limit, std::uint64_t{1} << 62));
+  return std::max<std::int64_t>(most - taken, 0);
+}
+
+room least_of(room one, room other) noexcept {
+  return one && other ? std::min(one, other) : one ? one : other;
+}
+
 }  // namespace
 
 // NOLINTBEGIN(concurrency-mt-unsafe)
@@ -45,18 +57,14 @@ void configure_allocator() noexcept {
 }
 // NOLINTEND(concurrency-mt-unsafe)
 
-std::optional<std::int64_t> available_memory() {
+std::optional<std::int64_t> available_address_space() {
   const memory_in_use used;
-  std::optional<std::int64_t> least;
-  for (const auto& [limit, taken] : {std::pair(memory_quota(), used.resident),
-                                     std::pair(limit_on(RLIMIT_AS), used.address_space),
-                                     std::pair(limit_on(RLIMIT_DATA), used.data)}) {
-    if (!limit) continue;
-    const auto most = static_cast<std::int64_t>(std::min(*limit, std::uint64_t{1} << 62));
-    const std::int64_t left = std::max<std::int64_t>(most - taken, 0);
-    least = std::min(least.value_or(left), left);
-  }
-  return least;
+  return least_of(left_of(limit_on(RLIMIT_AS), used.address_space),
+                  left_of(limit_on(RLIMIT_DATA), used.data));
+}
+
+std::optional<std::int64_t> available_memory() {
+  return least_of(available_address_space(), left_of(memory_quota(), resident_memory()));
 }
 
 std::int64_t resident_memory() {

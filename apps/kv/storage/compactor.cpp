@@ -36,10 +36,13 @@ void compactor::measure_live_data() {
 }
 
 bool compactor::wastes_more_than(std::uint64_t quarters) const noexcept {
-  // One segment's waste is always let be. It is more than the framing that copies take, so they
-  // cannot go round for ever.
+  // Some waste is always let be. It is more than the framing that copies take, so they cannot go
+  // round for ever.
+  const std::uint64_t least = disk_.short_of_space()
+                                  ? std::min(disk_.segment_size(), disk_reserve::unit)
+                                  : disk_.segment_size();
   const std::uint64_t live = std::reduce(live_bytes_.begin(), live_bytes_.end());
-  return disk_.log().size_on_disk() > live + std::max(live / 4 * quarters, disk_.segment_size());
+  return disk_.log().size_on_disk() > live + std::max(live / 4 * quarters, least);
 }
 
 bool compactor::over_bound() const noexcept {

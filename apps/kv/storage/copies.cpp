@@ -14,7 +14,7 @@ void back_up(const std::filesystem::path& folder, const std::filesystem::path& d
              destination.native());
 }
 
-void salvage(const std::filesystem::path& folder, const std::filesystem::path& destination) {
+bool salvage(const std::filesystem::path& folder, const std::filesystem::path& destination) {
   const auto saved = fs::append_log::salvage(folder, destination);
   if (saved.error() == std::errc::device_or_resource_busy) {
     throw std::runtime_error(fmt::format(
@@ -25,6 +25,7 @@ void salvage(const std::filesystem::path& folder, const std::filesystem::path& d
              saved->losses.empty()
                  ? ", and found nothing lost"
                  : ". Some keys may be missing, have older values, or be back after being deleted");
+  return saved->losses.empty();
 }
 
 }  // namespace weft::kv

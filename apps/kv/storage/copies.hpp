@@ -7,6 +7,8 @@
 namespace weft::kv {
 
 void back_up(const std::filesystem::path& folder, const std::filesystem::path& destination);
-void salvage(const std::filesystem::path& folder, const std::filesystem::path& destination);
+
+/// False if anything was lost.
+bool salvage(const std::filesystem::path& folder, const std::filesystem::path& destination);
 
 }  // namespace weft::kv

@@ -42,7 +42,7 @@ fs::result<void> disk_reserve::resize(std::uint64_t wanted) {
   fs::result<void> done = open();
   if (done) done = grow(wanted);
   // It shrinks late, so that a log whose size goes up and down does not keep resizing it.
-  if (held_ > 2 * wanted) release(held_ - wanted);
+  if (held_ > wanted + wanted / 4) release(held_ - wanted);
   supported_ = done.error() != std::errc::operation_not_supported;
   return is_out_of_space(done.error()) ? done : fs::result<void>();
 }

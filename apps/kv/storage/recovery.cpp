@@ -115,7 +115,7 @@ fs::append_log recover(sharded<shard>& shards, const std::filesystem::path& fold
   if (opened.error() == std::errc::device_or_resource_busy) {
     throw std::runtime_error(fmt::format("{} is in use by another process", folder.native()));
   }
-  if (opened.error() == errc::damaged) {
+  if (opened.error() == errc::damaged || opened.error() == errc::unknown_format) {
     throw std::runtime_error(
         fmt::format("{}. Restore a backup, or see --salvage-to", opened.error().message()));
   }

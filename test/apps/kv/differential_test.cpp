@@ -36,7 +36,8 @@ class random_commands {
         {"EXPIRE", "K", "T", "GT", "LT"}, {"EXPIREAT", "K", "A"}, {"EXPIREAT", "K", "A", "GT"},
         {"EXPIREAT", "K", "A", "LT"}, {"EXPIREAT", "K", "A", "XX", "LT"},
         {"PEXPIREAT", "K", "4102444800000", "GT"}, {"TTL", "K"}, {"PTTL", "K"}, {"PERSIST", "K"},
-        {"DBSIZE"}, {"KEYS", "P"}, {"SCAN", "0", "MATCH", "P", "COUNT", "1000"},
+        {"GETEX", "K", "ex", "1000000"}, {"GETEX", "K", "PERSIST"}, {"GETEX", "K", "EXAT", "4102444800"},
+        {"STRLEN", "K"}, {"DBSIZE"}, {"KEYS", "P"}, {"SCAN", "0", "MATCH", "P", "COUNT", "1000"},
         {"SCAN", "0", "count", "1000", "TYPE", "string", "MATCH", "P"},
         {"PING"}, {"PING", "V"}, {"ECHO", "V"},
         {"MULTI"}, {"MULTI"}, {"MULTI"}, {"EXEC"}, {"EXEC"}, {"EXEC"}, {"EXEC"}, {"EXEC"}, {"EXEC"},
@@ -79,7 +80,9 @@ class random_commands {
         word = pick(patterns);
     }
     // Redis does the first options of a HELLO that has a bad one, where weft-kv does none.
-    const bool may_be_spoiled = command[0] != "HELLO" || command.size() < 3;
+    // It also checks GETEX's time only if the key exists.
+    const bool may_be_spoiled =
+        (command[0] != "HELLO" || command.size() < 3) && command[0] != "GETEX";
     if (may_be_spoiled && random_() % 40 == 0 && command.size() > 1 && command[0] != "INFO") {
       command.pop_back();
     } else if (may_be_spoiled && random_() % 40 == 0) {

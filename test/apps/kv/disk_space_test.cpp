@@ -157,6 +157,23 @@ TEST_CASE("keys can be deleted on a disk that is really full, and that makes roo
   on_small_disk(3 << 20, delete_on_a_full_disk);
 }
 
+TEST_CASE("a store of one segment takes writes again once it is emptied on a full disk", "[kv]") {
+  on_small_disk(8 << 20, [](const std::filesystem::path& disk) {
+    const kv_server server({"--dir", disk / "data"});
+    runtime({.cores = 1}).run([&] {
+      redis_client client(server.address);
+      const words write{"SET", "a", std::string(500'000, 'x')};
+      for (const char* key : {"b", "c", "d"}) EXPECT_EQ(client({"SET", key, write[2]}), ok);
+      fill_disk(disk);
+      EXPECT(client(write).starts_with("-MISCONF"));
+      EXPECT(client({"INFO"}).find("aof_last_write_status:err") != std::string::npos);
+      EXPECT_EQ(client({"FLUSHALL"}), ok);
+      poll_until([&] { return client(write) == ok; });
+      EXPECT(client({"INFO"}).find("aof_last_write_status:ok") != std::string::npos);
+    });
+  });
+}
+
 TEST_CASE("compaction needs little room, so keys can be overwritten on a tight disk", "[kv]") {
   constexpr std::size_t live = 2'000'000;
   on_small_disk(live * 3 / 2, [](const std::filesystem::path& disk) {

@@ -146,7 +146,8 @@ TEST_CASE("a power cut loses no acknowledged write, and does if the sync is take
       continue;
     }
     try {
-      CHECK(!crash().intact);
+      const bool intact = crash().intact;
+      CHECK(!intact);
     } catch (const std::runtime_error& refusal) {  // The server may notice the loss itself.
       CHECK(std::string_view(refusal.what()).find("is damaged") != std::string_view::npos);
     }
@@ -339,7 +340,7 @@ TEST_CASE("weft-kv salvages the keys of a folder that has lost a file", "[kv]") 
 
   files::remove(data / "0000000000000002.log");
   const ending end = process(salvage).wait();
-  CHECK(end.status == 0);
+  CHECK(end.status == 3);
   CHECK(end.out.starts_with("lost: " + (data / "0000000000000002.log").string()));
   const kv_server saved({"--dir", folder.path() / "saved"});
   on_plain_runtime([&] {

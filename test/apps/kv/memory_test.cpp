@@ -119,6 +119,20 @@ TEST_CASE("under ulimit -v weft-kv refuses what does not fit, and starts again",
   }
 }
 
+TEST_CASE("under ulimit -v, idle clients cannot take the memory of the keys", "[kv]") {
+  NEEDS_NO_SANITIZER();
+  const confined_server server(200, {"--memory-only"});
+  on_plain_runtime([&] {
+    redis_client client(server.address);
+    client({"PING"});
+    std::vector<net::socket> idle;
+    for (int count = 0; count < 600; ++count) idle.push_back(connect_to(server.address));
+    int stored = 0;
+    while (client(many_keys(stored, 100, 900)) == ok) stored += 100;
+    EXPECT(info_figure(client, "used_memory") > info_figure(client, "maxmemory") - 200'000);
+  });
+}
+
 TEST_CASE("watches and transactions count against the memory, and give it back", "[kv]") {
   NEEDS_NO_SANITIZER();
   const confined_server server(250, {"--memory-only"});
@@ -221,7 +235,7 @@ TEST_CASE("keys that have expired do not pile up while weft-kv reads its log", "
     const kv_server server(options);
     on_plain_runtime([&] {
       redis_client client(server.address);
-      client({"SET", "saved", "1", "PX", "1000"});
+      EXPECT_EQ(client({"SET", "saved", "1", "PX", "1000"}), ok);
       for (int key = 0; key < 600; ++key) {
         client({"SET", std::to_string(key), std::string(100'000, 'x'), "PX", "1"});
         // Several sweeps of the recovery come before this, and its first expiry passes before them.
