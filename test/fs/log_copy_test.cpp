@@ -194,7 +194,7 @@ TEST_CASE("a slow copy keeps no thread from other work on files", "[fs]") {
   const faulty_disk disk(folder.path() / "control");
   const auto data = folder.path() / "log";
   restore(data, old_folder());
-  runtime({.cores = 1, .backend = backend::epoll, .blocking_threads = 1}).run([&] {
+  run({{.cores = 1, .backend = backend::epoll, .blocking_threads = 1}}, [&] {
     const auto expect_free_thread = [&](const auto& call, const char* name) {
       disk.set("stalled", false);
       disk.set("slow", true);

@@ -104,6 +104,7 @@ TEST_CASE("a torn append stays cut off after a second fault during recovery", "[
     restore(data, {});
     on_plain_runtime([&] {
       opened_log opened(data);
+      EXPECT(opened.log);
       for (const std::string& record : held) opened.log->append(record).value();
       torn = image_of(data);
     });
