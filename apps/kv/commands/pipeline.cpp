@@ -5,21 +5,15 @@
 namespace weft::kv {
 
 operation& pipeline::add(action what, std::string_view name) {
-  operation& added = operations_.emplace_back();
-  added.subject = key(client_.database, name);
-  added.what = what;
-  added.needs = need_of(what);
-  added.shard = shard_at(added.subject.position, shard_count_);
+  const key_position position = position_of(name);
+  operation& added = add_for_shard(what, client_.database, shard_at(position, shard_count_));
+  added.subject.name = name;
+  added.subject.position = position;
   return added;
 }
 
 operation& pipeline::add_for_shard(action what, std::uint8_t database, unsigned shard) {
-  operation& added = operations_.emplace_back();
-  added.subject.database = database;
-  added.what = what;
-  added.needs = need_of(what);
-  added.shard = shard;
-  return added;
+  return operations_.emplace_back(what, database, shard);
 }
 
 void pipeline::add_pending(pending_reply::role is, reply_writer write) {

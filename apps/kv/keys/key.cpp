@@ -6,7 +6,6 @@
 #include <bit>
 
 namespace weft::kv {
-namespace {
 
 key_position position_of(std::string_view name) noexcept {
   static const auto secret = [] {
@@ -19,10 +18,5 @@ key_position position_of(std::string_view name) noexcept {
                      secret.data());
   return std::bit_cast<std::uint64_t>(hash) >> std::countl_zero(start_of(partition_count) - 1);
 }
-
-}  // namespace
-
-key::key(std::uint8_t in_database, std::string_view named) noexcept
-    : name(named), position(position_of(named)), database(in_database) {}
 
 }  // namespace weft::kv

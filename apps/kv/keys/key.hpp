@@ -34,13 +34,15 @@ constexpr unsigned first_partition_of(unsigned shard, unsigned shard_count) noex
   return (shard * partition_count + shard_count - 1) / shard_count;
 }
 
+/// The hash is SipHash with a secret that is new in each process, so that clients cannot choose
+/// keys that collide.
+key_position position_of(std::string_view name) noexcept;
+
 /// It borrows its name.
 struct key {
   key() noexcept = default;
-
-  /// The hash is SipHash with a secret that is new in each process, so that clients cannot choose
-  /// keys that collide.
-  key(std::uint8_t in_database, std::string_view named) noexcept;
+  key(std::uint8_t in_database, std::string_view named) noexcept
+      : name(named), position(position_of(named)), database(in_database) {}
 
   [[nodiscard]] std::uint32_t tag() const noexcept { return static_cast<std::uint32_t>(position); }
 

@@ -71,16 +71,21 @@ struct operation {
     bool fetch : 1 = false;  ///< A write also gives the old value, as `get` does.
   };
 
+  operation(action asked, std::uint8_t database, unsigned on_shard) noexcept
+      : what(asked), needs(need_of(asked)), shard(on_shard) {
+    subject.database = database;
+  }
+
   key subject;
   operation* next_on_shard = nullptr;
-  action what{};
+  action what;
   conditions options;
   /// The greatest need in its command or transaction, so that those are refused whole.
-  need needs = need::reading;
+  need needs;
   bool refused = false;
   verdict answer = verdict::no;
   bool existed = false;
-  unsigned shard = 0;
+  unsigned shard;
   std::string_view text;      ///< To be set.
   std::int64_t argument = 0;  ///< An expiry time, or an amount to add.
   std::int64_t number = 0;    ///< The answer's sum, count or time to live.

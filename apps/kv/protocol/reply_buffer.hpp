@@ -3,9 +3,9 @@
 
 #include "kv/keys/value.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -93,8 +93,11 @@ class reply_buffer {
 
  private:
   void number_line(char kind, auto number) {
-    const fmt::format_int digits(number);
-    line(kind, {digits.data(), digits.size()});
+    std::array<char, 24> line{kind};
+    char* const end = std::to_chars(&line[1], &line[22], number).ptr;
+    end[0] = '\r';
+    end[1] = '\n';
+    text_.append(line.data(), static_cast<std::size_t>(end + 2 - line.data()));
   }
 
   void line(char kind, std::string_view content) {

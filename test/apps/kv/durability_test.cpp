@@ -218,7 +218,7 @@ TEST_CASE("weft-kv follows a clock that is set back", "[kv]") {
   run({{.cores = 1}}, [] {
     kv::memory_budget memory({});
     kv::shard keys(memory);
-    kv::operation request;
+    kv::operation request(kv::action::exists, 0, 0);
     request.subject = kv::key(0, "key");
     request.options.if_absent = true;
     const auto run_at = [&](kv::wall_time now, kv::action what, kv::wall_time expires_at = 0) {
