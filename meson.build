@@ -42,8 +42,10 @@ cli11_headers = dependency('CLI11', include_type: 'system')
 
 layers = ['core', 'reactor', 'net', 'fs']
 sources = []
-includes = []
-private_includes = []
+# weft.hpp sees every layer, so it belongs to none.
+includes = [include_directories('tools/package/include')]
+# Headers that are not installed are named by their whole paths, as in "core/src/fiber/scheduler.hpp".
+private_includes = [include_directories('.')]
 foreach layer : layers
   includes += include_directories(layer / 'include')
   subdir(layer)
@@ -54,13 +56,11 @@ library_options = meson.is_subproject() ? ['werror=false'] : []
 
 # Stealing and the one file that wires it in. Nothing else is compiled differently without it.
 steal_sources = []
-steal_includes = []
 if with_steal
-  steal_includes += include_directories('steal/include')
   subdir('steal')
 endif
-wiring = static_library('weft-wiring', steal_sources, 'reactor/src/wiring.cpp',
-  include_directories: includes + steal_includes,
+wiring = static_library('weft-wiring', steal_sources, 'reactor/src/runtime/wiring.cpp',
+  include_directories: includes + private_includes,
   dependencies: public_dependencies,
   cpp_args: public_flags + ['-DWEFT_STEAL=@0@'.format(with_steal.to_int())],
   override_options: library_options,

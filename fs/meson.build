@@ -1,6 +1,3 @@
-# The sources in src/log include their headers, and those in src, by the path from src.
-private_includes += include_directories('src')
-
 sources += files(
   'src/aligned_buffer.cpp',
   'src/crc32c.cpp',

@@ -1,6 +1,6 @@
 #include <weft/fs/detail/crc32c.hpp>
 
-#include "little_endian.hpp"
+#include "fs/src/little_endian.hpp"
 
 #include <boost/crc.hpp>
 

@@ -5,7 +5,7 @@
 #include <weft/core/detail/require.hpp>
 #include <weft/core/mutex.hpp>
 #include <weft/reactor/detail/io_handle.hpp>
-#include "system_calls.hpp"
+#include "fs/src/system_calls.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
 
 #include <weft/core/detail/require.hpp>
 #include <weft/fs/file.hpp>
-#include "system_calls.hpp"
+#include "fs/src/system_calls.hpp"
 
 #include <fmt/format.h>
 

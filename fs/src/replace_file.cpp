@@ -5,7 +5,7 @@
 
 #include <weft/core/detail/require.hpp>
 #include <weft/reactor/descriptor.hpp>
-#include "system_calls.hpp"
+#include "fs/src/system_calls.hpp"
 
 #include <fcntl.h>
 #include <linux/fs.h>

@@ -1,4 +1,4 @@
-#include "system_calls.hpp"
+#include "fs/src/system_calls.hpp"
 
 #include <weft/reactor/descriptor.hpp>
 

@@ -1,6 +1,6 @@
 #include <weft/net/address.hpp>
 
-#include "host_and_port.hpp"
+#include "net/src/host_and_port.hpp"
 
 #include <fmt/core.h>
 #include <boost/algorithm/string/predicate.hpp>

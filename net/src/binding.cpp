@@ -1,8 +1,8 @@
-#include "binding.hpp"
+#include "net/src/binding.hpp"
 
-#include <weft/core/detail/errno_keeper.hpp>
 #include <weft/core/detail/scheduler.hpp>
 #include <weft/core/this_fiber.hpp>
+#include "core/src/support/errno_keeper.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -4,7 +4,7 @@
 #include <weft/core/detail/require.hpp>
 #include <weft/core/detail/wait.hpp>
 #include <weft/net/buffered_writer.hpp>
-#include "interruption.hpp"
+#include "net/src/interruption.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/require.hpp>
-#include "interruption.hpp"
+#include "net/src/interruption.hpp"
 
 #include <fmt/format.h>
 

@@ -2,7 +2,7 @@
 
 #include <weft/core/detail/require.hpp>
 #include <weft/core/this_fiber.hpp>
-#include "binding.hpp"
+#include "net/src/binding.hpp"
 
 #include <poll.h>
 

@@ -1,6 +1,6 @@
 #include <weft/net/listen_options.hpp>
 
-#include <weft/core/detail/patient_write.hpp>
+#include "core/src/observe/patient_write.hpp"
 
 #include <fmt/core.h>
 

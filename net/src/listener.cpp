@@ -2,7 +2,7 @@
 
 #include <weft/core/detail/require.hpp>
 #include <weft/net/resolve.hpp>
-#include "binding.hpp"
+#include "net/src/binding.hpp"
 
 #include <fmt/core.h>
 

@@ -1,11 +1,11 @@
 // One mutex guards the map, the queue and each look-up's `callers` and `started`. The thread writes
 // `found` before it sets `done`, and callers read it after.
-#include "lookup_threads.hpp"
+#include "net/src/lookup_threads.hpp"
 
 #include <weft/core/detail/scheduler.hpp>
 #include <weft/core/event.hpp>
 #include <weft/reactor/blocking.hpp>
-#include <weft/reactor/detail/thread.hpp>
+#include "reactor/src/runtime/thread.hpp"
 
 #include <netdb.h>
 #include <algorithm>

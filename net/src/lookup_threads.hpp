@@ -8,7 +8,7 @@
 
 #include <weft/core/result.hpp>
 #include <weft/net/address.hpp>
-#include "host_and_port.hpp"
+#include "net/src/host_and_port.hpp"
 
 #include <vector>
 

@@ -1,8 +1,8 @@
 #include <weft/net/resolve.hpp>
 
 #include <weft/core/detail/waiter_list.hpp>
-#include "host_and_port.hpp"
-#include "lookup_threads.hpp"
+#include "net/src/host_and_port.hpp"
+#include "net/src/lookup_threads.hpp"
 
 namespace weft::net {
 

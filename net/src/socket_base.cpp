@@ -1,6 +1,6 @@
 #include <weft/net/socket_base.hpp>
 
-#include <weft/core/detail/errno_keeper.hpp>
+#include "core/src/support/errno_keeper.hpp"
 
 #include <fcntl.h>
 

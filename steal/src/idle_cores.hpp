@@ -14,7 +14,7 @@
 #pragma once
 
 #include <weft/core/detail/spin_lock.hpp>
-#include <weft/reactor/detail/cluster.hpp>
+#include "reactor/src/loop/cluster.hpp"
 
 #include <atomic>
 

@@ -6,8 +6,8 @@
 // from the overflow, which puts all of a stuck core's fibers within their reach.
 #pragma once
 
-#include <weft/steal/detail/steal_queue.hpp>
-#include "shared_queue.hpp"
+#include "steal/src/shared_queue.hpp"
+#include "steal/src/steal_queue.hpp"
 
 namespace weft::detail {
 

@@ -1,4 +1,4 @@
-#include "rescue.hpp"
+#include "steal/src/rescue.hpp"
 
 #include <mutex>
 

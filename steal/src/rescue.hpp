@@ -2,7 +2,7 @@
 #pragma once
 
 #include <weft/core/time.hpp>
-#include <weft/reactor/detail/event_loop.hpp>
+#include "reactor/src/loop/event_loop.hpp"
 
 namespace weft::detail {
 

@@ -1,13 +1,13 @@
 // One core's balancer: its stealable queue, and its search for work when it has none.
-#include <weft/steal/detail/install.hpp>
+#include "steal/src/install.hpp"
 
-#include <weft/reactor/detail/balancer.hpp>
-#include <weft/reactor/detail/cluster.hpp>
-#include "idle_cores.hpp"
-#include "mobile_queue.hpp"
-#include "rescue.hpp"
-#include "shared_queue.hpp"
-#include "watch.hpp"
+#include "reactor/src/loop/balancer.hpp"
+#include "reactor/src/loop/cluster.hpp"
+#include "steal/src/idle_cores.hpp"
+#include "steal/src/mobile_queue.hpp"
+#include "steal/src/rescue.hpp"
+#include "steal/src/shared_queue.hpp"
+#include "steal/src/watch.hpp"
 
 #include <memory>
 #include <vector>

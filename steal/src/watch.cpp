@@ -1,4 +1,4 @@
-#include "watch.hpp"
+#include "steal/src/watch.hpp"
 
 #include <algorithm>
 

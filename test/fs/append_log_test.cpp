@@ -1,9 +1,9 @@
 #include <weft/fs/append_log.hpp>
 
 #include <weft/fs/detail/crc32c.hpp>
-#include <weft/fs/detail/log_manifest.hpp>
 #include <weft/fs/operations.hpp>
 #include <weft/reactor/runtime.hpp>
+#include "fs/src/log/manifest.hpp"
 #include "log_support.hpp"
 #include "support/confine.hpp"
 #include "support/faulty_disk.hpp"

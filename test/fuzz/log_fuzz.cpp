@@ -1,7 +1,7 @@
 // The log reader must not crash on any bytes, must never give a record that was not written, and
 // must not take damage before the last frame for a torn tail.
-#include <weft/fs/detail/log_format.hpp>
-#include <weft/fs/detail/log_manifest.hpp>
+#include "fs/src/log/format.hpp"
+#include "fs/src/log/manifest.hpp"
 
 #include <fuzzer/FuzzedDataProvider.h>
 

@@ -1,4 +1,4 @@
-#include <weft/steal/detail/steal_queue.hpp>
+#include "steal/src/steal_queue.hpp"
 
 #include "support/variants.hpp"
 

@@ -1,5 +1,5 @@
-#include <weft/reactor/detail/cpus.hpp>
 #include <weft/reactor/survey.hpp>
+#include "reactor/src/runtime/cpus.hpp"
 #include "support/confine.hpp"
 #include "support/faulty_ring.hpp"
 #include "support/variants.hpp"

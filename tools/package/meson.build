@@ -1,6 +1,6 @@
 # What `meson install` puts beside the library: the headers, weft.pc and the CMake package.
 
-foreach layer : layers
+foreach layer : layers + ['tools/package']
   install_subdir(meson.project_source_root() / layer / 'include/weft',
                  install_dir: get_option('includedir'))
 endforeach

@@ -13,9 +13,9 @@
 #include <weft/core/event.hpp>
 #include <weft/core/mutex.hpp>
 #include <weft/fs/operations.hpp>
-#include "log/reader.hpp"
-#include "log/recovery.hpp"
-#include "log/writer.hpp"
+#include "fs/src/log/reader.hpp"
+#include "fs/src/log/recovery.hpp"
+#include "fs/src/log/writer.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>

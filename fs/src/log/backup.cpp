@@ -9,9 +9,9 @@
 #include <weft/fs/append_log.hpp>
 
 #include <weft/core/detail/require.hpp>
-#include "log/destination.hpp"
-#include "log/reader.hpp"
-#include "log/recovery.hpp"
+#include "fs/src/log/destination.hpp"
+#include "fs/src/log/reader.hpp"
+#include "fs/src/log/recovery.hpp"
 
 #include <fcntl.h>
 #include <algorithm>

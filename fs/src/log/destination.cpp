@@ -1,6 +1,6 @@
-#include "log/destination.hpp"
+#include "fs/src/log/destination.hpp"
 
-#include "system_calls.hpp"
+#include "fs/src/system_calls.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -6,9 +6,9 @@
 // marker's removal fails, the marker is put back, and the copy is removed like any that failed.
 #pragma once
 
-#include <weft/fs/detail/log_manifest.hpp>
-#include "log/folder.hpp"
-#include "log/layout.hpp"
+#include "fs/src/log/folder.hpp"
+#include "fs/src/log/layout.hpp"
+#include "fs/src/log/manifest.hpp"
 
 #include <cstdint>
 #include <filesystem>

@@ -1,8 +1,8 @@
-#include "log/folder.hpp"
+#include "fs/src/log/folder.hpp"
 
 #include <weft/core/detail/require.hpp>
 #include <weft/reactor/blocking.hpp>
-#include "system_calls.hpp"
+#include "fs/src/system_calls.hpp"
 
 #include <fmt/format.h>
 

@@ -1,9 +1,9 @@
 // Each frame is synced before the next is written. So only the last frame can be torn, though any
 // part of it may be missing, and any sign of a later frame proves that a bad one is damaged.
-#include <weft/fs/detail/log_format.hpp>
+#include "fs/src/log/format.hpp"
 
 #include <weft/fs/detail/crc32c.hpp>
-#include "little_endian.hpp"
+#include "fs/src/little_endian.hpp"
 
 #include <algorithm>
 #include <bit>

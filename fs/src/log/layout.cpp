@@ -1,4 +1,4 @@
-#include "log/layout.hpp"
+#include "fs/src/log/layout.hpp"
 
 #include <fmt/format.h>
 

@@ -3,8 +3,8 @@
 // `disk_failure`.
 #pragma once
 
-#include <weft/fs/detail/log_manifest.hpp>
-#include "log/folder.hpp"
+#include "fs/src/log/folder.hpp"
+#include "fs/src/log/manifest.hpp"
 
 #include <cstdint>
 #include <map>

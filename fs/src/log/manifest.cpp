@@ -1,7 +1,7 @@
-#include <weft/fs/detail/log_manifest.hpp>
+#include "fs/src/log/manifest.hpp"
 
 #include <weft/fs/detail/crc32c.hpp>
-#include "little_endian.hpp"
+#include "fs/src/little_endian.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "log/reader.hpp"
+#include "fs/src/log/reader.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 // Reads a segment's frames, and checks them against what the rest of the log says of it.
 #pragma once
 
-#include "log/layout.hpp"
+#include "fs/src/log/layout.hpp"
 
 namespace weft::fs::detail {
 

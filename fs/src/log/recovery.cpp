@@ -1,7 +1,7 @@
-#include "log/recovery.hpp"
+#include "fs/src/log/recovery.hpp"
 
-#include "log/reader.hpp"
-#include "system_calls.hpp"
+#include "fs/src/log/reader.hpp"
+#include "fs/src/system_calls.hpp"
 
 #include <fcntl.h>
 #include <algorithm>

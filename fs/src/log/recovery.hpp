@@ -18,8 +18,8 @@
 // a whole log of format 1.
 #pragma once
 
-#include "log/layout.hpp"
-#include "log/writer.hpp"
+#include "fs/src/log/layout.hpp"
+#include "fs/src/log/writer.hpp"
 
 namespace weft::fs::detail {
 

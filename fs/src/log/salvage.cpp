@@ -5,9 +5,9 @@
 #include <weft/fs/append_log.hpp>
 
 #include <weft/core/detail/require.hpp>
-#include "little_endian.hpp"
-#include "log/destination.hpp"
-#include "system_calls.hpp"
+#include "fs/src/little_endian.hpp"
+#include "fs/src/log/destination.hpp"
+#include "fs/src/system_calls.hpp"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
-#include "log/writer.hpp"
+#include "fs/src/log/writer.hpp"
 
-#include "system_calls.hpp"
+#include "fs/src/system_calls.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -13,9 +13,9 @@
 // After a failed sync nothing is changed any more, since the disk may not hold what reads return.
 #pragma once
 
-#include <weft/fs/detail/log_manifest.hpp>
-#include "log/folder.hpp"
-#include "log/layout.hpp"
+#include "fs/src/log/folder.hpp"
+#include "fs/src/log/layout.hpp"
+#include "fs/src/log/manifest.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -1,7 +1,7 @@
 #include <weft/net/http/request.hpp>
 
-#include "target.hpp"
-#include "text.hpp"
+#include "net/src/http/target.hpp"
+#include "net/src/http/text.hpp"
 
 #include <fmt/core.h>
 

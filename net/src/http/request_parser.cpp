@@ -1,8 +1,8 @@
-#include "request_parser.hpp"
+#include "net/src/http/request_parser.hpp"
 
 #include <weft/core/cancellation.hpp>
-#include "target.hpp"
-#include "text.hpp"
+#include "net/src/http/target.hpp"
+#include "net/src/http/text.hpp"
 
 #include <fmt/core.h>
 #include <boost/algorithm/string/replace.hpp>

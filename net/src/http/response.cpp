@@ -2,8 +2,8 @@
 
 #include <weft/core/cancellation.hpp>
 #include <weft/core/detail/require.hpp>
-#include "request_parser.hpp"
-#include "text.hpp"
+#include "net/src/http/request_parser.hpp"
+#include "net/src/http/text.hpp"
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>

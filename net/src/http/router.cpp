@@ -1,6 +1,6 @@
 #include <weft/net/http/router.hpp>
 
-#include "text.hpp"
+#include "net/src/http/text.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

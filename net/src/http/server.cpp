@@ -4,7 +4,7 @@
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/require.hpp>
 #include <weft/core/detail/wait.hpp>
-#include "request_parser.hpp"
+#include "net/src/http/request_parser.hpp"
 
 namespace weft::http {
 namespace detail {

@@ -1,6 +1,6 @@
-#include "target.hpp"
+#include "net/src/http/target.hpp"
 
-#include "text.hpp"
+#include "net/src/http/text.hpp"
 
 #include <arpa/inet.h>
 #include <algorithm>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <weft/core/detail/block_pool.hpp>
-#include <weft/reactor/detail/mailbox.hpp>
+#include <weft/reactor/detail/call_message.hpp>
 
 #include <cstdint>
 #include <memory>

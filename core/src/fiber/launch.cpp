@@ -1,0 +1,96 @@
+#include <weft/core/detail/launch.hpp>
+
+#include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/scheduler.hpp>
+#include <weft/core/detail/wait.hpp>
+#include "core/src/memory/stack_depot.hpp"
+
+#include <fmt/core.h>
+
+namespace weft::detail {
+namespace {
+
+bool starts_mobile(const spawn_options& options, const fiber_record* parent) noexcept {
+  if (options.mobility == mobile) return true;
+  if (options.core || parent == nullptr || !parent->declared_mobile) return false;
+  if (options.mobility == pinned) {
+    panic(
+        fmt::format("{} is mobile, so it has no core of its own to pin a child to: name one with "
+                    "weft::on_core()",
+                    parent->label()));
+  }
+  return true;
+}
+
+/// Returns the size class of the stack that the fiber needs.
+unsigned apply(const spawn_options& options, fiber_record& fiber, scheduler& base,
+               const fiber_record* parent) {
+  const scheduler_settings& settings = base.settings();
+  fiber.declared_mobile = starts_mobile(options, parent);
+  fiber.movable = fiber.declared_mobile;
+  fiber.home = options.core ? &base.checked_peer(*options.core) : &base;
+  if (!options.name.empty()) options.name.copy(fiber.name.data(), fiber.name.size() - 1);
+  return options.stack_size == 0 ? settings.stack_class : stack_class_for(options.stack_size);
+}
+
+}  // namespace
+
+void prepare(fiber_record& fiber, const spawn_options& options, scheduler& here) {
+  fiber.memory = &here.stacks.reserve(apply(options, fiber, here, here.running()));
+  fiber.memory->first_mode = float_mode::current();
+  here.counters.add(counter::fibers_spawned);
+}
+
+void prepare_from_outside(fiber_record& fiber, const spawn_options& options, scheduler& base) {
+  fiber.memory = &stack_depot::take(apply(options, fiber, base, nullptr));
+  fiber.memory->first_mode = float_mode::current();
+}
+
+void start(new_fiber fiber, cancel_node& parent, unsigned extra_references) noexcept {
+  fiber->state.set_references(1 + extra_references);
+  fiber->node.attach_to(parent);
+  scheduler::make_ready(*fiber.release());
+}
+
+time_point launch_child(new_fiber fiber, const spawn_options& options) {
+  scheduler& here = scheduler::required("spawn()");
+  prepare(*fiber, options, here);
+  const fiber_record* parent = here.running();
+  const time_point deadline = parent != nullptr ? parent->deadline : never;
+  fiber->deadline = deadline;
+  fiber->node.remember();
+  start(std::move(fiber), parent != nullptr ? *parent->obeys : here.detached, 1);
+  return deadline;
+}
+
+void launch_detached(new_fiber fiber, const spawn_options& options) {
+  scheduler& here = scheduler::required("spawn_detached()");
+  prepare(*fiber, options, here);
+  start(std::move(fiber), here.detached);
+}
+
+void await_finish(fiber_record& fiber, time_point inherited) noexcept {
+  wait waiting("task::join()");
+  if (&waiting.fiber() == &fiber) panic(fmt::format("{} tried to join itself", fiber.label()));
+  fiber.joiner = &waiting.fiber();
+  if (fiber.state.finished() || !fiber.state.join()) {
+    spend_budget();
+    return;
+  }
+  // A child that has the deadline already should see a timeout, not a cancellation.
+  const time_point deadline = waiting.fiber().deadline;
+  if (waiting.block_until(deadline < inherited ? deadline : never, stop_level::cancel) !=
+      wait_status::woken) {
+    fiber.node.raise(stop_level::cancel);
+    waiting.block_regardless();
+  }
+}
+
+void cancel_and_await(fiber_record& fiber) noexcept {
+  if (fiber.state.finished()) return;
+  running_fiber("destroying a task that has not finished");
+  fiber.node.raise(stop_level::cancel);
+  await_finish(fiber, never);
+}
+
+}  // namespace weft::detail

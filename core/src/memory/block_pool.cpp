@@ -1,0 +1,91 @@
+#include <weft/core/detail/block_pool.hpp>
+
+#include <weft/core/detail/prefetch.hpp>
+#include <weft/core/detail/scheduler.hpp>
+#include "core/src/support/sanitizers.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::detail {
+
+block_pool::~block_pool() {
+  for (std::size_t size_class = 0; size_class < classes; ++size_class) {
+    while (void* block = pop(size_class)) ::operator delete(block);
+  }
+}
+
+void* block_pool::pop(std::size_t size_class) noexcept {
+  shelf& from = shelves_[size_class];
+  free_block* block = from.top;
+  if (block == nullptr) return nullptr;
+  unpoison(block, (size_class + 1) * granule);
+  from.top = block->next;
+  prefetch_to_write(from.top);
+  from.unused = std::min(from.unused, --from.count);
+  return block;
+}
+
+void block_pool::offer_bundle(std::size_t size_class) noexcept {
+  std::atomic<free_block*>& spare = spare_bundles[size_class];
+  if (spare.load(std::memory_order_relaxed) != nullptr) return;
+  shelf& from = shelves_[size_class];
+  free_block* last = from.top;
+  for (std::size_t counted = 1; counted < bundle_size; ++counted) last = last->next;
+  free_block* const rest = std::exchange(last->next, nullptr);
+  if (free_block* none = nullptr; spare.compare_exchange_strong(
+          none, from.top, std::memory_order_release, std::memory_order_relaxed)) {
+    from.top = rest;
+    from.count -= bundle_size;
+    from.unused = std::min(from.unused, from.count);
+  } else {
+    last->next = rest;
+  }
+}
+
+void block_pool::take_bundle(std::size_t size_class) noexcept {
+  std::atomic<free_block*>& spare = spare_bundles[size_class];
+  if (spare.load(std::memory_order_relaxed) == nullptr) return;
+  shelf& onto = shelves_[size_class];
+  onto.top = spare.exchange(nullptr, std::memory_order_acquire);
+  if (onto.top != nullptr) onto.count = bundle_size;
+}
+
+void* block_pool::allocate(std::size_t size) {
+  const std::size_t size_class = (size - 1) / granule;
+  if (scheduler* here = scheduler::current(); here != nullptr && size_class < classes) {
+    if (here->blocks.shelves_[size_class].count == 0) here->blocks.take_bundle(size_class);
+    if (void* block = here->blocks.pop(size_class)) return block;
+  }
+  return ::operator new((size_class + 1) * granule);
+}
+
+void block_pool::free(void* block, std::size_t size) noexcept {
+  const std::size_t size_class = (size - 1) / granule;
+  scheduler* here = scheduler::current();
+  if (here == nullptr || size_class >= classes ||
+      here->blocks.shelves_[size_class].count == most_kept) {
+    ::operator delete(block);
+    return;
+  }
+  shelf& onto = here->blocks.shelves_[size_class];
+  onto.top = new (block) free_block{onto.top};
+  poison(onto.top + 1, (size_class + 1) * granule - sizeof(free_block));
+  if (++onto.count >= 2 * bundle_size) here->blocks.offer_bundle(size_class);
+  if (onto.count > always_kept) here->trim_later();
+}
+
+bool block_pool::has_surplus() const noexcept {
+  return std::ranges::any_of(shelves_, [](const shelf& each) { return each.count > always_kept; });
+}
+
+void block_pool::trim() noexcept {
+  for (std::size_t size_class = 0; size_class < classes; ++size_class) {
+    shelf& each = shelves_[size_class];
+    const std::size_t keep = std::max(each.count - each.unused, always_kept);
+    while (each.count > keep) ::operator delete(pop(size_class));
+    each.unused = each.count;
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,112 @@
+#include <weft/core/detail/stack_pool.hpp>
+
+#include <weft/core/detail/prefetch.hpp>
+#include "core/src/memory/stack_depot.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+namespace weft::detail {
+namespace {
+
+/// Of each kind and size.
+constexpr std::size_t always_kept = 16;
+
+/// Giving back a stack takes a few microseconds, during which the core serves nothing.
+constexpr std::size_t given_back_at_once = 32;
+
+}  // namespace
+
+unsigned stack_class_for(std::size_t size) {
+  if (size > largest_stack) {
+    throw std::invalid_argument(
+        fmt::format("a stack of {} bytes is above the limit of {} MiB", size, largest_stack >> 20));
+  }
+  return static_cast<unsigned>(
+      std::bit_width((std::max<std::size_t>(size, 1) - 1) / smallest_stack));
+}
+
+void stack_pool::pile::push(stack& item) noexcept {
+  item.next = top;
+  top = &item;
+  ++count;
+}
+
+stack& stack_pool::pile::pop() noexcept {
+  stack& item = *top;
+  top = item.next;
+  prefetch_to_write(top);
+  unused = std::min(unused, --count);
+  return item;
+}
+
+stack_pool::~stack_pool() {
+  for (shelf& each : shelves_) {
+    while (each.resident.count > 0) stack_depot::give(each.resident.pop());
+    while (each.untouched.count > 0) stack_depot::give(each.untouched.pop());
+  }
+}
+
+stack& stack_pool::reserve(unsigned size_class) {
+  shelf& from = shelves_[size_class];
+  stack& chosen = from.untouched.count > 0            ? from.untouched.pop()
+                  : from.resident.count > always_kept ? from.resident.pop()
+                                                      : stack_depot::take(size_class);
+  chosen.reserved_by = this;
+  return chosen;
+}
+
+stack& stack_pool::bind(stack& reserved) noexcept {
+  shelf& from = shelves_[reserved.size_class];
+  if (from.resident.count == 0) {
+    reserved.resident = true;
+    return reserved;
+  }
+  stack& latest = from.resident.pop();
+  if (reserved.resident) {
+    from.resident.push(reserved);
+  } else if (reserved.reserved_by == this || from.untouched.count < always_kept) {
+    from.untouched.push(reserved);
+  } else {
+    stack_depot::give(reserved);  // or a core that runs what others spawn would hoard these
+  }
+  return latest;
+}
+
+bool stack_pool::release(stack& used) noexcept {
+  shelf& onto = shelves_[used.size_class];
+  onto.resident.push(used);
+  return std::max(onto.resident.count, onto.untouched.count) > always_kept;
+}
+
+bool stack_pool::has_surplus() const noexcept {
+  return std::ranges::any_of(shelves_, [](const shelf& each) {
+    return std::max(each.resident.count, each.untouched.count) > always_kept;
+  });
+}
+
+void stack_pool::condemn_unused() noexcept {
+  for (shelf& each : shelves_) {
+    for (pile* kind : {&each.resident, &each.untouched}) {
+      kind->condemned = std::exchange(kind->unused, kind->count);
+    }
+  }
+}
+
+bool stack_pool::give_back_some() noexcept {
+  std::size_t allowance = given_back_at_once;
+  for (shelf& each : shelves_) {
+    for (pile* kind : {&each.resident, &each.untouched}) {
+      for (; kind->condemned > 0 && kind->count > always_kept; --kind->condemned) {
+        if (allowance-- == 0) return true;
+        stack_depot::give(kind->pop());
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace weft::detail

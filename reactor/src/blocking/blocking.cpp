@@ -1,0 +1,40 @@
+#include <weft/reactor/blocking.hpp>
+
+#include <weft/core/detail/waiter_list.hpp>
+#include "core/src/support/errno_keeper.hpp"
+#include "reactor/src/blocking/blocking_pool.hpp"
+#include "reactor/src/loop/cluster.hpp"
+
+namespace weft::detail {
+
+result<void> run_blocking(function_ref<void()> work, std::stop_source* stop,
+                          pool_kind kind) noexcept {
+  if (const auto allowed = begin_operation("blocking()"); !allowed) return allowed;
+  const errno_keeper callers;
+  wait waiting(kind == pool_kind::files ? "a file operation" : "blocking()");
+  const cluster& cores = cluster::current("blocking()");
+  if (cores.simulated()) {
+    // A thread would not keep to the seed. This one is a plain thread for the while.
+    scheduler::make_current(nullptr);
+    work();
+    scheduler::make_current(waiting.fiber().home);
+    return {};
+  }
+  blocking_pool& pool = kind == pool_kind::files ? cores.file_threads() : cores.blocking_threads();
+  const auto in_callers_mode = [work, mode = float_mode::current()] { run_in_mode(mode, work); };
+  blocking_pool::job job(in_callers_mode, waiting.ticket());
+  if (const auto queued = pool.submit(job); !queued) return queued;
+
+  if (const wait_status status = waiting.block(); status != wait_status::woken) {
+    if (pool.withdraw(job)) return to_result(status);
+    if (stop != nullptr) {
+      // Its callbacks are the user's, and must not begin another wait inside this one.
+      const scheduler::fiberless shard_context(*waiting.fiber().home);
+      stop->request_stop();
+    }
+    waiting.block_regardless();
+  }
+  return {};
+}
+
+}  // namespace weft::detail

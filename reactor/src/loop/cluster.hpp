@@ -1,0 +1,115 @@
+// One run of a runtime: its loops and what they share, from start to stop. What runs the loops is
+// up to `threaded_cluster` or a simulation.
+//
+// Stopping: `begin_stop` cancels the detached fibers, sets `stopping_` and rings every core. From
+// then on each core that is about to sleep counts the fibers and posts, and the one that finds none
+// left sets `finished_` and rings the rest. Both flags are sequentially consistent, and take the
+// place of an inbox in mailbox.hpp's protocol.
+#pragma once
+
+#include <weft/core/counters.hpp>
+#include <weft/core/detail/launch.hpp>
+#include <weft/reactor/config.hpp>
+#include "reactor/src/loop/event_loop.hpp"
+#include "reactor/src/observe/stall_watch.hpp"
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace weft::detail {
+
+class blocking_pool;
+
+class cluster {
+ public:
+  /// `settings.cores` and `settings.backend` must be decided. With a seed, it is simulated.
+  explicit cluster(const config& settings, std::optional<std::uint64_t> seed = {});
+  cluster(const cluster&) = delete;
+  cluster& operator=(const cluster&) = delete;
+  ~cluster();
+
+  /// For each core, and then `open`, before any loop runs.
+  event_loop& add_loop(unsigned core, std::unique_ptr<driver> io);
+  void open();
+
+  /// The caller's. On a plain thread, stops with a message that names `operation`.
+  static cluster& current(const char* operation) noexcept {
+    return event_loop::of(scheduler::required(operation)).owner();
+  }
+
+  /// From any thread, at any time: sends a message that has no caller. False if that cluster has
+  /// finished, so that none of its cores will run anything again.
+  static bool post_from_outside(std::uint64_t id, unsigned core, call_message& message) noexcept;
+
+  /// Any thread, before `begin_stop`: starts a fiber under `submitted`.
+  void submit(new_fiber fiber, const spawn_options& options);
+
+  /// Cancels all fibers that are not shielded. The loops end once no fiber is left.
+  void begin_stop() noexcept;
+
+  /// For a core that has announced its sleep: whether it should leave its loop instead.
+  [[nodiscard]] bool try_finish() noexcept;
+  [[nodiscard]] bool finished() const noexcept { return finished_.load(); }
+
+  /// Keeps the loops alive for a thread outside the cluster while it delivers a fiber: once that
+  /// fiber has run, nothing else does.
+  class visit {
+   public:
+    explicit visit(cluster& host) noexcept : visitors_(host.visitors_) { ++visitors_; }
+    visit(const visit&) = delete;
+    visit& operator=(const visit&) = delete;
+    ~visit() { --visitors_; }
+
+   private:
+    std::atomic<unsigned>& visitors_;
+  };
+
+  [[nodiscard]] const config& settings() const noexcept { return settings_; }
+  [[nodiscard]] bool simulated() const noexcept { return seed_.has_value(); }
+  [[nodiscard]] std::uint64_t seed() const noexcept { return seed_.value_or(0); }
+  [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
+  [[nodiscard]] blocking_pool& blocking_threads() const noexcept { return *blocking_threads_; }
+  [[nodiscard]] blocking_pool& file_threads() const noexcept { return *file_threads_; }
+  [[nodiscard]] unsigned size() const noexcept { return settings_.cores; }
+  [[nodiscard]] event_loop& loop(unsigned core) const noexcept { return *loops_[core]; }
+  [[nodiscard]] std::vector<counter_values> counters() const;
+  [[nodiscard]] std::uint64_t fibers_submitted() const noexcept { return fibers_submitted_.load(); }
+
+  /// The parent of the fibers that `submit` starts.
+  cancel_node submitted;
+
+  stall_watch stalls;
+
+  /// From the first probe of a core on, and under the probes' mutex.
+  std::shared_ptr<const void> probe_handler;
+
+ private:
+  [[nodiscard]] bool nothing_left() const noexcept;
+
+  alignas(cache_line) config settings_;
+  std::uint64_t id_;  // never reused, unlike an address
+  std::optional<std::uint64_t> seed_;
+  std::unique_ptr<blocking_pool> blocking_threads_;
+  std::unique_ptr<blocking_pool> file_threads_;
+  std::vector<std::unique_ptr<event_loop>> loops_;
+  std::atomic<bool> stopping_{false};
+  std::atomic<bool> finished_{false};
+
+  alignas(cache_line) std::atomic<unsigned> visitors_{0};
+  std::atomic<std::uint64_t> fibers_submitted_{0};
+  std::uint64_t posted_from_outside_ = 0;  // under the mutex of the directory of clusters
+};
+
+/// Whether a fiber can leave a wait on another core than it began on.
+inline bool fibers_move(const config& settings) noexcept {
+  return settings.cores > 1 && (settings.steal != steal_mode::off || settings.chaos);
+}
+
+/// Whether cores may signal one another to enter their rings.
+inline bool uses_pokes(const config& settings) noexcept {
+  return settings.backend == backend::uring && (settings.chaos || settings.steal == steal_mode::on);
+}
+
+}  // namespace weft::detail

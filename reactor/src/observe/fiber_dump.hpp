@@ -1,0 +1,13 @@
+// All of a runtime's fibers, as text.
+#pragma once
+
+#include "reactor/src/loop/cluster.hpp"
+
+#include <string>
+
+namespace weft::detail {
+
+/// From a thread that is not one of the cluster's cores. `now` is by the cluster's clock.
+std::string describe_fibers(cluster& cores, time_point now);
+
+}  // namespace weft::detail

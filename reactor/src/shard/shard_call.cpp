@@ -1,0 +1,180 @@
+#include <weft/reactor/detail/shard_call.hpp>
+
+#include <weft/core/cancellation.hpp>
+#include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/panic.hpp>
+#include <weft/core/detail/pool_allocator.hpp>
+#include <weft/core/detail/wait.hpp>
+#include <weft/core/this_fiber.hpp>
+#include "reactor/src/loop/cluster.hpp"
+
+#include <fmt/core.h>
+
+#include <exception>
+
+namespace weft::detail {
+namespace {
+
+scheduler& calling_core(const char* operation) noexcept {
+  fiber_record& self = running_fiber(operation);
+  self.waits_in = operation;
+  return *self.home;
+}
+
+bool is_inline(const scheduler& here, unsigned core) noexcept {
+  return core == here.settings().core && !here.settings().chaos;
+}
+
+void run_inline(scheduler& here, function_ref<void()> work) noexcept {
+  const scheduler::fiberless shard_context(here);
+  if (here.meter.times_next_call()) {
+    const time_point start = here.host().now();
+    work();
+    here.meter.timed_call(start, here.host().now());
+  } else {
+    work();
+  }
+  here.counters.add(counter::calls_inline);
+}
+
+/// As with an inline call, `work` computes in the caller's floating-point mode, and the caller gets
+/// what it does to that mode.
+void call_by_message(scheduler& here, unsigned core, function_ref<void()> work) {
+  wait waiting(*here.running());
+  event_loop& own = event_loop::of(here);
+  const bool stays = !(waiting.fiber().movable && here.settings().fibers_move);
+  const float_mode mode = float_mode::current();
+  const auto in_callers_mode = [&] {
+    mode.apply();
+    work();
+  };
+  alignas(cache_line) call_message message{
+      .work = mode == here.loop_float_mode ? work : function_ref<void()>(in_callers_mode),
+      .caller = waiting.ticket(),
+      .reply_to = stays ? &own : nullptr,
+      .mode = here.loop_float_mode};
+  own.call(event_loop::of(here.checked_peer(core)), message);
+  waiting.block_regardless();
+  if (message.mode != mode) message.mode.apply();
+}
+
+/// One core's part of `call_on_cores`.
+struct part {
+  void operator()() noexcept {
+    if (mode) mode->apply();
+    try {
+      (*work)(core);
+    } catch (...) {
+      error = std::current_exception();
+    }
+  }
+
+  call_message message{.work = *this, .caller = {}};
+  const function_ref<void(unsigned)>* work = nullptr;
+  unsigned core = 0;
+  std::optional<float_mode> mode;  ///< The caller's, if the loops have another.
+  std::exception_ptr error;
+};
+
+/// False, with nothing sent, if the only part is for this core and has no call ahead of it.
+bool send_in_order(scheduler& here, std::span<part> parts) noexcept {
+  const auto loop_of = [&](const part& each) -> event_loop& {
+    return event_loop::of(here.host().peer(each.core));
+  };
+  for (const part& each : parts) loop_of(each).mail.ordering.lock();
+  const bool by_mail = parts.size() > 1 || !is_inline(here, parts.front().core) ||
+                       !event_loop::of(here).mail.calls.empty();
+  if (by_mail) {
+    for (part& each : parts) loop_of(each).mail.calls.push(each.message);
+  }
+  for (const part& each : parts) loop_of(each).mail.ordering.unlock();
+  for (const part& each : parts) loop_of(each).ring();
+  return by_mail;
+}
+
+}  // namespace
+
+void call_on_core(unsigned core, function_ref<void()> work) {
+  scheduler& here = calling_core("sharded::call()");
+  if (is_inline(here, core)) {
+    run_inline(here, work);
+    here.spend_budget();
+  } else {
+    call_by_message(here, core, work);
+  }
+}
+
+void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)> work) {
+  scheduler& here = calling_core("sharded::call_all(), map_reduce() or call_batch()");
+  if (cores.empty()) return;
+  wait waiting(*here.running());
+  pooled_vector<part> parts(cores.size());
+  std::atomic<std::size_t> unanswered{cores.size()};
+  const float_mode mode = float_mode::current();
+  for (std::size_t index = 0; index < cores.size(); ++index) {
+    part& each = parts[index];
+    each.work = &work;
+    each.core = cores[index];
+    if (mode != here.loop_float_mode) each.mode = mode;
+    each.message.caller = waiting.ticket();
+    each.message.unanswered = &unanswered;
+  }
+  if (send_in_order(here, parts)) {
+    waiting.block_regardless();
+  } else {
+    // Several shards could not all leave their mode to the caller, so none does.
+    parts.front().mode.reset();
+    run_inline(here, parts.front());
+    if (float_mode::current() != mode) mode.apply();
+    here.spend_budget();
+  }
+
+  std::exception_ptr first;
+  for (part& each : parts) {
+    if (each.error && first) report_unobserved("a call to several shards", each.error);
+    if (!first) first = each.error;
+  }
+  if (first) std::rethrow_exception(first);
+}
+
+void on_each_core_regardless(function_ref<bool(unsigned)> wanted,
+                             function_ref<void(unsigned)> work) noexcept {
+  constexpr const char* operation = "destroying a sharded<T>";
+  running_fiber(operation);
+  const shield regardless;
+  fiber_group fibers(fiber_group::kind::inheriting, operation);
+  for (unsigned core = 0; core < core_count();) {
+    try {
+      if (wanted(core)) fibers.spawn(on_core(core), [work, core] { work(core); });
+      ++core;
+    } catch (const std::system_error& shortage) {
+      report(fmt::format("waiting for a stack: {}", shortage.what()));
+      static_cast<void>(sleep_for(std::chrono::seconds(1)));
+    }
+  }
+  fibers.wait_for_members();
+}
+
+std::uint64_t current_cluster_id(const char* operation) noexcept {
+  return cluster::current(operation).id();
+}
+
+std::optional<unsigned> core_within(std::uint64_t cluster_id) noexcept {
+  const scheduler* here = scheduler::current();
+  if (here == nullptr || event_loop::of(*here).owner().id() != cluster_id) return std::nullopt;
+  return here->settings().core;
+}
+
+unsigned pinned_core(const char* operation) noexcept {
+  return scheduler::pinned(operation).settings().core;
+}
+
+void require_shard(unsigned shard) {
+  static_cast<void>(scheduler::required("sharded::call_batch()").checked_peer(shard));
+}
+
+void refuse_missing_shard() noexcept {
+  panic("a shard was used before it was built, after it was destroyed, or from another runtime");
+}
+
+}  // namespace weft::detail

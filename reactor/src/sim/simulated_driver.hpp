@@ -1,0 +1,71 @@
+// The driver of a virtual core. It behaves as a ring with deferred completions does.
+//
+// What a core does between two pauses happens at one instant. Its cost is a debt, which the core
+// pays by pausing at its next poll, switch or `burn`. Most costs are read off the core's counters,
+// so the code that is simulated has no hooks for them.
+#pragma once
+
+#include <weft/core/detail/random.hpp>
+#include <weft/reactor/simulation.hpp>
+#include "reactor/src/loop/cluster.hpp"
+#include "reactor/src/sim/virtual_machine.hpp"
+
+#include <map>
+#include <vector>
+
+namespace weft::detail {
+
+class simulated_driver final : public driver {
+ public:
+  simulated_driver(virtual_machine& machine, cluster& cores, unsigned core,
+                   const simulation_options& options) noexcept;
+
+  time_point now() noexcept override;
+  time_point checkpoint() noexcept override;
+  void pass_time(time_point until) noexcept override;
+
+  [[nodiscard]] bool takes_files() const noexcept override { return false; }
+
+  /// Takes only the polls of `simulated_io`, whose `data` is their time.
+  bool start(io_request& request) noexcept override;
+  void cancel(io_request& request) noexcept override;
+  void poll(fiber_queue& woken) noexcept override;
+  void sleep(time_point until, fiber_queue& woken) noexcept override;
+  void ring() noexcept override;
+  void reap(fiber_queue& woken) noexcept override;
+  [[nodiscard]] bool needs_poke() const noexcept override;
+  poke_outcome poke(function_ref<bool()> still_stuck) noexcept override;
+  void poke_later() noexcept override;
+  void poked() noexcept override;
+
+  [[nodiscard]] duration cpu_time() const noexcept { return cpu_time_; }
+
+ private:
+  void charge_for_work() noexcept;
+  void charge_sender() noexcept;
+  void occupy_until(time_point until) noexcept;
+  void enter() noexcept;
+  [[nodiscard]] time_point next_completion() const noexcept;
+
+  virtual_machine& machine_;
+  cluster& cores_;
+  unsigned core_;
+  const simulation_options& options_;
+  random_source random_;
+
+  duration debt_{};
+  duration cpu_time_{};
+  duration charged_{};           // for the counters so far
+  std::uint64_t progress_ = 0;   // their sum
+  bool worked_ = false;          // since the last poll
+  unsigned clock_readings_ = 0;  // since the last pause
+  bool asleep_ = false;
+  bool rung_ = false;
+  time_point poke_arrives_ = never;
+
+  std::vector<io_request*> unsubmitted_;
+  std::multimap<time_point, io_request*> in_kernel_;
+  std::vector<io_request*> visible_;
+};
+
+}  // namespace weft::detail

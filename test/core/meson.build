@@ -1,0 +1,17 @@
+test_sources += files(
+  'cancel/cancellation_test.cpp',
+  'fiber/context_test.cpp',
+  'fiber/many_fibers_test.cpp',
+  'fiber/scheduling_test.cpp',
+  'fiber/spawn_test.cpp',
+  'fiber/structure_test.cpp',
+  'fiber/this_fiber_test.cpp',
+  'fiber/wait_test.cpp',
+  'memory/stack_test.cpp',
+  'observe/log_test.cpp',
+  'sync/channel_test.cpp',
+  'sync/locks_test.cpp',
+  'sync/once_test.cpp',
+  'time/timer_wheel_test.cpp',
+  'time/timers_test.cpp',
+)

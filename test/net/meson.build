@@ -1,0 +1,10 @@
+test_sources += files(
+  'connection_test.cpp',
+  'faults_test.cpp',
+  'http/http_test.cpp',
+  'http/pipelining_test.cpp',
+  'resolve_test.cpp',
+  'serve_test.cpp',
+  'socket_kinds_test.cpp',
+  'socket_test.cpp',
+)
