@@ -12,6 +12,7 @@ sources += files(
   'src/io/uring/poke_sender.cpp',
   'src/io/uring/ring_setup.cpp',
   'src/io/uring/uring_driver.cpp',
+  'src/loop/call_exchange.cpp',
   'src/loop/cluster.cpp',
   'src/loop/event_loop.cpp',
   'src/observe/core_probe.cpp',

@@ -1,7 +1,7 @@
 #include "net/src/binding.hpp"
 
-#include <weft/core/detail/scheduler.hpp>
 #include <weft/core/this_fiber.hpp>
+#include "core/src/fiber/scheduler.hpp"
 #include "core/src/support/errno_keeper.hpp"
 
 #include <sys/stat.h>

@@ -4,6 +4,7 @@
 #include <weft/core/detail/require.hpp>
 #include <weft/core/detail/wait.hpp>
 #include <weft/net/buffered_writer.hpp>
+#include "core/src/fiber/scheduler.hpp"
 #include "net/src/interruption.hpp"
 
 #include <algorithm>
@@ -135,7 +136,7 @@ result<void> buffered_reader::receive(bool idle) {
   last_filled_up_ = *count == room.size();
   // On epoll, a client that always has its next request ready would never make this fiber wait.
   if (idle) between_requests();
-  output_held_since_ = weft::detail::scheduler::current()->meter.clock();
+  output_held_since_ = weft::detail::scheduler::current()->meter().clock();
   return {};
 }
 

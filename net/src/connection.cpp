@@ -5,6 +5,7 @@
 #include <weft/core/detail/wait.hpp>
 #include <weft/core/spawn.hpp>
 #include <weft/core/this_fiber.hpp>
+#include "core/src/fiber/scheduler.hpp"
 
 #include <linux/sockios.h>
 #include <poll.h>
@@ -15,7 +16,7 @@ namespace weft::net {
 namespace {
 
 constexpr duration longest_last_flush = std::chrono::seconds(30);
-constexpr duration longest_linger = std::chrono::seconds(1);
+constexpr duration longest_wait_for_peer = std::chrono::seconds(1);
 
 bool has_queued(const socket& peer, unsigned long queue) noexcept {
   int bytes = 0;
@@ -25,11 +26,11 @@ bool has_queued(const socket& peer, unsigned long queue) noexcept {
 /// Input that meets a closed socket is answered with a reset, which destroys output that is still
 /// on its way. So this waits for a peer that is sending to finish, and for any other to
 /// acknowledge.
-void settle(socket& peer, bool peer_is_sending) noexcept {
+void await_peer(socket& peer, bool peer_is_sending) noexcept {
   peer_is_sending = peer_is_sending || has_queued(peer, SIOCINQ);
   const auto must_wait = [&] { return peer_is_sending || has_queued(peer, SIOCOUTQ); };
   if (!must_wait() || !peer.shutdown_write()) return;
-  with_timeout(longest_linger, [&] {
+  with_timeout(longest_wait_for_peer, [&] {
     std::array<char, 2048> discarded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     while (must_wait() && check_cancelled()) {
       // An acknowledgement is no event, so it is looked for now and then.
@@ -48,11 +49,11 @@ void block_briefly(const socket& peer, short event) noexcept {
   ::poll(&wanted, 1, milliseconds);
 }
 
-/// `settle`, where there is no fiber to suspend.
-void settle_on_plain_thread(socket& peer) noexcept {
+/// `await_peer`, where there is no fiber to suspend.
+void await_peer_on_plain_thread(socket& peer) noexcept {
   if (!peer.shutdown_write()) return;
   std::array<char, 2048> discarded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  const time_point give_up = deadline_after(longest_linger);
+  const time_point give_up = deadline_after(longest_wait_for_peer);
   while ((has_queued(peer, SIOCINQ) || has_queued(peer, SIOCOUTQ)) && now() < give_up) {
     block_briefly(peer, POLLIN);
     const ssize_t count =
@@ -85,14 +86,14 @@ connection::halves connection::split() noexcept {
 result<void> connection::close() noexcept {
   if (!held.is_open()) return {};
   if (!weft::detail::in_fiber()) return close_without_fiber();
-  const result<void> flushed =
-      with_timeout(gave_up_ ? longest_linger : longest_last_flush, [this] { return flush(); });
+  const result<void> flushed = with_timeout(gave_up_ ? longest_wait_for_peer : longest_last_flush,
+                                            [this] { return flush(); });
   if (!flushed) {
     held.reset();
     return flushed;
   }
   // A drain looks like the end of the stream, though the peer may still send.
-  if (!ended_ || draining()) settle(held, !buffered().empty());
+  if (!ended_ || draining()) await_peer(held, !buffered().empty());
   held.close();
   return {};
 }
@@ -104,7 +105,7 @@ result<void> connection::close_without_fiber() noexcept {
     return close_in_another_fiber();
   }
   // A plain thread may block.
-  const time_point give_up = deadline_after(gave_up_ ? longest_linger : longest_last_flush);
+  const time_point give_up = deadline_after(gave_up_ ? longest_wait_for_peer : longest_last_flush);
   while (!write_error() && unsent() > 0 && now() < give_up) {
     block_briefly(held, POLLOUT);
     send_what_fits();
@@ -113,7 +114,7 @@ result<void> connection::close_without_fiber() noexcept {
     held.reset();
     return write_error() ? write_error() : make_error_code(std::errc::timed_out);
   }
-  if (has_work && !ended_) settle_on_plain_thread(held);
+  if (has_work && !ended_) await_peer_on_plain_thread(held);
   held.close();
   return {};
 }

@@ -2,9 +2,9 @@
 // `found` before it sets `done`, and callers read it after.
 #include "net/src/lookup_threads.hpp"
 
-#include <weft/core/detail/scheduler.hpp>
 #include <weft/core/event.hpp>
 #include <weft/reactor/blocking.hpp>
+#include "core/src/fiber/scheduler.hpp"
 #include "reactor/src/runtime/thread.hpp"
 
 #include <netdb.h>

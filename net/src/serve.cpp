@@ -5,10 +5,10 @@
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/require.hpp>
-#include <weft/core/detail/scheduler.hpp>
 #include <weft/core/semaphore.hpp>
 #include <weft/core/spawn.hpp>
 #include <weft/core/this_fiber.hpp>
+#include "core/src/fiber/scheduler.hpp"
 
 #include <fmt/core.h>
 
@@ -43,10 +43,10 @@ class server {
         places_(options.most_connections) {}
 
   void accept_from(listener& source) {
-    std::unique_ptr<visitor> next;  // kept through a shortage, so that no client is dropped
+    std::unique_ptr<arrival> next;  // kept through a shortage, so that no client is dropped
     while (check_cancelled()) {
       try {
-        if (!next) next = std::make_unique<visitor>();
+        if (!next) next = std::make_unique<arrival>();
         if (!next->client.is_open()) accept(source, *next);
         admit(next);
       } catch (const std::system_error& failure) {
@@ -73,7 +73,7 @@ class server {
   };
 
   /// What a connection holds from its accept to its end.
-  struct visitor : weft::detail::pooled {
+  struct arrival : weft::detail::pooled {
     semaphore::permit place;
     unsigned core = 0;
     std::unique_ptr<std::atomic<std::size_t>, count_down> counted;
@@ -95,7 +95,7 @@ class server {
     return best;
   }
 
-  void accept(listener& source, visitor& next) {
+  void accept(listener& source, arrival& next) {
     next.place.release();
     next.place = places_.acquire().value();
     next.client = source.accept().value();
@@ -105,20 +105,20 @@ class server {
   }
 
   /// Empties `next` only if its fiber starts.
-  void admit(std::unique_ptr<visitor>& next) {
+  void admit(std::unique_ptr<arrival>& next) {
     const spawn_options where{.mobility = options_.mobility,
                               .core = next->core,
                               .stack_size = options_.stack_size,
                               .name = "connection"};
     handlers_.spawn(where, [this, admitted = next.get()] {
-      const std::unique_ptr<visitor> own(admitted);
+      const std::unique_ptr<arrival> own(admitted);
       handle(std::move(own->client));
     });
     std::ignore = next.release();  // the fiber owns it now
   }
 
   void handle(socket client) noexcept {
-    scheduler::current()->counters.add(counter::connections_accepted);
+    scheduler::current()->counters().add(counter::connections_accepted);
     {
       connection peer(std::move(client), detail::accepted_tag{});
       try {
@@ -127,7 +127,7 @@ class server {
         weft::detail::report_unobserved("a connection's handler", std::current_exception());
       }
     }
-    scheduler::current()->counters.add(counter::connections_closed);
+    scheduler::current()->counters().add(counter::connections_closed);
   }
 
   /// Accepting again at once would spin, since the connection stays in the backlog.

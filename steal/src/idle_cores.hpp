@@ -48,13 +48,13 @@ class alignas(cache_line) idle_cores {
   /// Wakes a sleeper, unless one is waking already.
   void summon() noexcept {
     if (!anyone_asleep() || summoned_.load() || summoned_.exchange(true)) return;
-    if (!ring_one()) summoned_.store(false);
+    if (!wake_one()) summoned_.store(false);
   }
 
   /// False if no core was asleep.
-  bool ring_one() noexcept {
+  bool wake_one() noexcept {
     for (unsigned core = 0; core < cores_.size(); ++core) {
-      if (cores_.loop(core).ring()) return true;
+      if (cores_.loop(core).wake()) return true;
     }
     return false;
   }

@@ -11,23 +11,23 @@ bool adopt(scheduler& thief, fiber_queue fibers, counter kind) noexcept {
   while (fiber_record* fiber = fibers.pop_front()) {
     if (fiber->movable) {
       fiber->home = &thief;
-      thief.counters.add(kind);
+      thief.counters().add(kind);
       any = true;
     }
-    scheduler::make_ready(*fiber);
+    make_ready(*fiber);
   }
   return any;
 }
 
 fiber_queue ready_fibers(event_loop& victim) noexcept {
-  fiber_queue fibers = victim.mail.movable_fibers.take_all();
-  if (fiber_record* next = victim.fibers.ready.steal_slot()) fibers.push_front(*next);
+  fiber_queue fibers = victim.mail().movable_fibers.take_all();
+  if (fiber_record* next = victim.fibers().ready().steal_slot()) fibers.push_front(*next);
   return fibers;
 }
 
 fiber_queue due_timers(event_loop& victim, time_point now) noexcept {
   fiber_queue fibers;
-  victim.fibers.mobile_timeouts.fire_due(now, fibers);
+  victim.fibers().timers().mobile().fire_due(now, fibers);
   return fibers;
 }
 
@@ -40,7 +40,7 @@ fiber_queue completions(driver& io) noexcept {
 }  // namespace
 
 rescue_outcome rescue(event_loop& thief, event_loop& victim, time_point now) noexcept {
-  scheduler& here = thief.fibers;
+  scheduler& here = thief.fibers();
   rescue_outcome outcome;
   outcome.took_fibers |= adopt(here, ready_fibers(victim), counter::rescued_ready);
   outcome.took_fibers |= adopt(here, due_timers(victim, now), counter::rescued_timers);
@@ -50,7 +50,7 @@ rescue_outcome rescue(event_loop& thief, event_loop& victim, time_point now) noe
   outcome.took_fibers |= adopt(here, completions(io), counter::rescued_completions);
   if (!io.has_movable_waiters() || !io.needs_poke()) return outcome;
   const poke_outcome poke = victim.poke(now);
-  if (poke != poke_outcome::not_sent) here.counters.add(counter::pokes);
+  if (poke != poke_outcome::not_sent) here.counters().add(counter::pokes);
   outcome.poked = poke == poke_outcome::sent;
   return outcome;
 }

@@ -14,7 +14,7 @@ namespace weft::detail {
 class alignas(cache_line) shared_queue {
  public:
   /// Sequentially consistent, like the change in `push`: this queue takes the place of an inbox in
-  /// mailbox.hpp's sleep protocol.
+  /// sleep_flag.hpp's sleep protocol.
   [[nodiscard]] std::size_t size() const noexcept { return size_.load(); }
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 

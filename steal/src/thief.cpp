@@ -31,7 +31,7 @@ struct gang {
         rescues(members.settings().steal == steal_mode::on) {}
 
   [[nodiscard]] std::size_t slot_count(unsigned core) const noexcept {
-    return cores.loop(core).fibers.ready.slot_taken() ? 1 : 0;
+    return cores.loop(core).fibers().ready().slot_taken() ? 1 : 0;
   }
 
   [[nodiscard]] bool any_backlog() const noexcept {
@@ -89,7 +89,7 @@ class alignas(cache_line) thief final : public balancer {
     if (std::exchange(busy_, false)) gang_->lookout.becomes_idle(core_, now);
     start_searching();
     const unsigned cores = gang_->cores.size();
-    const unsigned first = loop_.fibers.random.below(cores);
+    const unsigned first = loop_.fibers().random().below(cores);
     for (unsigned step = 0; step < cores; ++step) {
       const unsigned victim = (first + step) % cores;
       if (victim != core_ && (steal_from(victim) || rescue_from(victim, now))) return true;
@@ -113,7 +113,7 @@ class alignas(cache_line) thief final : public balancer {
   void inject(fiber_record& fiber) noexcept override {
     fiber.since = loop_.now();
     gang_->homeless.push(fiber);
-    gang_->idle.ring_one();
+    gang_->idle.wake_one();
   }
 
  private:
@@ -137,9 +137,9 @@ class alignas(cache_line) thief final : public balancer {
     const auto loot = gang_->queues[victim].take_half(batch_);
     if (loot.empty()) return false;
     // The first goes in the slot, or thieves could pass it round for ever without running it.
-    loop_.fibers.ready.push_next(*loot.front());
+    loop_.fibers().ready().push_next(*loot.front());
     for (fiber_record* fiber : loot.subspan(1)) queue_.push(*fiber);
-    loop_.fibers.counters.add(counter::steals, loot.size());
+    loop_.fibers().counters().add(counter::steals, loot.size());
     if (stop_searching() && loot.size() + gang_->queues[victim].size() >= backlog) {
       gang_->idle.summon();
     }

@@ -7,7 +7,7 @@ namespace {
 
 /// The watch goes on for this long after a core runs out of work, so that a core which gets
 /// requests at a steady rate does not have to wake a watcher for each of them.
-constexpr duration linger = std::chrono::milliseconds(2);
+constexpr duration watch_after_work = std::chrono::milliseconds(2);
 
 /// A core that has been stuck for long is looked at after this fraction of that time: one more
 /// short wait then matters little.
@@ -25,7 +25,7 @@ bool watch::others_active(unsigned core, time_point now) const noexcept {
   return std::ranges::any_of(pulses_, [&](const pulse& other) {
     return &other != &pulses_[core] &&
            (other.busy_since.load() != never ||
-            other.idle_since.load(std::memory_order_relaxed) > now - linger);
+            other.idle_since.load(std::memory_order_relaxed) > now - watch_after_work);
   });
 }
 

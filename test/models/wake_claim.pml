@@ -74,7 +74,7 @@ inline park_transition(ticket) {
   }
 }
 
-/* scheduler::park, with the next context's `settle`. */
+/* park, with the next context's `finish_switch`. */
 inline park(ticket) {
 #ifdef WITHOUT_SWITCHING_OUT_FIRST
   park_transition(ticket);

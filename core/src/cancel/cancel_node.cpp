@@ -1,7 +1,7 @@
 #include <weft/core/detail/cancel_node.hpp>
 
 #include <weft/core/detail/fiber_record.hpp>
-#include <weft/core/detail/scheduler.hpp>
+#include "core/src/fiber/scheduler.hpp"
 
 #include <mutex>
 
@@ -58,7 +58,7 @@ void cancel_node::raise(stop_level level) noexcept {
   walk([&](cancel_node& node) {
     return (&node == this || !node.shielded_) && node.mark(level, interrupted);
   });
-  scheduler::make_ready(interrupted);
+  make_ready(interrupted);
 }
 
 void cancel_node::for_each_fiber(function_ref<void(fiber_record&)> visit) noexcept {

@@ -1,6 +1,7 @@
 #include <weft/core/cancellation.hpp>
 
 #include <weft/core/detail/wait.hpp>
+#include "core/src/fiber/scheduler.hpp"
 
 #include <algorithm>
 

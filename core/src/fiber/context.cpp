@@ -1,4 +1,4 @@
-#include <weft/core/detail/context.hpp>
+#include "core/src/fiber/context.hpp"
 
 #include <weft/core/detail/float_mode.hpp>
 #include "core/src/fiber/float_flags.hpp"
@@ -120,8 +120,9 @@ struct context_arrival {
     fcontext::jump_fcontext(target, &last);
   }
 
-  /// On the visited stack. Returns when the context is resumed, or visited again.
-  [[gnu::cold, gnu::noinline]] static context_switcher& receive(context_switcher& visitor) noexcept;
+  /// On the inspected stack. Returns when the context is resumed, or inspected again.
+  [[gnu::cold, gnu::noinline]] static context_switcher& receive(
+      context_switcher& inspector) noexcept;
 };
 
 void context_switcher::check_thread() {
@@ -167,9 +168,9 @@ void context_switcher::prepare(context& fresh) noexcept {
   return context_arrival::complete(transfer, fake_stack, own);
 }
 
-context_switcher& context_arrival::receive(context_switcher& visitor) noexcept {
-  (*std::exchange(visitor.look_, nullptr))();
-  return visitor.jump_once(*visitor.visited_, *visitor.leaving_);
+context_switcher& context_arrival::receive(context_switcher& inspector) noexcept {
+  (*std::exchange(inspector.look_, nullptr))();
+  return inspector.jump_once(*inspector.inspected_, *inspector.leaving_);
 }
 
 context_switcher& context_switcher::jump(context& from, context& to) noexcept {
@@ -180,19 +181,19 @@ context_switcher& context_switcher::jump(context& from, context& to) noexcept {
   return *arrived;
 }
 
-void context_switcher::visit(context& suspended, function_ref<void()> look) noexcept {
+void context_switcher::run_on_top(context& suspended, function_ref<void()> look) noexcept {
 #if defined(WEFT_ASAN) || defined(WEFT_TSAN)
   constexpr std::ptrdiff_t room_needed = 32 << 10;
 #else
   constexpr std::ptrdiff_t room_needed = 8 << 10;
 #endif
   if (static_cast<char*>(suspended.resume_point) - suspended.bottom < room_needed) return;
-  context_switcher visitor(nullptr);
+  context_switcher inspector(nullptr);
   context own;
-  visitor.adopt_thread(own);
-  visitor.look_ = &look;
-  visitor.visited_ = &suspended;
-  visitor.jump_once(own, suspended);
+  inspector.adopt_thread(own);
+  inspector.look_ = &look;
+  inspector.inspected_ = &suspended;
+  inspector.jump_once(own, suspended);
 }
 
 void context_switcher::retire(context& finished) noexcept {

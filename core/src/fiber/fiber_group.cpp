@@ -1,8 +1,8 @@
 #include <weft/core/detail/fiber_group.hpp>
 
 #include <weft/core/detail/panic.hpp>
-#include <weft/core/detail/scheduler.hpp>
 #include <weft/core/detail/wait.hpp>
+#include "core/src/fiber/scheduler.hpp"
 
 #include <algorithm>
 
@@ -66,7 +66,7 @@ void fiber_group::leave(fiber_record& member) noexcept {
       error && !excuses(error)) {
     fail(std::move(error), member.label());
   }
-  if (pending_.fetch_sub(1, std::memory_order_acq_rel) == 1) scheduler::hand_over(owner_);
+  if (pending_.fetch_sub(1, std::memory_order_acq_rel) == 1) hand_over(owner_);
 }
 
 bool fiber_group::wait_for_members(time_point cancel_at) noexcept {

@@ -2,7 +2,7 @@
 
 #include <weft/core/detail/fiber_group.hpp>
 #include <weft/core/detail/panic.hpp>
-#include <weft/core/detail/scheduler.hpp>
+#include "core/src/fiber/scheduler.hpp"
 #include "core/src/observe/diagnostic_line.hpp"
 
 #include <fmt/core.h>
@@ -13,7 +13,7 @@ bool ticket::wake() const noexcept {
   // The ticket may be on the waiter's stack, which is gone as soon as the claim is won.
   fiber_record& waiter = *fiber;
   const claim_result claim = waiter.state.claim(generation);
-  if (claim == claim_result::won_parked) scheduler::make_ready(waiter);
+  if (claim == claim_result::won_parked) make_ready(waiter);
   return claim != claim_result::lost;
 }
 
@@ -40,7 +40,7 @@ void fiber_record::run_to_end() noexcept {
   const auto [joined, last_reference] = state.finish();
   if (joined) {
     // The joiner cannot leave its wait, and its reference keeps the record until this wake.
-    scheduler::hand_over({joiner, joiner->state.generation()});
+    hand_over({joiner, joiner->state.generation()});
   } else if (last_reference) {
     delete this;
   }

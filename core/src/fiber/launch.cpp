@@ -1,8 +1,8 @@
 #include <weft/core/detail/launch.hpp>
 
 #include <weft/core/detail/panic.hpp>
-#include <weft/core/detail/scheduler.hpp>
 #include <weft/core/detail/wait.hpp>
+#include "core/src/fiber/scheduler.hpp"
 #include "core/src/memory/stack_depot.hpp"
 
 #include <fmt/core.h>
@@ -25,7 +25,7 @@ bool starts_mobile(const spawn_options& options, const fiber_record* parent) noe
 /// Returns the size class of the stack that the fiber needs.
 unsigned apply(const spawn_options& options, fiber_record& fiber, scheduler& base,
                const fiber_record* parent) {
-  const scheduler_settings& settings = base.settings();
+  const core_settings& settings = base.settings();
   fiber.declared_mobile = starts_mobile(options, parent);
   fiber.movable = fiber.declared_mobile;
   fiber.home = options.core ? &base.checked_peer(*options.core) : &base;
@@ -36,9 +36,9 @@ unsigned apply(const spawn_options& options, fiber_record& fiber, scheduler& bas
 }  // namespace
 
 void prepare(fiber_record& fiber, const spawn_options& options, scheduler& here) {
-  fiber.memory = &here.stacks.reserve(apply(options, fiber, here, here.running()));
+  fiber.memory = &here.memory().stacks().reserve(apply(options, fiber, here, here.running()));
   fiber.memory->first_mode = float_mode::current();
-  here.counters.add(counter::fibers_spawned);
+  here.counters().add(counter::fibers_spawned);
 }
 
 void prepare_from_outside(fiber_record& fiber, const spawn_options& options, scheduler& base) {
@@ -49,7 +49,7 @@ void prepare_from_outside(fiber_record& fiber, const spawn_options& options, sch
 void start(new_fiber fiber, cancel_node& parent, unsigned extra_references) noexcept {
   fiber->state.set_references(1 + extra_references);
   fiber->node.attach_to(parent);
-  scheduler::make_ready(*fiber.release());
+  make_ready(*fiber.release());
 }
 
 time_point launch_child(new_fiber fiber, const spawn_options& options) {
@@ -59,14 +59,14 @@ time_point launch_child(new_fiber fiber, const spawn_options& options) {
   const time_point deadline = parent != nullptr ? parent->deadline : never;
   fiber->deadline = deadline;
   fiber->node.remember();
-  start(std::move(fiber), parent != nullptr ? *parent->obeys : here.detached, 1);
+  start(std::move(fiber), parent != nullptr ? *parent->obeys : here.cancel_root(), 1);
   return deadline;
 }
 
 void launch_detached(new_fiber fiber, const spawn_options& options) {
   scheduler& here = scheduler::required("spawn_detached()");
   prepare(*fiber, options, here);
-  start(std::move(fiber), here.detached);
+  start(std::move(fiber), here.cancel_root());
 }
 
 void await_finish(fiber_record& fiber, time_point inherited) noexcept {

@@ -1,8 +1,34 @@
 #include <weft/core/detail/require.hpp>
 
+#include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/wait.hpp>
+#include "core/src/fiber/scheduler.hpp"
+
+#include <fmt/core.h>
 
 namespace weft::detail {
+
+void refuse_on_plain_thread(const char* operation) noexcept {
+  panic(fmt::format(
+      "{} was used on a thread that is not one of weft's cores: move it into a fiber, such as the "
+      "function given to weft::run() or runtime::submit()",
+      operation));
+}
+
+void refuse_mobile(const char* operation, const fiber_record& self) noexcept {
+  panic(fmt::format(
+      "{} is for pinned fibers, but {} is mobile and may change cores at any suspension: use "
+      "sharded::call(), or spawn the fiber with weft::on_core()",
+      operation, self.label()));
+}
+
+void refuse_in_shard_context(const char* operation) noexcept {
+  panic(fmt::format(
+      "{} needs a fiber, but this code runs in shard context, which cannot suspend (inside a "
+      "call(), a local_timer's callback or a foreign_ptr's deletion): do it before "
+      "or after that, spawn a fiber for it, or use call_in_fiber()",
+      operation));
+}
 
 bool in_fiber() noexcept {
   const scheduler* here = scheduler::current();

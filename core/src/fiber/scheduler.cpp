@@ -1,14 +1,11 @@
-#include <weft/core/detail/scheduler.hpp>
-
-#include <weft/core/detail/panic.hpp>
+#include "core/src/fiber/scheduler.hpp"
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <ctime>
 #include <stdexcept>
+#include <utility>
 
-[[gnu::used]] __thread weft::detail::scheduler* weft_thread_scheduler = nullptr;
+[[gnu::used]] __thread weft::detail::core_base* weft_thread_core = nullptr;
 
 namespace weft::detail {
 namespace {
@@ -17,47 +14,24 @@ using namespace std::chrono_literals;
 
 constexpr duration brief_run = 8us;
 
-constexpr duration trim_period = 1s;
-constexpr duration pause_while_giving_back = 200us;
-
 activity activity_of(const fiber_record& fiber) noexcept {
   return fiber.declared_mobile ? activity::mobile : activity::pinned;
 }
 
 }  // namespace
 
-scheduler::scheduler(detail::host& host, const scheduler_settings& settings) noexcept
+scheduler::scheduler(detail::host& host, const core_settings& settings) noexcept
     : context_switcher(fiber_main),
-      random(settings.seed * settings.core_count + settings.core),
-      host_(host),
-      settings_(settings),
+      core_parts(*this, host, settings),
       switch_pacer_(settings.simulated),
-      overrun_pacer_(settings.simulated),
-      mobile_timeouts(settings.fibers_move) {
-  trim_timer_.expire = trim;
-  trim_timer_.target = this;
-}
-
-void scheduler::refuse_on_plain_thread(const char* operation) noexcept {
-  panic(fmt::format(
-      "{} was used on a thread that is not one of weft's cores: move it into a fiber, such as the "
-      "function given to weft::run() or runtime::submit()",
-      operation));
-}
-
-void scheduler::refuse_mobile(const char* operation, const fiber_record& self) noexcept {
-  panic(fmt::format(
-      "{} is for pinned fibers, but {} is mobile and may change cores at any suspension: use "
-      "sharded::call(), or spawn the fiber with weft::on_core()",
-      operation, self.label()));
-}
+      overrun_pacer_(settings.simulated) {}
 
 scheduler& scheduler::checked_peer(unsigned core) const {
-  if (core >= settings_.core_count) {
+  if (core >= settings().core_count) {
     throw std::out_of_range(fmt::format("there is no core or shard {}: they are 0 to {}", core,
-                                        settings_.core_count - 1));
+                                        settings().core_count - 1));
   }
-  return host_.peer(core);
+  return host().peer(core);
 }
 
 const fiber_record* scheduler::fiber_guarded_by(const void* address) const noexcept {
@@ -75,94 +49,106 @@ const fiber_record* scheduler::fiber_guarded_by(const void* address) const noexc
 void scheduler::enter_thread() noexcept {
   adopt_thread(loop_);
   make_current(this);
-  meter.advance(host_.now());
+  meter().advance(host().now());
 }
 
 [[gnu::noinline]] void scheduler::make_current(scheduler* next) noexcept {
-  weft_thread_scheduler = next;
+  weft_thread_core = next;
   asm volatile("" : : : "memory");  // the compiler does not see that `current` reads it
 }
 
 void scheduler::admit(fiber_queue& arrived, time_point last_turn) noexcept {
-  const time_point now = meter.clock();
+  const time_point now = meter().clock();
   const time_point halfway = last_turn + (now - last_turn) / 2;
   while (fiber_record* fiber = arrived.pop_front()) {
     // What a fiber began in that turn went to the kernel only now, so it has not been kept waiting.
     fiber->since = fiber->since.get() >= last_turn ? now : halfway;
     if (fiber->home == this) {
-      ready.push_back(*fiber);
+      ready_.push_back(*fiber);
     } else {
       make_ready(*fiber);
     }
   }
 }
 
-void scheduler::make_ready(fiber_queue& fibers) noexcept {
+[[gnu::always_inline]] inline void scheduler::enqueue(fiber_record& fiber) noexcept {
+  fiber.since = meter().clock();
+  if (running_ != nullptr && settings().lifo_slot) {
+    ready_.push_next(fiber);
+  } else {
+    ready_.push_back(fiber);
+  }
+}
+
+void make_ready(fiber_record& fiber) noexcept {
+  if (scheduler* home = fiber.home; home == scheduler::current()) {
+    home->enqueue(fiber);
+  } else {
+    home->host().deliver(fiber);
+  }
+}
+
+void make_ready(fiber_queue& fibers) noexcept {
   while (fiber_record* fiber = fibers.pop_front()) make_ready(*fiber);
 }
 
-bool scheduler::has_passed(time_point deadline) const noexcept {
-  constexpr duration coarse_lag = 1s;  // a hundred of the longest ticks that a kernel has
-  if (timespec coarse{};
-      !settings_.simulated && ::clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse) == 0 &&
-      time_point(std::chrono::seconds(coarse.tv_sec + 1) + coarse_lag) < deadline) {
-    return false;
+void hand_over(const ticket& waiter) noexcept {
+  scheduler* here = scheduler::current();
+  if (here == nullptr || here->parking_late_ != waiter.fiber) {
+    waiter.wake();
+    return;
   }
-  return host_.now() >= deadline;
+  fiber_record& fiber = *waiter.fiber;
+  here->parking_late_ = nullptr;
+  fiber.handed_over = true;
+  here->enqueue(fiber);
 }
 
 void scheduler::begin_turn(time_point now) noexcept {
   fiber_queue woken;
-  mobile_timeouts.fire_due(now, woken);
+  timers().mobile().fire_due(now, woken);
   make_ready(woken);
   // A local timer's callback may run for long, and a thief can only take a fiber that is queued.
   if (deferred_ != nullptr && deferred_->movable) requeue(*std::exchange(deferred_, nullptr));
-  while (timer_node* due = local_timeouts.pop_due(now)) {
-    const auto& timer = *static_cast<callback_timer*>(due);
-    timer.expire(timer.target);
-  }
+  timers().fire_local(now);
   if (deferred_ != nullptr) requeue(*std::exchange(deferred_, nullptr));
-}
-
-time_point scheduler::next_timer() const noexcept {
-  return std::min(local_timeouts.next_due(), mobile_timeouts.next_due());
 }
 
 // A switch is one function, with everything that is rare kept out of line.
 
 [[gnu::always_inline]] inline void scheduler::requeue(fiber_record& fiber) noexcept {
   if (fiber.home == this) {
-    fiber.since = meter.clock();
-    ready.push_back(fiber);
+    fiber.since = meter().clock();
+    ready_.push_back(fiber);
   } else {
-    fiber.home->host_.deliver(fiber);
+    fiber.home->host().deliver(fiber);
   }
 }
 
 [[gnu::noinline]] bool scheduler::has_time_for_another() noexcept {
   const bool started_io = std::exchange(io_started_, false);
-  const time_point last_reading = meter.clock();
-  return !ready.empty() && !slice_is_over() &&
-         !(started_io && meter.clock() - last_reading > brief_run);
+  const time_point last_reading = meter().clock();
+  return !ready_.empty() && !slice_is_over() &&
+         !(started_io && meter().clock() - last_reading > brief_run);
 }
 
 [[gnu::always_inline]] inline bool scheduler::may_run_another() noexcept {
   return !switch_pacer_.is_due() || has_time_for_another();
 }
 
-[[gnu::noinline]] void scheduler::park_lingering() noexcept {
-  fiber_record& fiber = *lingering_;
-  lingering_ = nullptr;
-  if (!fiber.state.park(lingering_generation_)) enqueue(fiber);
+[[gnu::noinline]] void scheduler::park_late_fiber() noexcept {
+  fiber_record& fiber = *parking_late_;
+  parking_late_ = nullptr;
+  if (!fiber.state.park(late_generation_)) enqueue(fiber);
 }
 
 [[gnu::always_inline]] inline fiber_record* scheduler::take_next() noexcept {
-  if (fiber_record* latest = ready.pop_slot()) return latest;
-  fiber_record* const fiber = ready.pop_queued();
+  if (fiber_record* latest = ready_.pop_slot()) return latest;
+  fiber_record* const fiber = ready_.pop_queued();
   if (fiber == nullptr) return nullptr;
-  if (const duration delay = meter.clock() - fiber->since.get();
+  if (const duration delay = meter().clock() - fiber->since.get();
       delay > work_meter::delay_bounds[0]) [[unlikely]] {
-    meter.note_delay(delay, fiber->movable);
+    meter().note_delay(delay, fiber->movable);
   }
   return fiber;
 }
@@ -170,7 +156,7 @@ time_point scheduler::next_timer() const noexcept {
 [[gnu::noinline]] void scheduler::start_stack(fiber_record& fiber) noexcept {
   fiber.started = true;
   const float_mode mode = fiber.memory->first_mode;
-  fiber.memory = &stacks.bind(*fiber.memory);
+  fiber.memory = &memory().stacks().bind(*fiber.memory);
   fiber.memory->first_mode = mode;
   context_switcher::prepare(*fiber.memory);
 }
@@ -183,10 +169,10 @@ time_point scheduler::next_timer() const noexcept {
   }
   fiber->home = this;
   budget_left_ = budget;
-  counters.add(counter::switches);
-  if (activity_of(*fiber) != meter.doing()) [[unlikely]] {
-    meter.advance(host_.now());
-    meter.turn_to(activity_of(*fiber));
+  counters().add(counter::switches);
+  if (activity_of(*fiber) != meter().doing()) [[unlikely]] {
+    meter().advance(host().now());
+    meter().turn_to(activity_of(*fiber));
   }
   if (!fiber->started) start_stack(*fiber);
   running_ = fiber;
@@ -195,16 +181,16 @@ time_point scheduler::next_timer() const noexcept {
 
 [[gnu::noinline]] void scheduler::retire_stack() noexcept {
   retire(*finished_stack_);
-  if (stacks.release(*finished_stack_)) trim_later();
-  counters.add(counter::fibers_finished);
+  if (memory().stacks().release(*finished_stack_)) memory().trim_later();
+  counters().add(counter::fibers_finished);
 }
 
-[[gnu::always_inline]] inline void scheduler::settle() noexcept {
+[[gnu::always_inline]] inline void scheduler::finish_switch() noexcept {
   const departure how = std::exchange(departure_, departure::none);
   if (how == departure::park) {
-    if (running_ != nullptr && !(departed_->movable && settings_.fibers_move)) {
-      lingering_ = departed_;
-      lingering_generation_ = departed_generation_;
+    if (running_ != nullptr && !(departed_->movable && settings().fibers_move)) {
+      parking_late_ = departed_;
+      late_generation_ = departed_generation_;
     } else if (!departed_->state.park(departed_generation_)) {
       requeue(*departed_);
     }
@@ -218,17 +204,17 @@ time_point scheduler::next_timer() const noexcept {
 }
 
 [[gnu::always_inline]] inline void scheduler::switch_away(departure how) noexcept {
-  if (lingering_ != nullptr) park_lingering();
+  if (parking_late_ != nullptr) park_late_fiber();
   fiber_record* const self = running_;
   departed_ = self;
   departure_ = how;
   context& next = enter(how != departure::defer && may_run_another() ? take_next() : nullptr);
-  static_cast<scheduler&>(jump(*self->memory, next)).settle();
+  static_cast<scheduler&>(jump(*self->memory, next)).finish_switch();
 }
 
 [[gnu::always_inline]] inline void scheduler::suspend(departure how) noexcept {
-  if (settings_.chaos && running_->movable) [[unlikely]] {
-    running_->home = &host_.random_peer();
+  if (settings().chaos && running_->movable) [[unlikely]] {
+    running_->home = &host().random_peer();
   }
   switch_away(how);
 }
@@ -236,17 +222,19 @@ time_point scheduler::next_timer() const noexcept {
 void scheduler::run_slice(time_point now) noexcept {
   fiber_record* first = take_next();
   if (first == nullptr) return;
-  meter.turn_to(activity_of(*first));
+  meter().turn_to(activity_of(*first));
   slice_end_ = now + slice;
   switch_pacer_.expire();
   io_unpolled_ = false;
   jump(loop_, enter(first));
-  settle();
+  finish_switch();
 }
 
-void scheduler::park(std::uint64_t generation) noexcept {
-  departed_generation_ = generation;
-  suspend(departure::park);
+void park(const ticket& own) noexcept {
+  scheduler& here = *own.fiber->home;
+  own.fiber->since = here.meter().clock();
+  here.departed_generation_ = own.generation;
+  here.suspend(scheduler::departure::park);
 }
 
 void scheduler::yield() noexcept {
@@ -254,7 +242,7 @@ void scheduler::yield() noexcept {
 }
 
 void scheduler::defer() noexcept {
-  counters.add(counter::budget_yields);
+  counters().add(counter::budget_yields);
   suspend(departure::defer);
 }
 
@@ -263,69 +251,18 @@ void scheduler::move_to(scheduler& target) noexcept {
   switch_away(departure::yield);
 }
 
-void scheduler::look_at_budget() noexcept {
-  if (budget_left_ == 0) {
-    budget_left_ = budget;
-    if (running_ != nullptr && !running_->unconstrained) defer();
-  } else if (const duration late = overrun(); late > duration()) {
-    give_way(late);
-  }
-}
-
-duration scheduler::overrun() noexcept {
-  if (!overrun_pacer_.is_due() || running_ == nullptr || running_->unconstrained) return {};
-  const duration late = host_.now() - slice_end_;
-  return late >= slice ? late : duration();
-}
-
-void scheduler::give_way(duration overrun) noexcept {
-  // A request that has waited for this fiber may need several polls, one for each of its steps. The
-  // fiber gives way for those too, or each step would wait for another of its long runs.
-  constexpr duration longest = 5ms;
-  const fiber_record& self = *running_;
-  const time_point until = std::min(host_.now() + std::min(overrun / 4, longest), self.deadline);
-  const auto others_have_work = [](const scheduler& here) {
-    return here.io_unpolled_ || !here.ready.empty();
-  };
-  do {
-    self.home->defer();
-  } while (others_have_work(*self.home) && self.obeys->level() != stop_level::cancel &&
-           self.home->host_.now() < until);
-}
-
 context_switcher& scheduler::fiber_main(context_switcher& switcher) noexcept {
   auto& first = static_cast<scheduler&>(switcher);
-  first.settle();
+  first.finish_switch();
   stack& own = *first.running_->memory;
   own.first_mode.apply();
   first.running_->run_to_end();
 
   scheduler& last = *current();
-  if (last.lingering_ != nullptr) last.park_lingering();
+  if (last.parking_late_ != nullptr) last.park_late_fiber();
   last.finished_stack_ = &own;
   last.departure_ = departure::exit;
   return last.leave_for_good(own, last.enter(last.may_run_another() ? last.take_next() : nullptr));
-}
-
-void scheduler::trim_later() noexcept {
-  if (trim_timer_.linked() || settings_.simulated) return;
-  local_timeouts.arm(trim_timer_, meter.clock() + trim_period);
-}
-
-void scheduler::trim(void* self) noexcept {
-  auto& here = *static_cast<scheduler*>(self);
-  if (!here.giving_back_) {
-    here.blocks.trim();
-    here.stacks.condemn_unused();
-  }
-  here.giving_back_ = here.stacks.give_back_some();
-  if (here.giving_back_) {
-    here.local_timeouts.arm(
-        here.trim_timer_,
-        here.host_.now() + (here.ready.empty() ? duration() : pause_while_giving_back));
-  } else if (here.stacks.has_surplus() || here.blocks.has_surplus()) {
-    here.trim_later();
-  }
 }
 
 }  // namespace weft::detail

@@ -1,8 +1,8 @@
 #include <weft/core/this_fiber.hpp>
 
 #include <weft/core/detail/panic.hpp>
-#include <weft/core/detail/scheduler.hpp>
 #include <weft/core/detail/wait.hpp>
+#include "core/src/fiber/scheduler.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,8 @@
-#include <weft/core/detail/block_pool.hpp>
+#include "core/src/memory/block_pool.hpp"
 
-#include <weft/core/detail/prefetch.hpp>
-#include <weft/core/detail/scheduler.hpp>
+#include <weft/core/detail/pooled.hpp>
+#include "core/src/fiber/scheduler.hpp"
+#include "core/src/support/prefetch.hpp"
 #include "core/src/support/sanitizers.hpp"
 
 #include <algorithm>
@@ -17,7 +18,7 @@ block_pool::~block_pool() {
 
 void* block_pool::pop(std::size_t size_class) noexcept {
   shelf& from = shelves_[size_class];
-  free_block* block = from.top;
+  spare_block* block = from.top;
   if (block == nullptr) return nullptr;
   unpoison(block, (size_class + 1) * granule);
   from.top = block->next;
@@ -27,13 +28,13 @@ void* block_pool::pop(std::size_t size_class) noexcept {
 }
 
 void block_pool::offer_bundle(std::size_t size_class) noexcept {
-  std::atomic<free_block*>& spare = spare_bundles[size_class];
+  std::atomic<spare_block*>& spare = spare_bundles[size_class];
   if (spare.load(std::memory_order_relaxed) != nullptr) return;
   shelf& from = shelves_[size_class];
-  free_block* last = from.top;
+  spare_block* last = from.top;
   for (std::size_t counted = 1; counted < bundle_size; ++counted) last = last->next;
-  free_block* const rest = std::exchange(last->next, nullptr);
-  if (free_block* none = nullptr; spare.compare_exchange_strong(
+  spare_block* const rest = std::exchange(last->next, nullptr);
+  if (spare_block* none = nullptr; spare.compare_exchange_strong(
           none, from.top, std::memory_order_release, std::memory_order_relaxed)) {
     from.top = rest;
     from.count -= bundle_size;
@@ -44,35 +45,41 @@ void block_pool::offer_bundle(std::size_t size_class) noexcept {
 }
 
 void block_pool::take_bundle(std::size_t size_class) noexcept {
-  std::atomic<free_block*>& spare = spare_bundles[size_class];
+  std::atomic<spare_block*>& spare = spare_bundles[size_class];
   if (spare.load(std::memory_order_relaxed) == nullptr) return;
   shelf& onto = shelves_[size_class];
   onto.top = spare.exchange(nullptr, std::memory_order_acquire);
   if (onto.top != nullptr) onto.count = bundle_size;
 }
 
-void* block_pool::allocate(std::size_t size) {
+void* block_pool::take(std::size_t size) noexcept {
   const std::size_t size_class = (size - 1) / granule;
-  if (scheduler* here = scheduler::current(); here != nullptr && size_class < classes) {
-    if (here->blocks.shelves_[size_class].count == 0) here->blocks.take_bundle(size_class);
-    if (void* block = here->blocks.pop(size_class)) return block;
-  }
-  return ::operator new((size_class + 1) * granule);
+  if (size_class >= classes) return nullptr;
+  if (shelves_[size_class].count == 0) take_bundle(size_class);
+  return pop(size_class);
 }
 
-void block_pool::free(void* block, std::size_t size) noexcept {
+bool block_pool::keep(void* block, std::size_t size) noexcept {
   const std::size_t size_class = (size - 1) / granule;
-  scheduler* here = scheduler::current();
-  if (here == nullptr || size_class >= classes ||
-      here->blocks.shelves_[size_class].count == most_kept) {
-    ::operator delete(block);
-    return;
-  }
-  shelf& onto = here->blocks.shelves_[size_class];
-  onto.top = new (block) free_block{onto.top};
-  poison(onto.top + 1, (size_class + 1) * granule - sizeof(free_block));
-  if (++onto.count >= 2 * bundle_size) here->blocks.offer_bundle(size_class);
-  if (onto.count > always_kept) here->trim_later();
+  if (size_class >= classes || shelves_[size_class].count == most_kept) return false;
+  shelf& onto = shelves_[size_class];
+  onto.top = new (block) spare_block{onto.top};
+  poison(onto.top + 1, (size_class + 1) * granule - sizeof(spare_block));
+  if (++onto.count >= 2 * bundle_size) offer_bundle(size_class);
+  return true;
+}
+
+void* allocate_block(std::size_t size) {
+  scheduler* const here = scheduler::current();
+  void* const block = here != nullptr ? here->memory().blocks().take(size) : nullptr;
+  return block != nullptr ? block : ::operator new(block_pool::rounded(size));
+}
+
+void free_block(void* block, std::size_t size) noexcept {
+  scheduler* const here = scheduler::current();
+  if (here == nullptr || !here->memory().blocks().keep(block, size))
+    return ::operator delete(block);
+  if (here->memory().blocks().has_surplus(size)) here->memory().trim_later();
 }
 
 bool block_pool::has_surplus() const noexcept {

@@ -2,7 +2,7 @@
 // its stacks are back. Any thread; one mutex guards it.
 #pragma once
 
-#include <weft/core/detail/stack_pool.hpp>
+#include "core/src/memory/stack_pool.hpp"
 
 namespace weft::detail::stack_depot {
 

@@ -1,7 +1,7 @@
-#include <weft/core/detail/stack_pool.hpp>
+#include "core/src/memory/stack_pool.hpp"
 
-#include <weft/core/detail/prefetch.hpp>
 #include "core/src/memory/stack_depot.hpp"
+#include "core/src/support/prefetch.hpp"
 
 #include <fmt/core.h>
 

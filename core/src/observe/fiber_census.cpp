@@ -1,6 +1,6 @@
 #include "core/src/observe/fiber_census.hpp"
 
-#include <weft/core/detail/scheduler.hpp>
+#include "core/src/fiber/scheduler.hpp"
 
 namespace weft::detail {
 namespace {
@@ -13,14 +13,14 @@ fiber_snapshot look_at(fiber_record& fiber, bool traced) {
   seen.core = fiber.home->settings().core;
   seen.mobile = fiber.declared_mobile;
   const auto generation = fiber.state.borrow();
-  if (generation || fiber.home->lingering() == &fiber) {
+  if (generation || fiber.home->parking_late() == &fiber) {
     seen.waits_in = fiber.waits_in;
     seen.since = fiber.since;
   }
   if (!generation) return seen;
   backtrace trace;
-  if (traced) context_switcher::visit(*fiber.memory, [&] { trace.take(); });
-  if (!fiber.state.park(*generation)) scheduler::make_ready(fiber);
+  if (traced) context_switcher::run_on_top(*fiber.memory, [&] { trace.take(); });
+  if (!fiber.state.park(*generation)) make_ready(fiber);
   constexpr std::size_t own_frames = 3;  // through `jump`
   seen.calls = trace.calls(own_frames);
   return seen;

@@ -1,6 +1,6 @@
 #include <weft/core/log.hpp>
 
-#include <weft/core/detail/scheduler.hpp>
+#include "core/src/fiber/scheduler.hpp"
 #include "core/src/observe/diagnostic_line.hpp"
 
 #include <fmt/chrono.h>

@@ -5,7 +5,7 @@
 // leaves it behind, and the next one takes it on again.
 #include "core/src/observe/standard_error.hpp"
 
-#include <weft/core/detail/scheduler.hpp>
+#include "core/src/fiber/scheduler.hpp"
 #include "core/src/observe/patient_write.hpp"
 #include "core/src/observe/standard_descriptors.hpp"
 #include "core/src/support/errno_keeper.hpp"

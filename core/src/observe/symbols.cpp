@@ -1,5 +1,7 @@
 #include "core/src/observe/symbols.hpp"
 
+#include "core/src/fiber/scheduler.hpp"
+
 #include <fmt/format.h>
 #include <boost/core/demangle.hpp>
 
@@ -46,7 +48,7 @@ std::string shortened(const std::string& name) {
 /// The runtime's frames that every backtrace would have.
 bool is_plumbing(std::string_view frame) noexcept {
   constexpr std::array parts{
-      "context_", "function_ref<>", "scheduler::", "wait::", "fiber_record::", "park_"};
+      "context_", "function_ref<>", "scheduler::", "wait::", "fiber_record::", "park"};
   constexpr std::string_view own = "weft::detail::";
   return frame.starts_with(own) && std::ranges::any_of(parts, [&](const char* part) {
            return frame.substr(own.size()).starts_with(part);

@@ -1,4 +1,4 @@
-#include <weft/core/detail/work_meter.hpp>
+#include "core/src/observe/work_meter.hpp"
 
 #include <algorithm>
 
@@ -21,13 +21,13 @@ void work_meter::note_delay(duration delay, bool mobile) noexcept {
   if (mobile) mobile_delays_ += delay;
 }
 
-void work_meter::settle_mobile_delays(bool another_core_idle) noexcept {
-  const auto fade_in = [](double& recent, duration& settled, duration total) {
+void work_meter::book_mobile_delays(bool another_core_idle) noexcept {
+  const auto fade_in = [](double& recent, duration& booked, duration total) {
     constexpr double kept = 0.9;
-    recent = recent * kept + static_cast<double>((total - std::exchange(settled, total)).count());
+    recent = recent * kept + static_cast<double>((total - std::exchange(booked, total)).count());
   };
-  fade_in(recent_calls_, settled_calls_, spent(activity::calls));
-  fade_in(recent_fibers_, settled_fibers_, spent(activity::pinned) + spent(activity::mobile));
+  fade_in(recent_calls_, booked_calls_, spent(activity::calls));
+  fade_in(recent_fibers_, booked_fibers_, spent(activity::pinned) + spent(activity::mobile));
 
   // Where the core's time goes to its shard, a fiber that left would only wait for that from afar.
   const double behind_fibers = recent_fibers_ / (recent_fibers_ + recent_calls_ + 1);

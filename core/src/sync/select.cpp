@@ -1,6 +1,6 @@
 #include <weft/core/detail/select_case.hpp>
 
-#include <weft/core/detail/scheduler.hpp>
+#include "core/src/fiber/scheduler.hpp"
 
 #include <algorithm>
 
@@ -48,7 +48,8 @@ result<std::size_t> wait_for_any(std::span<select_case* const> cases) noexcept {
 result<std::size_t> choose(std::span<select_case* const> cases) {
   for (;;) {
     if (const auto allowed = begin_operation("select()"); !allowed) return allowed.error();
-    const unsigned first = scheduler::current()->random.below(static_cast<unsigned>(cases.size()));
+    const unsigned first =
+        scheduler::current()->random().below(static_cast<unsigned>(cases.size()));
     if (const std::size_t ready = attempt_any(cases, first); ready != none) return ready;
     if (auto waited = wait_for_any(cases); !waited || *waited != none) return waited;
   }

@@ -1,7 +1,7 @@
 #include <weft/core/local_timer.hpp>
 
 #include <weft/core/detail/panic.hpp>
-#include <weft/core/detail/scheduler.hpp>
+#include "core/src/fiber/scheduler.hpp"
 
 #include <fmt/core.h>
 
@@ -34,9 +34,9 @@ local_timer::~local_timer() {
 }
 
 inline detail::timer_wheel& local_timer::wheel() const noexcept {
-  const detail::scheduler& here = detail::scheduler::pinned("local_timer");
+  detail::scheduler& here = detail::scheduler::pinned("local_timer");
   if (&here != &owner_) refuse_other_core(here);
-  return owner_.local_timeouts;
+  return here.timers().local();
 }
 
 void local_timer::arm_at(time_point when) noexcept {

@@ -41,17 +41,17 @@ class driver {
   /// True if the outcome is there already. Otherwise the request's waiter will be woken once.
   virtual bool start(io_request& request) noexcept = 0;
 
-  /// The waiting fiber, on any core: hurries a request. The owner must be rung afterwards.
+  /// The waiting fiber, on any core: hurries a request. The owner must be woken afterwards.
   virtual void cancel(io_request& request) noexcept = 0;
 
   /// Submits what has been started, and collects what has completed. Never waits.
   virtual void poll(fiber_queue& woken) noexcept = 0;
 
-  /// With `completion_lock` held: waits for a completion, a ring or `until`. May return early.
+  /// With `completion_lock` held: waits for a completion, a `wake` or `until`. May return early.
   virtual void sleep(time_point until, fiber_queue& woken) noexcept = 0;
 
   /// Any thread: ends the present or the next sleep.
-  virtual void ring() noexcept = 0;
+  virtual void wake() noexcept = 0;
 
   /// Any core, with `completion_lock` held: collects the completions that it can see.
   virtual void reap(fiber_queue& woken) noexcept = 0;

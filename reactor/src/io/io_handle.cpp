@@ -2,7 +2,7 @@
 
 #include <weft/core/cancellation.hpp>
 #include <weft/core/detail/panic.hpp>
-#include <weft/core/detail/scheduler.hpp>
+#include "core/src/fiber/scheduler.hpp"
 
 #include <mutex>
 
@@ -53,7 +53,7 @@ descriptor io_handle::retire() noexcept {
   running_fiber(operation).waits_in = operation;
   for (const use* each = uses_.front(); each != nullptr; each = uses_.after(*each)) {
     if (each->waiter_ != nullptr && each->waiter_->state.interrupt()) {
-      scheduler::make_ready(*each->waiter_);
+      make_ready(*each->waiter_);
     }
   }
   // This wait cannot fail, so it never comes back to the handle, which its owner may destroy as

@@ -90,21 +90,21 @@ class io_operation {
     request.waiter = waiting.ticket();
     request.movable = self_.movable;
     if (loop.io().start(request)) {
-      if (request.outcome != -EAGAIN) loop.fibers.spend_budget();
+      if (request.outcome != -EAGAIN) loop.fibers().spend_budget();
       return request.outcome;
     }
-    loop.fibers.counters.add(counter::io_started);
-    if (!request.expect_wait) loop.fibers.io_awaits_poll();
+    loop.fibers().counters().add(counter::io_started);
+    if (!request.expect_wait) loop.fibers().io_awaits_poll();
 
     status_ = waiting.block(stops_at_);
     if (status_ != wait_status::woken) {
       do {
         loop.io().cancel(request);
-        loop.ring();
+        loop.wake();
       } while (waiting.block_until(now() + cancel_again_after, stop_level::none) !=
                wait_status::woken);
     }
-    self_.home->counters.add(counter::io_finished);
+    self_.home->counters().add(counter::io_finished);
     if (request.outcome != -ECANCELED) return request.outcome;
     if (status_ != wait_status::woken) return -EINTR;
     // Nobody asked for that. It is how a ring says that it could not start a worker thread, for

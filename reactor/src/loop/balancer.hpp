@@ -1,8 +1,8 @@
 // All that a loop knows of stealing.
 #pragma once
 
-#include <weft/core/detail/host.hpp>
 #include <weft/core/time.hpp>
+#include "core/src/fiber/host.hpp"
 
 namespace weft::detail {
 

@@ -39,11 +39,11 @@ cluster::~cluster() {
     const std::lock_guard hold(all_clusters().mutex);
     all_clusters().running.erase(id_);  // there still if the loops never ran
   }
-  while (visitors_.load() != 0) std::this_thread::yield();
+  while (outside_users_.load() != 0) std::this_thread::yield();
 }
 
-event_loop& cluster::add_loop(unsigned core, std::unique_ptr<driver> io) {
-  loops_[core] = std::make_unique<event_loop>(*this, core, std::move(io));
+event_loop& cluster::add_loop(unsigned core, std::unique_ptr<driver> io, diagnostics& observers) {
+  loops_[core] = std::make_unique<event_loop>(*this, core, std::move(io), observers);
   return loop(core);
 }
 
@@ -54,17 +54,17 @@ void cluster::open() {
 }
 
 void cluster::submit(new_fiber fiber, const spawn_options& options) {
-  scheduler& base = loop(0).fibers;
+  scheduler& base = loop(0).fibers();
   prepare_from_outside(*fiber, options, base);
   ++fibers_submitted_;
-  start(std::move(fiber), submitted);
+  start(std::move(fiber), submitted_root_);
 }
 
 void cluster::begin_stop() noexcept {
-  submitted.raise(stop_level::cancel);
-  for (const auto& each : loops_) each->fibers.detached.raise(stop_level::cancel);
+  submitted_root_.raise(stop_level::cancel);
+  for (const auto& each : loops_) each->fibers().cancel_root().raise(stop_level::cancel);
   stopping_.store(true);
-  for (const auto& each : loops_) each->ring();
+  for (const auto& each : loops_) each->wake();
 }
 
 bool cluster::post_from_outside(std::uint64_t id, unsigned core, call_message& message) noexcept {
@@ -72,7 +72,7 @@ bool cluster::post_from_outside(std::uint64_t id, unsigned core, call_message& m
   const auto found = all_clusters().running.find(id);
   if (found == all_clusters().running.end()) return false;
   ++found->second->posted_from_outside_;
-  found->second->loop(core).send(message);
+  found->second->loop(core).post(message);
   return true;
 }
 
@@ -83,7 +83,7 @@ bool cluster::try_finish() noexcept {
   if (!finished() && nothing_left()) {
     all_clusters().running.erase(id_);
     finished_.store(true);
-    for (const auto& each : loops_) each->ring();
+    for (const auto& each : loops_) each->wake();
   }
   return finished();
 }
@@ -92,7 +92,7 @@ bool cluster::nothing_left() const noexcept {
   const auto total = [this](counter one, counter other) {
     std::uint64_t sum = 0;
     for (const auto& each : loops_) {
-      sum += each->fibers.counters.get(one) + each->fibers.counters.get(other);
+      sum += each->fibers().counters().get(one) + each->fibers().counters().get(other);
     }
     return sum;
   };
@@ -106,7 +106,7 @@ bool cluster::nothing_left() const noexcept {
 std::vector<counter_values> cluster::counters() const {
   std::vector<counter_values> readings;
   readings.reserve(loops_.size());
-  for (const auto& each : loops_) readings.push_back(each->fibers.counters.read());
+  for (const auto& each : loops_) readings.push_back(each->fibers().counters().read());
   return readings;
 }
 

@@ -1,17 +1,16 @@
 // One run of a runtime: its loops and what they share, from start to stop. What runs the loops is
 // up to `threaded_cluster` or a simulation.
 //
-// Stopping: `begin_stop` cancels the detached fibers, sets `stopping_` and rings every core. From
+// Stopping: `begin_stop` cancels the detached fibers, sets `stopping_` and wakes every core. From
 // then on each core that is about to sleep counts the fibers and posts, and the one that finds none
-// left sets `finished_` and rings the rest. Both flags are sequentially consistent, and take the
-// place of an inbox in mailbox.hpp's protocol.
+// left sets `finished_` and wakes the rest. Both flags are sequentially consistent, and take the
+// place of an inbox in sleep_flag.hpp's protocol.
 #pragma once
 
 #include <weft/core/counters.hpp>
 #include <weft/core/detail/launch.hpp>
 #include <weft/reactor/config.hpp>
 #include "reactor/src/loop/event_loop.hpp"
-#include "reactor/src/observe/stall_watch.hpp"
 
 #include <atomic>
 #include <memory>
@@ -31,7 +30,7 @@ class cluster {
   ~cluster();
 
   /// For each core, and then `open`, before any loop runs.
-  event_loop& add_loop(unsigned core, std::unique_ptr<driver> io);
+  event_loop& add_loop(unsigned core, std::unique_ptr<driver> io, diagnostics& observers);
   void open();
 
   /// The caller's. On a plain thread, stops with a message that names `operation`.
@@ -43,7 +42,7 @@ class cluster {
   /// finished, so that none of its cores will run anything again.
   static bool post_from_outside(std::uint64_t id, unsigned core, call_message& message) noexcept;
 
-  /// Any thread, before `begin_stop`: starts a fiber under `submitted`.
+  /// Any thread, before `begin_stop`: starts a fiber under `submitted_root`.
   void submit(new_fiber fiber, const spawn_options& options);
 
   /// Cancels all fibers that are not shielded. The loops end once no fiber is left.
@@ -55,15 +54,17 @@ class cluster {
 
   /// Keeps the loops alive for a thread outside the cluster while it delivers a fiber: once that
   /// fiber has run, nothing else does.
-  class visit {
+  class keep_alive {
    public:
-    explicit visit(cluster& host) noexcept : visitors_(host.visitors_) { ++visitors_; }
-    visit(const visit&) = delete;
-    visit& operator=(const visit&) = delete;
-    ~visit() { --visitors_; }
+    explicit keep_alive(cluster& host) noexcept : outside_users_(host.outside_users_) {
+      ++outside_users_;
+    }
+    keep_alive(const keep_alive&) = delete;
+    keep_alive& operator=(const keep_alive&) = delete;
+    ~keep_alive() { --outside_users_; }
 
    private:
-    std::atomic<unsigned>& visitors_;
+    std::atomic<unsigned>& outside_users_;
   };
 
   [[nodiscard]] const config& settings() const noexcept { return settings_; }
@@ -78,12 +79,7 @@ class cluster {
   [[nodiscard]] std::uint64_t fibers_submitted() const noexcept { return fibers_submitted_.load(); }
 
   /// The parent of the fibers that `submit` starts.
-  cancel_node submitted;
-
-  stall_watch stalls;
-
-  /// From the first probe of a core on, and under the probes' mutex.
-  std::shared_ptr<const void> probe_handler;
+  [[nodiscard]] cancel_node& submitted_root() noexcept { return submitted_root_; }
 
  private:
   [[nodiscard]] bool nothing_left() const noexcept;
@@ -97,8 +93,9 @@ class cluster {
   std::atomic<bool> stopping_{false};
   std::atomic<bool> finished_{false};
 
-  alignas(cache_line) std::atomic<unsigned> visitors_{0};
+  alignas(cache_line) std::atomic<unsigned> outside_users_{0};
   std::atomic<std::uint64_t> fibers_submitted_{0};
+  cancel_node submitted_root_;
   std::uint64_t posted_from_outside_ = 0;  // under the mutex of the directory of clusters
 };
 

@@ -1,6 +1,7 @@
 #include "reactor/src/loop/event_loop.hpp"
 
 #include "reactor/src/loop/cluster.hpp"
+#include "reactor/src/observe/diagnostics.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -13,7 +14,7 @@ constexpr duration poke_patience = std::chrono::milliseconds(1);
 
 constexpr duration gathering_time = std::chrono::microseconds(1);
 
-scheduler_settings settings_for(const cluster& owner, unsigned core) {
+core_settings settings_for(const cluster& owner, unsigned core) {
   const config& settings = owner.settings();
   return {.core = core,
           .core_count = settings.cores,
@@ -27,23 +28,28 @@ scheduler_settings settings_for(const cluster& owner, unsigned core) {
 
 }  // namespace
 
-event_loop::event_loop(cluster& owner, unsigned core, std::unique_ptr<driver> io)
-    : fibers(*this, settings_for(owner, core)), owner_(owner), io_(std::move(io)) {}
+event_loop::event_loop(cluster& owner, unsigned core, std::unique_ptr<driver> io,
+                       detail::diagnostics& observers)
+    : owner_(owner),
+      diagnostics_(observers),
+      io_(std::move(io)),
+      fibers_(*this, settings_for(owner, core)),
+      idle_(owner.settings().spin) {}
 
 void event_loop::balance_with(std::unique_ptr<balancer> stealing) noexcept {
   balancer_ = std::move(stealing);
-  fibers.ready.share_through(*balancer_);
+  fibers_.ready().share_through(*balancer_);
 }
 
 void event_loop::run() noexcept {
-  fibers.enter_thread();
+  fibers_.enter_thread();
   while (!owner_.finished()) {
     fiber_queue arrived;
     collect(arrived);
     const time_point now = io_->now();
-    fibers.meter.advance(now);
-    if (!arrived.empty()) fibers.admit(arrived, std::min(busy_since(), now));
-    if (fibers.has_work(now) || !mail.calls.empty()) {
+    fibers_.meter().advance(now);
+    if (!arrived.empty()) fibers_.admit(arrived, std::min(busy_since(), now));
+    if (fibers_.has_work(now) || calls_.has_calls()) {
       work(now);
     } else {
       rest(now);
@@ -54,165 +60,126 @@ void event_loop::run() noexcept {
 }
 
 void event_loop::collect(fiber_queue& arrived) noexcept {
-  for (auto* source : {&mail.pinned_fibers, &mail.movable_fibers}) {
+  for (auto* source : {&mail_.pinned_fibers, &mail_.movable_fibers}) {
     fiber_queue posted = source->take_all();
     while (fiber_record* fiber = posted.pop_front()) arrived.push_back(*fiber);
   }
-  auto replies = mail.replies.take_all();
-  while (const call_message* each = replies.pop_front()) each->caller.wake_into(arrived);
+  calls_.collect_replies(arrived);
   if (balancer_) balancer_->collect();
   io_->poll(arrived);  // this is also the one batched submit of what the last turn started
 }
 
 void event_loop::work(time_point now) noexcept {
   busy_since_ = now;
-  if (idle_since_ != never) {
-    // Waking from a sleep takes about as long as a spin, so allow for that at both ends of a call.
-    spinning_pays_ = now - std::exchange(idle_since_, never) < 4 * owner_.settings().spin;
-  }
+  idle_.found_work(now);
   if (balancer_) balancer_->working(now);
-  if (fibers.settings().chaos) poke_at_random(now);
-  fibers.meter.turn_to(activity::pinned);
-  fibers.begin_turn(now);
-  fibers.meter.queue_depth = fibers.ready.size();
+  if (fibers_.settings().chaos) poke_at_random(now);
+  fibers_.meter().turn_to(activity::pinned);
+  fibers_.begin_turn(now);
+  fibers_.meter().queue_depth = fibers_.ready().size();
   answer_calls();
-  fibers.run_slice(now);
-  if (fibers.meter.has_mobile_delays()) fibers.meter.settle_mobile_delays(another_core_sleeps());
+  fibers_.run_slice(now);
+  if (fibers_.meter().has_mobile_delays())
+    fibers_.meter().book_mobile_delays(another_core_sleeps());
 }
 
-/// An estimate, from a few.
+/// Samples up to eight cores, so it can miss a sleeper.
 bool event_loop::another_core_sleeps() noexcept {
   constexpr unsigned most_asked = 8;
   const unsigned cores = owner_.size();
-  const unsigned first = cores > most_asked ? fibers.random.below(cores) : 0;
+  const unsigned first = cores > most_asked ? fibers_.random().below(cores) : 0;
   for (unsigned step = 0; step < std::min(cores, most_asked); ++step) {
-    if (owner_.loop((first + step) % cores).mail.asleep.load(std::memory_order_relaxed))
-      return true;
+    if (owner_.loop((first + step) % cores).mail_.asleep.is_set()) return true;
   }
   return false;
 }
 
 void event_loop::answer_calls() noexcept {
-  auto calls = mail.calls.take_all();
-  if (calls.empty()) return;
-  fibers.meter.turn_to(activity::calls);
-  std::size_t count = 0;
-  while (call_message* call = calls.pop_front()) {
-    const bool has_caller = call->caller.fiber != nullptr;  // if not, the work frees the message
-    call->work();
-    if (const float_mode mode = float_mode::current(); mode != fibers.loop_float_mode)
-        [[unlikely]] {
-      if (has_caller) call->mode = mode;
-      fibers.loop_float_mode.apply();
-    }
-    fibers.counters.add(has_caller ? counter::calls_answered : counter::posts_run);
-    if (has_caller) reply(*call);
-    ++count;
-  }
-  if (!fibers.ready.empty()) {
-    fibers.meter.advance(io_->now());
+  const std::size_t count = calls_.answer();
+  if (count > 0 && !fibers_.ready().empty()) {
+    fibers_.meter().advance(io_->now());
   } else if (count > 1) {
     let_calls_gather();
   }
 }
 
-void event_loop::reply(call_message& answered) noexcept {
-  if (answered.unanswered != nullptr &&
-      answered.unanswered->fetch_sub(1, std::memory_order_acq_rel) != 1) {
-    return;
-  }
-  if (event_loop* home = answered.reply_to) {
-    answered.earlier = replies_sent_.record(home, &answered);
-    home->mail.replies.push(answered);
-    home->ring();
-  } else {
-    answered.caller.wake();
-  }
-}
-
 /// Each look at the mailbox takes its cache line from a core that is sending a stream of calls.
 void event_loop::let_calls_gather() noexcept {
-  if (!spinning_pays_ || owner_.simulated()) return;
-  fibers.meter.advance(io_->now());
-  fibers.meter.turn_to(activity::idle);
-  for (const time_point until = fibers.meter.clock() + gathering_time; io_->now() < until;) {
+  if (!idle_.spinning_pays() || owner_.simulated()) return;
+  fibers_.meter().advance(io_->now());
+  fibers_.meter().turn_to(activity::idle);
+  for (const time_point until = fibers_.meter().clock() + gathering_time; io_->now() < until;) {
   }
 }
 
 void event_loop::poke_at_random(time_point now) noexcept {
   constexpr unsigned turns_per_poke = 4;
-  if (owner_.settings().backend != backend::uring || fibers.random.below(turns_per_poke) != 0)
+  if (owner_.settings().backend != backend::uring || fibers_.random().below(turns_per_poke) != 0)
     return;
-  event_loop& victim = owner_.loop(fibers.random.below(owner_.size()));
+  event_loop& victim = owner_.loop(fibers_.random().below(owner_.size()));
   if (!victim.io().has_movable_waiters()) return;
-  // Another core may be about to make any system call. This one is between fibers.
+  // Another core may be about to make any system call. This one is between fibers_.
   if (&victim != this) {
     victim.io().poke_later();
   } else if (poke(now) == poke_outcome::not_sent) {
     return;
   }
-  fibers.counters.add(counter::pokes);
+  fibers_.counters().add(counter::pokes);
 }
 
 void event_loop::rest(time_point now) noexcept {
-  if (idle_since_ == never) {
-    idle_since_ = now;
+  if (idle_.found_none(now)) {
     busy_since_ = never;
-    fibers.meter.turn_to(activity::idle);
-    fibers.meter.queue_depth = 0;
+    fibers_.meter().turn_to(activity::idle);
+    fibers_.meter().queue_depth = 0;
   }
   if (balancer_ && balancer_->find_work(now)) return;
-  if (!spinning_pays_ || now - idle_since_ >= owner_.settings().spin) {
+  if (idle_.should_sleep(now)) {
     sleep(now);
     return;
   }
   // A whole turn takes longer than a message does, so most of the looks are at the mailbox alone.
   constexpr int looks_per_turn = 200;
-  for (int looks = 0; looks < looks_per_turn && !owner_.simulated() && mail.empty(); ++looks) {
+  for (int looks = 0; looks < looks_per_turn && !owner_.simulated() && mail_.empty(); ++looks) {
   }
-  mail.calls.prefetch();
-  mail.replies.prefetch();
+  mail_.calls.prefetch();
+  mail_.replies.prefetch();
 }
 
 void event_loop::sleep(time_point now) noexcept {
   fiber_queue woken;
   {
     const std::lock_guard hold(io_->completion_lock);
-    mail.asleep.store(true);
-    time_point until = fibers.next_timer();
+    mail_.asleep.announce();
+    time_point until = fibers_.timers().next_due();
     if (balancer_) until = std::min(until, balancer_->going_to_sleep(now));
-    if (until > now && mail.empty() && !owner_.try_finish()) {
-      fibers.counters.add(counter::sleeps);
+    if (until > now && mail_.empty() && !owner_.try_finish()) {
+      fibers_.counters().add(counter::sleeps);
       io_->sleep(until, woken);
     }
-    mail.asleep.store(false);
+    mail_.asleep.withdraw();
   }
-  owner_.stalls.core_woke();
+  diagnostics_.stalls().core_woke();
   if (balancer_) balancer_->woke_up();
   if (woken.empty()) return;
-  fibers.meter.advance(io_->now());
-  scheduler::make_ready(woken);
+  fibers_.meter().advance(io_->now());
+  make_ready(woken);
 }
 
-void event_loop::send(call_message& message) noexcept {
-  mail.calls.push(message);
-  ring();
+void event_loop::post(call_message& message) noexcept {
+  mail_.calls.push(message);
+  wake();
 }
 
-void event_loop::call(event_loop& target, call_message& message) noexcept {
-  message.earlier = calls_sent_.record(&target, &message);
-  target.send(message);
-}
-
-bool event_loop::ring() noexcept {
-  if (!mail.asleep.load() || !mail.asleep.exchange(false)) return false;
-  io_->ring();
+bool event_loop::wake() noexcept {
+  if (!mail_.asleep.claim_wake()) return false;
+  io_->wake();
   return true;
 }
 
 void event_loop::post(fiber_record& fiber) noexcept {
-  (fiber.movable ? mail.movable_fibers : mail.pinned_fibers).push(fiber);
-  ring();
+  (fiber.movable ? mail_.movable_fibers : mail_.pinned_fibers).push(fiber);
+  wake();
 }
 
 void event_loop::deliver(fiber_record& fiber) noexcept {
@@ -221,7 +188,7 @@ void event_loop::deliver(fiber_record& fiber) noexcept {
     post(fiber);
     return;
   }
-  const cluster::visit visiting(owner_);
+  const cluster::keep_alive delivering(owner_);
   if (fiber.movable && balancer_) {
     balancer_->inject(fiber);
   } else {
@@ -230,12 +197,12 @@ void event_loop::deliver(fiber_record& fiber) noexcept {
 }
 
 scheduler& event_loop::peer(unsigned core) noexcept {
-  return owner_.loop(core).fibers;
+  return owner_.loop(core).fibers_;
 }
 
 scheduler& event_loop::random_peer() noexcept {
   const unsigned cores = owner_.size();
-  return peer((fibers.settings().core + 1 + fibers.random.below(cores - 1)) % cores);
+  return peer((fibers_.settings().core + 1 + fibers_.random().below(cores - 1)) % cores);
 }
 
 poke_outcome event_loop::poke(time_point now) noexcept {

@@ -1,10 +1,12 @@
 // One core: a scheduler, a driver and a mailbox, and the loop that serves them in turn.
 #pragma once
 
-#include <weft/core/detail/host.hpp>
-#include <weft/core/detail/scheduler.hpp>
+#include "core/src/fiber/host.hpp"
+#include "core/src/fiber/scheduler.hpp"
 #include "reactor/src/io/driver.hpp"
 #include "reactor/src/loop/balancer.hpp"
+#include "reactor/src/loop/call_exchange.hpp"
+#include "reactor/src/loop/idle_policy.hpp"
 #include "reactor/src/loop/mailbox.hpp"
 
 #include <atomic>
@@ -13,10 +15,12 @@
 namespace weft::detail {
 
 class cluster;
+class diagnostics;
 
 class event_loop final : public host {
  public:
-  event_loop(cluster& owner, unsigned core, std::unique_ptr<driver> io);
+  event_loop(cluster& owner, unsigned core, std::unique_ptr<driver> io,
+             detail::diagnostics& observers);
 
   static event_loop& of(const scheduler& fibers) noexcept {
     return static_cast<event_loop&>(fibers.host());
@@ -28,14 +32,11 @@ class event_loop final : public host {
   /// On the driver's thread: turns until the cluster has finished.
   void run() noexcept;
 
-  /// Any thread.
-  void send(call_message& message) noexcept;
-
-  /// This core: `target.send`, as one of a stream.
-  void call(event_loop& target, call_message& message) noexcept;
+  /// Any thread: gives this core work for shard context.
+  void post(call_message& message) noexcept;
 
   /// Any thread: wakes the core if it sleeps. True if this call was the one to wake it.
-  bool ring() noexcept;
+  bool wake() noexcept;
 
   /// Any core, for a core that is stuck: signals its thread to call its driver's `poked`, unless a
   /// poke is on its way already.
@@ -57,32 +58,37 @@ class event_loop final : public host {
   /// Any thread: when the present turn began, or `never` if the core has no work.
   [[nodiscard]] time_point busy_since() const noexcept { return busy_since_; }
 
-  mailbox mail;
-  scheduler fibers;
+  [[nodiscard]] mailbox& mail() noexcept { return mail_; }
+  [[nodiscard]] const mailbox& mail() const noexcept { return mail_; }
+  [[nodiscard]] scheduler& fibers() noexcept { return fibers_; }
+  [[nodiscard]] const scheduler& fibers() const noexcept { return fibers_; }
+  [[nodiscard]] call_exchange& calls() noexcept { return calls_; }
+  [[nodiscard]] detail::diagnostics& diagnostics() const noexcept { return diagnostics_; }
 
  private:
   void collect(fiber_queue& arrived) noexcept;
   [[nodiscard]] bool another_core_sleeps() noexcept;
   void work(time_point now) noexcept;
   void answer_calls() noexcept;
-  void reply(call_message& answered) noexcept;
   void let_calls_gather() noexcept;
   void poke_at_random(time_point now) noexcept;
   void rest(time_point now) noexcept;
   void sleep(time_point now) noexcept;
   void post(fiber_record& fiber) noexcept;
 
-  // Read by other cores, and constant while they run.
-  alignas(cache_line) cluster& owner_;
+  // Other cores read these, which are constant while they run.
+  cluster& owner_;
+  detail::diagnostics& diagnostics_;
   std::unique_ptr<driver> io_;
   std::unique_ptr<balancer> balancer_;
 
+  mailbox mail_;
+  scheduler fibers_;
+
   alignas(cache_line) std::atomic<time_point> poked_at_{};  // only limits the rate of pokes
   relaxed<time_point> busy_since_{never};
-  time_point idle_since_ = never;
-  bool spinning_pays_ = false;
-  push_history calls_sent_;
-  push_history replies_sent_;
+  idle_policy idle_;
+  call_exchange calls_{*this};
 };
 
 }  // namespace weft::detail

@@ -8,6 +8,7 @@
 
 #include "reactor/src/io/uring/poke_handler.hpp"
 #include "reactor/src/loop/cluster.hpp"
+#include "reactor/src/observe/diagnostics.hpp"
 #include "reactor/src/observe/thread_status.hpp"
 
 #include <fmt/format.h>
@@ -87,8 +88,8 @@ call_stack ask_for_calls(const event_loop& core) {
   backtrace::prepare();
   try {
     // Until the runtime stops, since a signal may be pending after its timer has gone.
-    if (!core.owner().probe_handler)
-      core.owner().probe_handler = std::make_shared<poke_handler>(signal);
+    if (!core.diagnostics().probe_handler())
+      core.diagnostics().probe_handler() = std::make_shared<poke_handler>(signal);
     cpu_timer timer(thread, signal);
     probing.answered.store(false);
     probing.asked.store(thread);
@@ -130,7 +131,7 @@ std::string core_reading::details(symbols& names) const {
 }
 
 std::optional<core_reading> probe(const event_loop& core, symbols& names) {
-  const scheduler& fibers = core.fibers;
+  const scheduler& fibers = core.fibers();
   const auto occupant = [&] {
     return fibers.running() != nullptr ? fibers.running() : fibers.hidden();
   };

@@ -1,6 +1,6 @@
 #include "reactor/src/observe/crash_handler.hpp"
 
-#include <weft/core/detail/scheduler.hpp>
+#include "core/src/fiber/scheduler.hpp"
 #include "core/src/observe/backtrace.hpp"
 #include "core/src/observe/standard_error.hpp"
 #include "reactor/src/program/signal_action.hpp"

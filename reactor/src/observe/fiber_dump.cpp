@@ -47,9 +47,9 @@ std::string describe_crowd(const likeness& like, const crowd& members, time_poin
 }  // namespace
 
 std::string describe_fibers(cluster& cores, time_point now) {
-  std::vector<cancel_node*> roots{&cores.submitted};
+  std::vector<cancel_node*> roots{&cores.submitted_root()};
   for (unsigned core = 0; core < cores.size(); ++core)
-    roots.push_back(&cores.loop(core).fibers.detached);
+    roots.push_back(&cores.loop(core).fibers().cancel_root());
   std::vector<fiber_snapshot> census = take_census(roots, most_backtraces);
   std::string text = fmt::format("weft: {} fiber(s) on {} core(s)\n", census.size(), cores.size());
 

@@ -1,6 +1,8 @@
 #include "reactor/src/observe/runtime_metrics.hpp"
 
 #include <weft/reactor/metrics.hpp>
+#include "core/src/fiber/scheduler.hpp"
+#include "reactor/src/observe/diagnostics.hpp"
 #include "reactor/src/observe/exposition.hpp"
 
 #include <fmt/format.h>
@@ -24,27 +26,26 @@ class runtime_exposition {
   void write() {
     for (const counter_description& each : all_counters) {
       per_core(fmt::format("weft_{}_total", each.name), "counter", each.help,
-               [&](const scheduler& core) { return core.counters.get(each.id); });
+               [&](const scheduler& core) { return core.counters().get(each.id); });
     }
     busy_time();
     scheduling_delay();
     per_core(
         "weft_stealable_wait_seconds_total", "counter",
         "Estimate of how long mobile fibers waited behind other fibers while another core idled",
-        [](const scheduler& core) { return in_seconds(core.meter.stealable_wait); });
+        [](const scheduler& core) { return in_seconds(core.meter().stealable_wait); });
     per_core("weft_queue_depth", "gauge", "Fibers that were ready when the latest turn began",
-             [](const scheduler& core) { return core.meter.queue_depth.get(); });
+             [](const scheduler& core) { return core.meter().queue_depth.get(); });
     per_core("weft_timers", "gauge", "Timers and timeouts that are pending",
-             [](const scheduler& core) {
-               return core.local_timeouts.size() + core.mobile_timeouts.size();
-             });
+             [](const scheduler& core) { return core.timers().size(); });
 
     level("weft_fibers", "Fibers that have not ended", cores_.fibers_submitted(),
           counter::fibers_spawned, counter::fibers_finished);
     level("weft_connections", "Connections of serve() that are open", 0,
           counter::connections_accepted, counter::connections_closed);
     out_.family("weft_stalls_total", "counter", "Times that a core did not poll for stall_after");
-    out_.sample("weft_stalls_total", {}, static_cast<double>(cores_.stalls.found.get()));
+    out_.sample("weft_stalls_total", {},
+                static_cast<double>(cores_.loop(0).diagnostics().stalls().found.get()));
     out_.family("weft_runtime_info", "gauge", "The settings in force");
     out_.sample("weft_runtime_info",
                 fmt::format(R"(backend="{}",steal="{}")", to_string(cores_.settings().backend),
@@ -55,7 +56,7 @@ class runtime_exposition {
  private:
   void for_each_core(function_ref<void(const scheduler&, const std::string&)> visit) const {
     for (unsigned core = 0; core < cores_.size(); ++core) {
-      visit(cores_.loop(core).fibers, exposition::label("core", std::to_string(core)));
+      visit(cores_.loop(core).fibers(), exposition::label("core", std::to_string(core)));
     }
   }
 
@@ -72,8 +73,8 @@ class runtime_exposition {
              counter ended) {
     double open = static_cast<double>(more);
     for_each_core([&](const scheduler& core, const std::string& /*label*/) {
-      open += static_cast<double>(core.counters.get(began)) -
-              static_cast<double>(core.counters.get(ended));
+      open += static_cast<double>(core.counters().get(began)) -
+              static_cast<double>(core.counters().get(ended));
     });
     out_.family(name, "gauge", help);
     out_.sample(name, {}, std::max(open, 0.0));
@@ -86,9 +87,9 @@ class runtime_exposition {
     for_each_core([&](const scheduler& core, const std::string& label) {
       out_.sample(
           name, label + R"(,work="pinned")",
-          in_seconds(core.meter.spent(activity::pinned) + core.meter.spent(activity::calls)));
+          in_seconds(core.meter().spent(activity::pinned) + core.meter().spent(activity::calls)));
       out_.sample(name, label + R"(,work="mobile")",
-                  in_seconds(core.meter.spent(activity::mobile)));
+                  in_seconds(core.meter().spent(activity::mobile)));
     });
   }
 
@@ -100,12 +101,12 @@ class runtime_exposition {
     for_each_core([&](const scheduler& core, const std::string& label) {
       std::vector<double> counts{0};
       double delayed = 0;
-      for (const auto& each : core.meter.delays_above) {
+      for (const auto& each : core.meter().delays_above) {
         delayed += counts.emplace_back(static_cast<double>(each.get()));
       }
       counts[0] =
-          std::max(static_cast<double>(core.counters.get(counter::switches)) - delayed, 0.0);
-      out_.histogram(name, label, bounds, counts, in_seconds(core.meter.total_delay));
+          std::max(static_cast<double>(core.counters().get(counter::switches)) - delayed, 0.0);
+      out_.histogram(name, label, bounds, counts, in_seconds(core.meter().total_delay));
     });
   }
 

@@ -18,12 +18,12 @@ constexpr duration between_reports = std::chrono::seconds(5);
 
 }  // namespace
 
-stall_detector::stall_detector(cluster& cores)
-    : cores_(cores), sightings_(cores.size()), thread_([this] { watch(); }) {}
+stall_detector::stall_detector(cluster& cores, stall_watch& shared)
+    : cores_(cores), shared_(shared), sightings_(cores.size()), thread_([this] { watch(); }) {}
 
 stall_detector::~stall_detector() {
   stopping_.store(true);
-  ::sem_post(&cores_.stalls.bell);
+  ::sem_post(&shared_.bell);
   thread_.join();
 }
 
@@ -32,7 +32,7 @@ void stall_detector::watch() {
   while (!stopping_.load()) {
     const timespec next_look = to_timespec(
         (now() + cores_.settings().stall_after / looks_per_threshold).time_since_epoch());
-    if (::sem_clockwait(&cores_.stalls.bell, CLOCK_MONOTONIC, &next_look) == 0) continue;
+    if (::sem_clockwait(&shared_.bell, CLOCK_MONOTONIC, &next_look) == 0) continue;
     bool active = false;
     for (unsigned core = 0; core < cores_.size(); ++core) active |= look_at(core);
     if (!active) doze();
@@ -44,7 +44,7 @@ bool stall_detector::look_at(unsigned core) {
   const event_loop& loop = cores_.loop(core);
   sighting& seen = sightings_[core];
   const time_point since = loop.busy_since();
-  const std::uint64_t sleeps = loop.fibers.counters.get(counter::sleeps);
+  const std::uint64_t sleeps = loop.fibers().counters().get(counter::sleeps);
   if (since == never || since != seen.busy_since) {
     const bool active = since != never || sleeps != seen.sleeps;
     seen = {since, sleeps, 1, since != never ? cpu_time_of(loop.io().thread_id()) : duration(),
@@ -52,12 +52,12 @@ bool stall_detector::look_at(unsigned core) {
     return active;
   }
   // Counted in looks, so that a pause of the whole process is no stall.
-  if (++seen.looks >= looks_per_threshold && !seen.settled &&
+  if (++seen.looks >= looks_per_threshold && !seen.decided &&
       now() - since >= cores_.settings().stall_after) {
     try {
-      seen.settled = investigate(core);
+      seen.decided = investigate(core);
     } catch (const std::bad_alloc&) {
-      seen.settled = true;  // a report is not worth the process
+      seen.decided = true;  // a report is not worth the process
       ++unreported_;
     }
   }
@@ -70,7 +70,7 @@ bool stall_detector::investigate(unsigned core) {
   const bool computes = cpu_time_of(loop.io().thread_id()) - sightings_[core].cpu_time >=
                         cores_.settings().stall_after / 4;
   if (!computes && !thread_status(loop.io().thread_id()).is_blocked()) return false;
-  cores_.stalls.found += 1;
+  shared_.found += 1;
 
   if (now() < quiet_until_ || !report(core)) ++unreported_;
   return true;
@@ -93,14 +93,13 @@ bool stall_detector::report(unsigned core) {
 }
 
 void stall_detector::doze() {
-  stall_watch& shared = cores_.stalls;
-  shared.dozing.store(true);
+  shared_.dozing.store(true);
   bool all_asleep = true;
   for (unsigned core = 0; core < cores_.size(); ++core) {
-    all_asleep = all_asleep && cores_.loop(core).mail.asleep.load();
+    all_asleep = all_asleep && cores_.loop(core).mail().asleep.is_set();
   }
-  if (all_asleep) ::sem_wait(&shared.bell);
-  shared.dozing.store(false);
+  if (all_asleep) ::sem_wait(&shared_.bell);
+  shared_.dozing.store(false);
 }
 
 }  // namespace weft::detail

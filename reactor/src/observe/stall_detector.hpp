@@ -3,6 +3,7 @@
 #pragma once
 
 #include "reactor/src/loop/cluster.hpp"
+#include "reactor/src/observe/stall_watch.hpp"
 
 #include <atomic>
 #include <cstdint>
@@ -13,7 +14,7 @@ namespace weft::detail {
 
 class stall_detector {
  public:
-  explicit stall_detector(cluster& cores);
+  stall_detector(cluster& cores, stall_watch& shared);
   stall_detector(const stall_detector&) = delete;
   stall_detector& operator=(const stall_detector&) = delete;
   ~stall_detector();
@@ -23,9 +24,9 @@ class stall_detector {
   struct sighting {
     time_point busy_since = never;
     std::uint64_t sleeps = 0;
-    unsigned looks = 0;   // at this same turn
-    duration cpu_time{};  // at the first of them
-    bool settled = false;
+    unsigned looks = 0;    // at this same turn
+    duration cpu_time{};   // at the first of them
+    bool decided = false;  // whether this turn is a stall
   };
 
   void watch();
@@ -35,6 +36,7 @@ class stall_detector {
   void doze();
 
   cluster& cores_;
+  stall_watch& shared_;
   std::vector<sighting> sightings_;
   time_point quiet_until_;
   std::uint64_t unreported_ = 0;

@@ -1,6 +1,6 @@
 #include <weft/reactor/config.hpp>
 
-#include <weft/core/detail/stack_pool.hpp>
+#include "core/src/memory/stack_pool.hpp"
 #include "reactor/src/runtime/cgroup.hpp"
 #include "reactor/src/runtime/cpus.hpp"
 

@@ -78,7 +78,7 @@ bool runtime::start() {
   cluster_ = std::move(started);
   settings_.backend = cluster_->settings().backend;
   accepting_ = true;
-  if (stop_requested_) cluster_->submitted.raise(detail::stop_level::cancel);
+  if (stop_requested_) cluster_->submitted_root().raise(detail::stop_level::cancel);
   return true;
 }
 
@@ -89,7 +89,7 @@ void runtime::stop() noexcept {
 
   std::unique_lock hold(state_);
   accepting_ = false;
-  cluster_->submitted.raise(detail::stop_level::cancel);
+  cluster_->submitted_root().raise(detail::stop_level::cancel);
   all_done_.wait(hold, [this] { return submitted_ == 0; });
   hold.unlock();
   cluster_->stop();
@@ -104,7 +104,7 @@ void runtime::stop() noexcept {
 void runtime::request_stop() noexcept {
   const std::lock_guard hold(state_);
   stop_requested_ = true;
-  if (accepting_) cluster_->submitted.raise(detail::stop_level::cancel);
+  if (accepting_) cluster_->submitted_root().raise(detail::stop_level::cancel);
 }
 
 void runtime::launch(detail::new_fiber fiber, const spawn_options& options) {
@@ -156,7 +156,7 @@ config runtime::settings() const {
 }
 
 void request_stop() noexcept {
-  cluster::current("request_stop()").submitted.raise(detail::stop_level::cancel);
+  cluster::current("request_stop()").submitted_root().raise(detail::stop_level::cancel);
 }
 
 const config& current_config() noexcept {

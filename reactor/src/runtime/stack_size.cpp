@@ -1,6 +1,6 @@
 #include "reactor/src/runtime/stack_size.hpp"
 
-#include <weft/core/detail/stack_pool.hpp>
+#include "core/src/memory/stack_pool.hpp"
 
 #include <sys/mman.h>
 #include <sys/resource.h>

@@ -89,7 +89,7 @@ threaded_cluster::threaded_cluster(const config& settings, driver_factory make_d
     if (pad->wait_for(threads_.size())) {
       open();
       if (settings.stall_after > duration::zero()) {
-        stall_detector_ = std::make_unique<stall_detector>(*this);
+        stall_detector_ = std::make_unique<stall_detector>(*this, diagnostics_.stalls());
       }
     }
   } catch (...) {
@@ -132,7 +132,7 @@ void threaded_cluster::core_main(unsigned core, launch_pad& pad) noexcept {
     handler_stack.emplace();
     unblock_on_this_thread(settings().poke_signal);
     for (const int signal : crash_signals) unblock_on_this_thread(signal);
-    add_loop(core, pad.make_driver(settings()));
+    add_loop(core, pad.make_driver(settings()), diagnostics_);
   } catch (...) {
     pad.fail(std::current_exception());
   }

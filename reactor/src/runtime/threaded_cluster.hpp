@@ -4,6 +4,7 @@
 #include <weft/core/detail/function_ref.hpp>
 #include "core/src/observe/standard_error.hpp"
 #include "reactor/src/loop/cluster.hpp"
+#include "reactor/src/observe/diagnostics.hpp"
 
 #include <pthread.h>
 #include <memory>
@@ -36,6 +37,7 @@ class threaded_cluster : public cluster {
   void core_main(unsigned core, launch_pad& pad) noexcept;
   void join_threads() noexcept;
 
+  diagnostics diagnostics_;
   log_thread log_;
   std::unique_ptr<crash_handler> crash_handler_;
   std::unique_ptr<poke_handler> poke_handler_;

@@ -19,8 +19,8 @@ void homebound::destroy_at_home() noexcept {
     const scheduler::fiberless shard_context(fibers);
     delete this;
   } else {
-    fibers.counters.add(counter::posts_sent);
-    event_loop::of(fibers).owner().loop(core_).send(message_);
+    fibers.counters().add(counter::posts_sent);
+    event_loop::of(fibers).owner().loop(core_).post(message_);
   }
 }
 

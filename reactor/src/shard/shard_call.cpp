@@ -27,14 +27,14 @@ bool is_inline(const scheduler& here, unsigned core) noexcept {
 
 void run_inline(scheduler& here, function_ref<void()> work) noexcept {
   const scheduler::fiberless shard_context(here);
-  if (here.meter.times_next_call()) {
+  if (here.meter().times_next_call()) {
     const time_point start = here.host().now();
     work();
-    here.meter.timed_call(start, here.host().now());
+    here.meter().timed_call(start, here.host().now());
   } else {
     work();
   }
-  here.counters.add(counter::calls_inline);
+  here.counters().add(counter::calls_inline);
 }
 
 /// As with an inline call, `work` computes in the caller's floating-point mode, and the caller gets
@@ -49,11 +49,11 @@ void call_by_message(scheduler& here, unsigned core, function_ref<void()> work) 
     work();
   };
   alignas(cache_line) call_message message{
-      .work = mode == here.loop_float_mode ? work : function_ref<void()>(in_callers_mode),
+      .work = mode == here.loop_float_mode() ? work : function_ref<void()>(in_callers_mode),
       .caller = waiting.ticket(),
       .reply_to = stays ? &own : nullptr,
-      .mode = here.loop_float_mode};
-  own.call(event_loop::of(here.checked_peer(core)), message);
+      .mode = here.loop_float_mode()};
+  own.calls().send(event_loop::of(here.checked_peer(core)), message);
   waiting.block_regardless();
   if (message.mode != mode) message.mode.apply();
 }
@@ -81,14 +81,14 @@ bool send_in_order(scheduler& here, std::span<part> parts) noexcept {
   const auto loop_of = [&](const part& each) -> event_loop& {
     return event_loop::of(here.host().peer(each.core));
   };
-  for (const part& each : parts) loop_of(each).mail.ordering.lock();
+  for (const part& each : parts) loop_of(each).mail().ordering.lock();
   const bool by_mail = parts.size() > 1 || !is_inline(here, parts.front().core) ||
-                       !event_loop::of(here).mail.calls.empty();
+                       !event_loop::of(here).mail().calls.empty();
   if (by_mail) {
-    for (part& each : parts) loop_of(each).mail.calls.push(each.message);
+    for (part& each : parts) loop_of(each).mail().calls.push(each.message);
   }
-  for (const part& each : parts) loop_of(each).mail.ordering.unlock();
-  for (const part& each : parts) loop_of(each).ring();
+  for (const part& each : parts) loop_of(each).mail().ordering.unlock();
+  for (const part& each : parts) loop_of(each).wake();
   return by_mail;
 }
 
@@ -115,7 +115,7 @@ void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)>
     part& each = parts[index];
     each.work = &work;
     each.core = cores[index];
-    if (mode != here.loop_float_mode) each.mode = mode;
+    if (mode != here.loop_float_mode()) each.mode = mode;
     each.message.caller = waiting.ticket();
     each.message.unanswered = &unanswered;
   }

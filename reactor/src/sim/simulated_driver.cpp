@@ -3,6 +3,7 @@
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/require.hpp>
 #include <weft/reactor/shard_of.hpp>
+#include "core/src/fiber/scheduler.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -55,7 +56,7 @@ void simulated_driver::pass_time(time_point until) noexcept {
 }
 
 void simulated_driver::charge_for_work() noexcept {
-  const live_counters& counted = cores_.loop(core_).fibers.counters;
+  const live_counters& counted = cores_.loop(core_).fibers().counters();
   const simulated_costs& costs = options_.costs;
   const std::uint64_t switches = counted.get(counter::switches);
   const std::uint64_t messages =
@@ -150,14 +151,14 @@ void simulated_driver::poll(fiber_queue& woken) noexcept {
 }
 
 void simulated_driver::sleep(time_point until, fiber_queue& woken) noexcept {
-  if (!rung_ && !needs_poke() && visible_.empty()) {
+  if (!woken_ && !needs_poke() && visible_.empty()) {
     asleep_ = true;
     machine_.pause_until(deadline_after(options_.costs.wake_up, std::min(until, next_completion())),
                          progress_);
     asleep_ = false;
     cpu_time_ += options_.costs.sleep;
   }
-  rung_ = false;
+  woken_ = false;
   worked_ = true;  // the turn after a sleep looks at once
   if (needs_poke()) enter();
   reap(woken);
@@ -169,9 +170,9 @@ void simulated_driver::charge_sender() noexcept {
   }
 }
 
-void simulated_driver::ring() noexcept {
+void simulated_driver::wake() noexcept {
   charge_sender();
-  rung_ = true;
+  woken_ = true;
   if (asleep_) machine_.hasten(core_, machine_.now() + options_.costs.wake_up);
 }
 

@@ -5,8 +5,8 @@
 // so the code that is simulated has no hooks for them.
 #pragma once
 
-#include <weft/core/detail/random.hpp>
 #include <weft/reactor/simulation.hpp>
+#include "core/src/support/random.hpp"
 #include "reactor/src/loop/cluster.hpp"
 #include "reactor/src/sim/virtual_machine.hpp"
 
@@ -31,7 +31,7 @@ class simulated_driver final : public driver {
   void cancel(io_request& request) noexcept override;
   void poll(fiber_queue& woken) noexcept override;
   void sleep(time_point until, fiber_queue& woken) noexcept override;
-  void ring() noexcept override;
+  void wake() noexcept override;
   void reap(fiber_queue& woken) noexcept override;
   [[nodiscard]] bool needs_poke() const noexcept override;
   poke_outcome poke(function_ref<bool()> still_stuck) noexcept override;
@@ -60,7 +60,7 @@ class simulated_driver final : public driver {
   bool worked_ = false;          // since the last poll
   unsigned clock_readings_ = 0;  // since the last pause
   bool asleep_ = false;
-  bool rung_ = false;
+  bool woken_ = false;
   time_point poke_arrives_ = never;
 
   std::vector<io_request*> unsubmitted_;

@@ -1,8 +1,10 @@
 #include <weft/reactor/simulation.hpp>
 
 #include <weft/core/detail/panic.hpp>
+#include "core/src/fiber/scheduler.hpp"
 #include "core/src/observe/standard_error.hpp"
 #include "reactor/src/observe/crash_handler.hpp"
+#include "reactor/src/observe/diagnostics.hpp"
 #include "reactor/src/observe/fiber_dump.hpp"
 #include "reactor/src/observe/runtime_metrics.hpp"
 #include "reactor/src/program/signal_action.hpp"
@@ -40,12 +42,13 @@ void simulation::run_erased(detail::function_ref<void()> body) {
   }
   const detail::signal_stack handler_stack;
   const detail::crash_handler crashes;
+  detail::diagnostics observers;
   detail::cluster cores(settings_, options_.seed);
   const auto run_loop = [&cores](unsigned core) { cores.loop(core).run(); };
   detail::virtual_machine machine(cores.size(), run_loop);
   for (unsigned core = 0; core < cores.size(); ++core) {
-    cores.add_loop(core,
-                   std::make_unique<detail::simulated_driver>(machine, cores, core, options_));
+    cores.add_loop(core, std::make_unique<detail::simulated_driver>(machine, cores, core, options_),
+                   observers);
   }
   cores.open();
   cores.submit(detail::make_fiber<void>([&] {

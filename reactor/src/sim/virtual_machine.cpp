@@ -1,7 +1,7 @@
 #include "reactor/src/sim/virtual_machine.hpp"
 
-#include <weft/core/detail/scheduler.hpp>
 #include <weft/reactor/shard_of.hpp>
+#include "core/src/fiber/scheduler.hpp"
 
 #include <algorithm>
 #include <numeric>

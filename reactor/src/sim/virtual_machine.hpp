@@ -4,10 +4,10 @@
 // the middle of a fiber, so what is saved is whichever stack it is on.
 #pragma once
 
-#include <weft/core/detail/context.hpp>
 #include <weft/core/detail/function_ref.hpp>
-#include <weft/core/detail/stack_pool.hpp>
 #include <weft/core/time.hpp>
+#include "core/src/fiber/context.hpp"
+#include "core/src/memory/stack_pool.hpp"
 
 #include <cstdint>
 #include <vector>

@@ -1,7 +1,7 @@
 // Per-fiber variables: what `thread_local` is to threads.
 #pragma once
 
-#include <weft/core/detail/block_pool.hpp>
+#include <weft/core/detail/pooled.hpp>
 #include <weft/core/detail/fiber_record.hpp>
 #include <weft/core/detail/wait.hpp>
 

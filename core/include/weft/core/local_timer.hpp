@@ -1,7 +1,8 @@
 // A timer that needs no fiber.
 #pragma once
 
-#include <weft/core/detail/timers.hpp>
+#include <weft/core/detail/core_base.hpp>
+#include <weft/core/detail/timer_wheel.hpp>
 #include <weft/core/time.hpp>
 
 #include <functional>
@@ -32,7 +33,7 @@ class local_timer {
  private:
   [[nodiscard]] detail::timer_wheel& wheel() const noexcept;
 
-  detail::scheduler& owner_;
+  detail::core_base& owner_;
   detail::callback_timer timer_;
   std::function<void()> callback_;
 };

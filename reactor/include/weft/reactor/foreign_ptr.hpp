@@ -1,7 +1,7 @@
 // Ownership that can cross cores, of an object that must be destroyed where it was made.
 #pragma once
 
-#include <weft/core/detail/block_pool.hpp>
+#include <weft/core/detail/pooled.hpp>
 #include <weft/reactor/detail/call_message.hpp>
 
 #include <cstdint>

@@ -71,7 +71,7 @@ class epoll_driver final : public driver {
     just_slept_ = true;
   }
 
-  void ring() noexcept override { ::eventfd_write(doorbell_.get(), 1); }
+  void wake() noexcept override { ::eventfd_write(doorbell_.get(), 1); }
 
   void reap(fiber_queue& woken) noexcept override { collect(0, woken); }
 

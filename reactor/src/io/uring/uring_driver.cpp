@@ -16,10 +16,10 @@
 #include "reactor/src/io/uring/ring_setup.hpp"
 
 #include <weft/core/detail/panic.hpp>
-#include <weft/core/detail/scheduler.hpp>
 #include <weft/reactor/descriptor.hpp>
+#include "core/src/fiber/scheduler.hpp"
+#include "core/src/support/inbox.hpp"
 #include "reactor/src/loop/cluster.hpp"
-#include "reactor/src/loop/inbox.hpp"
 
 #include <fmt/core.h>
 
@@ -133,7 +133,7 @@ class uring_driver final : public driver {
     reap(woken);
   }
 
-  void ring() noexcept override { ::eventfd_write(doorbell_.get(), 1); }
+  void wake() noexcept override { ::eventfd_write(doorbell_.get(), 1); }
 
   void reap(fiber_queue& woken) noexcept override {
     const unsigned tail = __atomic_load_n(ring_.cq.ktail, __ATOMIC_ACQUIRE);
@@ -215,7 +215,7 @@ class uring_driver final : public driver {
       completion_lock.lock();
       reap(woken);
       completion_lock.unlock();
-      scheduler::make_ready(woken);
+      make_ready(woken);
     }
   }
 

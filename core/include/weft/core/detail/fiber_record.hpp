@@ -6,11 +6,11 @@
 // After the fiber has finished, the result belongs to its handle.
 #pragma once
 
-#include <weft/core/detail/block_pool.hpp>
 #include <weft/core/detail/cancel_node.hpp>
 #include <weft/core/detail/fiber_state.hpp>
 #include <weft/core/detail/intrusive_queue.hpp>
 #include <weft/core/detail/outcome.hpp>
+#include <weft/core/detail/pooled.hpp>
 #include <weft/core/detail/relaxed.hpp>
 #include <weft/core/time.hpp>
 
@@ -81,7 +81,7 @@ class fiber_record : public pooled {
   bool movable = false;          ///< Decides where it may run.
   bool held_in_place = false;
   bool unconstrained = false;
-  bool handed_over = false;   ///< Its wait has been ended by `scheduler::hand_over`.
+  bool handed_over = false;   ///< Its wait has been ended by `hand_over`.
   relaxed<time_point> since;  ///< About when it last began to wait, or joined a run queue.
   relaxed<const char*> waits_in{""};
   time_point deadline = never;

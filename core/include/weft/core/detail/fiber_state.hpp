@@ -24,7 +24,7 @@
 // timer and its cancel node again, so a spurious one is harmless.
 //
 // One waker may skip the claim: the only holder of the ticket of a wait that cannot be given up.
-// See `scheduler::hand_over`. The next wait then has the same generation, but no old ticket is
+// See `hand_over`. The next wait then has the same generation, but no old ticket is
 // left.
 //
 // No wake is lost, because `park` sets its flag only if neither a claim nor an interrupt came

@@ -1,7 +1,7 @@
 // Standard containers on the cores' block pools.
 #pragma once
 
-#include <weft/core/detail/block_pool.hpp>
+#include <weft/core/detail/pooled.hpp>
 
 #include <cstddef>
 #include <memory>
@@ -21,7 +21,7 @@ struct pool_allocator {
     if constexpr (alignof(T) > alignof(std::max_align_t)) {
       return std::allocator<T>().allocate(count);
     } else {
-      return static_cast<T*>(block_pool::allocate(count * sizeof(T)));
+      return static_cast<T*>(allocate_block(count * sizeof(T)));
     }
   }
 
@@ -29,7 +29,7 @@ struct pool_allocator {
     if constexpr (alignof(T) > alignof(std::max_align_t)) {
       std::allocator<T>().deallocate(items, count);
     } else {
-      block_pool::free(items, count * sizeof(T));
+      free_block(items, count * sizeof(T));
     }
   }
 

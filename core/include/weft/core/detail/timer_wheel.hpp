@@ -25,6 +25,12 @@ struct timer_node : list_link {
   unsigned place = 0;  ///< The index of its slot.
 };
 
+/// A timer that calls a function in its core's loop. No other core touches it.
+struct callback_timer : timer_node {
+  void (*expire)(void* target) noexcept = nullptr;
+  void* target = nullptr;
+};
+
 class timer_wheel {
  public:
   static constexpr unsigned tick_shift = 13;

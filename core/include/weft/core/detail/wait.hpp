@@ -11,13 +11,14 @@
 #pragma once
 
 #include <weft/core/detail/cancel_node.hpp>
+#include <weft/core/detail/core_base.hpp>
 #include <weft/core/detail/fiber_record.hpp>
-#include <weft/core/detail/scheduler.hpp>
 #include <weft/core/result.hpp>
 #include <weft/core/time.hpp>
 
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 namespace weft::detail {
 
@@ -29,11 +30,9 @@ inline result<void> to_result(wait_status status) noexcept {
   return status == wait_status::timed_out ? std::errc::timed_out : std::errc::operation_canceled;
 }
 
-[[noreturn, gnu::cold]] void refuse_in_shard_context(const char* operation) noexcept;
-
 /// The running fiber. Without one, stops with a message that names `operation`.
 inline fiber_record& running_fiber(const char* operation) noexcept {
-  fiber_record* fiber = scheduler::required(operation).running();
+  fiber_record* fiber = core_base::required(operation).running();
   if (fiber == nullptr) refuse_in_shard_context(operation);
   return *fiber;
 }
@@ -42,14 +41,14 @@ inline fiber_record& running_fiber(const char* operation) noexcept {
 inline wait_status interruption(const fiber_record& fiber,
                                 stop_level stops_at = stop_level::cancel) noexcept {
   if (fiber.obeys->level() >= stops_at) return wait_status::cancelled;
-  if (fiber.deadline != never && fiber.home->has_passed(fiber.deadline))
+  if (fiber.deadline != never && has_passed(fiber.deadline))
     return wait_status::timed_out;
   return wait_status::woken;
 }
 
 /// To be called after an operation that completed without suspending. Yields now and then.
 inline void spend_budget() noexcept {
-  scheduler::current()->spend_budget();
+  core_base::current()->spend_budget();
 }
 
 class wait {
@@ -74,7 +73,6 @@ class wait {
   [[nodiscard, gnu::always_inline]] wait_status block_until(time_point deadline,
                                                             stop_level stops_at) noexcept {
     fiber_record& self = fiber();
-    self.since = self.home->meter.clock();
     bool expired = false;
     // It switches out even if the wake has come already. Where cores share a CPU, the waker can be
     // first every time, and a fiber that then never suspended would starve its core.
@@ -83,7 +81,7 @@ class wait {
         return wait_status::cancelled;
       if (expired) return wait_status::timed_out;
       if (deadline == never) {
-        self.home->park(ticket_.generation);
+        park(ticket_);
       } else {
         expired = park_until(deadline);
       }

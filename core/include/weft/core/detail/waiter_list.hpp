@@ -50,9 +50,9 @@ class wake_guard {
     lock->unlock();
     while (const waiter* granted = to_wake_.pop_front()) {
       if (granted->contested) {
-        scheduler::make_ready(*granted->ticket.fiber);
+        make_ready(*granted->ticket.fiber);
       } else {
-        scheduler::hand_over(granted->ticket);
+        hand_over(granted->ticket);
       }
     }
     return lock;
@@ -70,7 +70,7 @@ inline result<void> begin_operation(const char* operation) noexcept {
   fiber_record& self = running_fiber(operation);
   self.waits_in = operation;
   // Before the operation, so that the fiber does not yield while it holds what it came for.
-  self.home->spend_budget();
+  spend_budget();
   return to_result(interruption(self));
 }
 

@@ -6,9 +6,9 @@
 // process shares.
 #pragma once
 
-#include <weft/core/detail/context.hpp>
 #include <weft/core/detail/float_mode.hpp>
 #include <weft/core/spawn_options.hpp>
+#include "core/src/fiber/context.hpp"
 
 #include <array>
 #include <bit>

@@ -2,12 +2,12 @@
 // `next` link. Taking everything at once is what keeps it free of ABA.
 //
 // Every operation is sequentially consistent: `push` and `empty` are one side each of the sleep
-// protocol in mailbox.hpp, and `push` releases the item to `take_all`.
+// protocol in sleep_flag.hpp, and `push` releases the item to `take_all`.
 #pragma once
 
 #include <weft/core/detail/intrusive_queue.hpp>
-#include <weft/core/detail/prefetch.hpp>
 #include <weft/core/detail/spin_lock.hpp>
+#include "core/src/support/prefetch.hpp"
 
 #include <array>
 #include <atomic>

@@ -47,7 +47,7 @@ class context_switcher {
 
   /// Any thread: runs `look` on top of a context that is inside `jump`, and leaves it there. Does
   /// nothing if its stack is nearly full.
-  static void visit(context& suspended, function_ref<void()> look) noexcept;
+  static void run_on_top(context& suspended, function_ref<void()> look) noexcept;
 
   /// After a context's last jump, from another context.
   static void retire(context& finished) noexcept;
@@ -66,7 +66,7 @@ class context_switcher {
   int* errno_ = nullptr;
   std::uint32_t float_flags_ = 0;  // as the leaving context has left them
   const function_ref<void()>* look_ = nullptr;
-  context* visited_ = nullptr;
+  context* inspected_ = nullptr;
   context* final_target_ = nullptr;
 };
 

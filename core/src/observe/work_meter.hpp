@@ -41,9 +41,9 @@ class work_meter {
 
   void note_delay(duration delay, bool mobile) noexcept;
 
-  /// Whether a mobile fiber has been delayed since the last `settle_mobile_delays`.
+  /// Whether a mobile fiber has been delayed since the last `book_mobile_delays`.
   [[nodiscard]] bool has_mobile_delays() const noexcept { return mobile_delays_ != duration(); }
-  void settle_mobile_delays(bool another_core_idle) noexcept;
+  void book_mobile_delays(bool another_core_idle) noexcept;
 
   // For any thread.
 
@@ -64,8 +64,8 @@ class work_meter {
   std::array<relaxed<duration>, 4> spent_;
 
   duration mobile_delays_{};
-  duration settled_calls_{};  // these two: `spent_` at the last settling
-  duration settled_fibers_{};
+  duration booked_calls_{};  // these two: `spent_` at the last booking
+  duration booked_fibers_{};
   double recent_calls_ = 0;  // and these: the same time, fading
   double recent_fibers_ = 0;
 };

@@ -18,10 +18,20 @@ class block_pool {
   block_pool& operator=(const block_pool&) = delete;
   ~block_pool();
 
-  /// Any thread. These use the cache of the caller's core, if it is on one.
-  static void* allocate(std::size_t size);
-  static void free(void* block, std::size_t size) noexcept;
+  /// Null if it has no block of that size.
+  void* take(std::size_t size) noexcept;
 
+  /// False if it does not keep the block.
+  bool keep(void* block, std::size_t size) noexcept;
+
+  /// What to allocate for a block of that size, so that it can serve any other of its class.
+  static std::size_t rounded(std::size_t size) noexcept {
+    return ((size - 1) / granule + 1) * granule;
+  }
+
+  [[nodiscard]] bool has_surplus(std::size_t size) const noexcept {
+    return shelves_[(size - 1) / granule].count > always_kept;
+  }
   [[nodiscard]] bool has_surplus() const noexcept;
 
   /// Frees surplus blocks that have not been needed since the last call.
@@ -34,12 +44,12 @@ class block_pool {
   static constexpr std::size_t always_kept = 256;
   static constexpr std::size_t most_kept = 16384;
 
-  struct free_block {
-    free_block* next;
+  struct spare_block {
+    spare_block* next;
   };
 
   struct shelf {
-    free_block* top = nullptr;
+    spare_block* top = nullptr;
     std::size_t count = 0;
     std::size_t unused = 0;  // the lowest `count` since the last trim
   };
@@ -48,24 +58,9 @@ class block_pool {
   void offer_bundle(std::size_t size_class) noexcept;
   void take_bundle(std::size_t size_class) noexcept;
 
-  static inline std::array<std::atomic<free_block*>, classes> spare_bundles{};
+  static inline std::array<std::atomic<spare_block*>, classes> spare_bundles{};
 
   std::array<shelf, classes> shelves_{};
-};
-
-/// Makes `new` and `delete` of a derived class use the pool.
-struct pooled {
-  // NOLINTNEXTLINE(misc-new-delete-overloads): the sized delete is its partner
-  static void* operator new(std::size_t size) { return block_pool::allocate(size); }
-  static void operator delete(void* block, std::size_t size) noexcept {
-    block_pool::free(block, size);
-  }
-  static void* operator new(std::size_t size, std::align_val_t alignment) {
-    return ::operator new(size, alignment);
-  }
-  static void operator delete(void* block, std::align_val_t alignment) noexcept {
-    ::operator delete(block, alignment);
-  }
 };
 
 }  // namespace weft::detail

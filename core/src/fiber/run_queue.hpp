@@ -7,8 +7,8 @@
 #pragma once
 
 #include <weft/core/detail/fiber_record.hpp>
-#include <weft/core/detail/host.hpp>
-#include <weft/core/detail/prefetch.hpp>
+#include "core/src/fiber/host.hpp"
+#include "core/src/support/prefetch.hpp"
 
 #include <atomic>
 #include <cstddef>

@@ -3,7 +3,7 @@
  * Two senders push two items each. A thief looks into the driver now and then, and takes a pending
  * ring with whatever else it finds there. There is no timer, so only a ring ends a sleep.
  *
- * Must hold: every item arrives, and no sleep is rung more than once.
+ * Must hold: every item arrives, and no sleep is woken more than once.
  */
 
 #define SENDERS 2

@@ -1,4 +1,4 @@
-#include <weft/core/detail/timers.hpp>
+#include "core/src/time/mobile_timers.hpp"
 
 #include <mutex>
 

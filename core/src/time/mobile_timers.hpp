@@ -1,4 +1,4 @@
-// The two kinds of timer that a core keeps, each on a wheel of its own.
+// A core's timer wheel for the timeouts of fibers that can move.
 #pragma once
 
 #include <weft/core/detail/fiber_record.hpp>
@@ -8,12 +8,6 @@
 #include <atomic>
 
 namespace weft::detail {
-
-/// A timer that calls a function in its core's loop. No other core touches it.
-struct callback_timer : timer_node {
-  void (*expire)(void* target) noexcept = nullptr;
-  void* target = nullptr;
-};
 
 /// The timeouts of movable fibers. The core that owns the wheel arms them. A fiber that has moved
 /// cancels its own from afar, and a thief fires those of a stuck core, all under `lock_`. A fiber

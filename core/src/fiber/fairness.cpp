@@ -1,0 +1,39 @@
+// Making a fiber that does not suspend by itself give way to the others.
+#include "core/src/fiber/scheduler.hpp"
+
+#include <algorithm>
+
+namespace weft::detail {
+
+void core_base::look_at_budget() noexcept {
+  auto& here = static_cast<scheduler&>(*this);
+  if (budget_left_ == 0) {
+    budget_left_ = budget;
+    if (running_ != nullptr && !running_->unconstrained) here.defer();
+  } else if (const duration late = here.overrun(); late > duration()) {
+    here.give_way(late);
+  }
+}
+
+duration scheduler::overrun() noexcept {
+  if (!overrun_pacer_.is_due() || running_ == nullptr || running_->unconstrained) return {};
+  const duration late = host().now() - slice_end_;
+  return late >= slice ? late : duration();
+}
+
+void scheduler::give_way(duration overrun) noexcept {
+  // A request that has waited for this fiber may need several polls, one for each of its steps. The
+  // fiber gives way for those too, or each step would wait for another of its long runs.
+  constexpr duration longest = std::chrono::milliseconds(5);
+  const fiber_record& self = *running_;
+  const time_point until = std::min(host().now() + std::min(overrun / 4, longest), self.deadline);
+  const auto others_have_work = [](const scheduler& here) {
+    return here.io_unpolled_ || !here.ready_.empty();
+  };
+  do {
+    self.home->defer();
+  } while (others_have_work(*self.home) && self.obeys->level() != stop_level::cancel &&
+           self.home->host().now() < until);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,172 @@
+// One core's fibers: which is running, which are ready, and the switches between them.
+//
+// Fibers switch straight to one another, and to the host's loop when none is ready or the slice is
+// over. A fiber cannot queue or park itself while it is still on its stack, since another core
+// could resume it there. It leaves that step to the next context, which takes it in
+// `finish_switch`.
+//
+// A fiber that only this core can run need not park until the next fiber's run is over. Until then
+// it is the `parking_late` fiber, and to other threads it is still on its way to parking. If that
+// next fiber is the one to wake it, as when two take turns, neither has to touch its state word.
+//
+// Members are for the owning core unless they say otherwise. A call that suspends may return on
+// another core: the scheduler that it was made on must not be used afterwards.
+#pragma once
+
+#include <weft/core/detail/core_base.hpp>
+#include <weft/core/detail/fiber_record.hpp>
+#include "core/src/fiber/context.hpp"
+#include "core/src/fiber/core_parts.hpp"
+#include "core/src/fiber/run_queue.hpp"
+#include "core/src/time/clock_pacer.hpp"
+
+#include <cstdint>
+
+namespace weft::detail {
+
+class scheduler : public core_base, private context_switcher, public core_parts {
+ public:
+  static constexpr duration slice = std::chrono::microseconds(50);
+
+  scheduler(detail::host& host, const core_settings& settings) noexcept;
+
+  // These are as in `core_base`.
+  static scheduler* current() noexcept { return static_cast<scheduler*>(core_base::current()); }
+  static scheduler& required(const char* operation) noexcept {
+    return static_cast<scheduler&>(core_base::required(operation));
+  }
+  static scheduler& pinned(const char* operation) noexcept {
+    return static_cast<scheduler&>(core_base::pinned(operation));
+  }
+
+  // For the host.
+
+  /// Makes this the calling thread's scheduler, with the loop on the caller's stack.
+  void enter_thread() noexcept;
+
+  /// Changes the calling thread's scheduler to one that has entered it before, or to none.
+  static void make_current(scheduler* next) noexcept;
+
+  /// Schedules fibers that became ready at some time since the turn that began at `last_turn`.
+  void admit(fiber_queue& arrived, time_point last_turn) noexcept;
+
+  /// Whether a fiber is ready or deferred, or a timer is due.
+  [[nodiscard]] bool has_work(time_point now) const noexcept {
+    return !ready_.empty() || deferred_ != nullptr || timers().next_due() <= now;
+  }
+
+  /// Fires the timers that are due, and queues the fiber that ran out of budget behind everything
+  /// that they and the last poll woke.
+  void begin_turn(time_point now) noexcept;
+
+  /// Runs fibers until none is ready or the slice that began at `now` is over.
+  void run_slice(time_point now) noexcept;
+
+  // For the running fiber.
+
+  void yield() noexcept;
+
+  /// Yields until after the host's next poll.
+  void defer() noexcept;
+
+  /// Resumes on `target`.
+  void move_to(scheduler& target) noexcept;
+
+  /// How far the running fiber is past the end of the slice, if by more than another slice and it
+  /// may be made to yield. Otherwise zero.
+  [[nodiscard]] duration overrun() noexcept;
+
+  /// Yields for long enough that the work which has waited for an overrun can be done.
+  void give_way(duration overrun) noexcept;
+
+  [[nodiscard]] bool slice_is_over() noexcept {
+    meter().advance(host().checkpoint());
+    return meter().clock() >= slice_end_;
+  }
+
+  /// The running fiber has left I/O for the next poll to submit. Its switch will read the clock,
+  /// and end the slice unless the fiber was brief: batching saves little beside long fibers, and
+  /// the reply of one would wait for the whole of the next.
+  void io_awaits_poll() noexcept {
+    switch_pacer_.expire();
+    io_started_ = io_unpolled_ = true;
+  }
+
+  /// While one lives there is no running fiber: this is shard context. The fiber keeps its `errno`,
+  /// as it would if the work ran on another core.
+  class fiberless {
+   public:
+    explicit fiberless(scheduler& here) noexcept
+        : here_(here), hidden_(here.running_), errno_(here.thread_errno()) {
+      if (hidden_ != nullptr) here.hidden_ = hidden_;
+      here.running_ = nullptr;
+    }
+    fiberless(const fiberless&) = delete;
+    fiberless& operator=(const fiberless&) = delete;
+    ~fiberless() {
+      here_.running_ = hidden_;
+      if (hidden_ != nullptr) here_.hidden_ = nullptr;
+      here_.thread_errno() = errno_;
+    }
+
+   private:
+    scheduler& here_;
+    fiber_record* hidden_;
+    int errno_;
+  };
+
+  /// For the handler of a fault: the fiber on this thread whose stack's guard holds `address`.
+  [[nodiscard]] const fiber_record* fiber_guarded_by(const void* address) const noexcept;
+
+  /// Any thread. Throws `std::out_of_range` if there is no such core.
+  [[nodiscard]] scheduler& checked_peer(unsigned core) const;
+
+  /// Another thread may call these two, but may only compare the answers.
+  [[nodiscard]] fiber_record* hidden() const noexcept { return hidden_; }
+  [[nodiscard]] fiber_record* parking_late() const noexcept { return parking_late_; }
+
+  [[nodiscard]] run_queue& ready() noexcept { return ready_; }
+
+ private:
+  friend class core_base;
+  friend void make_ready(fiber_record& fiber) noexcept;
+  friend void hand_over(const ticket& waiter) noexcept;
+  friend void park(const ticket& own) noexcept;
+
+  enum class departure : std::uint8_t { none, park, yield, defer, exit };
+
+  static context_switcher& fiber_main(context_switcher& switcher) noexcept;
+
+  void enqueue(fiber_record& fiber) noexcept;
+  void suspend(departure how) noexcept;
+  void switch_away(departure how) noexcept;
+  [[nodiscard]] bool may_run_another() noexcept;
+  [[nodiscard]] bool has_time_for_another() noexcept;
+  void park_late_fiber() noexcept;
+  void start_stack(fiber_record& fiber) noexcept;
+  void retire_stack() noexcept;
+  fiber_record* take_next() noexcept;
+  context& enter(fiber_record* fiber) noexcept;
+  void finish_switch() noexcept;
+  void requeue(fiber_record& fiber) noexcept;
+
+  run_queue ready_;
+  relaxed<fiber_record*> hidden_;  // the one whose stack shard context is borrowing
+  bool io_started_ = false;        // by the running fiber
+  bool io_unpolled_ = false;       // by any fiber of this slice
+  clock_pacer switch_pacer_;
+  clock_pacer overrun_pacer_;
+  time_point slice_end_;
+
+  departure departure_ = departure::none;  // what `finish_switch` has to do
+  fiber_record* departed_ = nullptr;
+  std::uint64_t departed_generation_ = 0;
+  relaxed<fiber_record*> parking_late_;
+  std::uint64_t late_generation_ = 0;
+  stack* finished_stack_ = nullptr;
+  fiber_record* deferred_ = nullptr;
+
+  context loop_;
+};
+
+}  // namespace weft::detail
