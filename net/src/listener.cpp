@@ -71,6 +71,20 @@ result<socket> listener::accept() noexcept {
   }
 }
 
+result<socket> listener::try_accept() noexcept {
+  for (;;) {
+    descriptor client;
+    const auto accepted = system_call([&client](int fd) {
+      client = descriptor(::accept4(fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+      return client ? 0 : -1;
+    });
+    if (accepted) return socket(std::move(client));
+    if (!concerns_one_connection(accepted.error()) && accepted.error() != std::errc::interrupted) {
+      return accepted.error();
+    }
+  }
+}
+
 listener listen(std::string_view local) {
   const auto candidates = resolve(local);
   if (candidates.error() == std::errc::invalid_argument) {

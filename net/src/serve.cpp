@@ -5,16 +5,15 @@
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/require.hpp>
-#include <weft/core/semaphore.hpp>
 #include <weft/core/spawn.hpp>
 #include <weft/core/this_fiber.hpp>
 #include "core/src/fiber/scheduler.hpp"
+#include "net/src/connection_census.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <memory>
 #include <stdexcept>
 #include <tuple>
@@ -39,8 +38,8 @@ class server {
   server(const serve_options& options, connection_handler handler)
       : options_(options),
         handler_(handler),
-        open_on_(core_count()),
-        places_(options.most_connections) {}
+        open_(core_count(), options.most_connections),
+        handlers_(core_count()) {}
 
   void accept_from(listener& source) {
     std::unique_ptr<arrival> next;  // kept through a shortage, so that no client is dropped
@@ -60,61 +59,82 @@ class server {
   }
 
   void drain() noexcept {
-    handlers_.raise(weft::detail::stop_level::drain);
-    if (handlers_.wait_for_members(deadline_after(options_.drain_timeout)) &&
-        options_.drain_timeout > 0s) {
+    for (core_handlers& each : handlers_) each.group.raise(weft::detail::stop_level::drain);
+    const time_point give_up = deadline_after(options_.drain_timeout);
+    const auto cancel_all = [this] {
+      for (core_handlers& each : handlers_) each.group.raise(weft::detail::stop_level::cancel);
+    };
+    bool late = false;
+    for (core_handlers& each : handlers_) late |= each.group.wait_for_members(give_up, cancel_all);
+    if (late && options_.drain_timeout > 0s) {
       weft::detail::report("connections that had not finished by the drain_timeout were cancelled");
     }
   }
 
  private:
-  struct count_down {
-    void operator()(std::atomic<std::size_t>* count) const noexcept { --*count; }
-  };
+  /// The acceptor takes at most this many clients in a row, and then lets the others on its core
+  /// run.
+  static constexpr unsigned largest_batch = 128;
 
-  /// What a connection holds from its accept to its end.
+  /// A client that has been accepted and has no fiber yet.
   struct arrival : weft::detail::pooled {
-    semaphore::permit place;
     unsigned core = 0;
-    std::unique_ptr<std::atomic<std::size_t>, count_down> counted;
     socket client;
   };
 
+  /// The fibers of the connections that were given to one core.
+  struct alignas(weft::detail::cache_line) core_handlers {
+    fiber_group group{fiber_group::kind::shielded, "net::serve()"};
+  };
+
   unsigned place(const socket& client) {
-    const auto cores = static_cast<unsigned>(open_on_.size());
+    const auto cores = static_cast<unsigned>(handlers_.size());
     if (options_.place) return options_.place(client) % cores;
     unsigned best = next_core_;
     if (options_.placement == placement::least_loaded) {
       // Ties go round robin.
       for (unsigned step = 1; step < cores; ++step) {
         const unsigned core = (next_core_ + step) % cores;
-        if (open_on_[core] < open_on_[best]) best = core;
+        if (open_.open_on(core) < open_.open_on(best)) best = core;
       }
     }
     next_core_ = (best + 1) % cores;
     return best;
   }
 
+  /// A wait takes a whole round of the core's queue, so clients that are there are taken without
+  /// one.
+  socket next_client(listener& source) {
+    open_.wait_for_room().value();
+    if (++batch_ == largest_batch) {
+      batch_ = 0;
+      yield();
+    }
+    result<socket> waiting = source.try_accept();
+    if (waiting.error() != std::errc::operation_would_block) return std::move(waiting).value();
+    batch_ = 0;
+    return source.accept().value();
+  }
+
   void accept(listener& source, arrival& next) {
-    next.place.release();
-    next.place = places_.acquire().value();
-    next.client = source.accept().value();
+    next.client = next_client(source);
     next.core = place(next.client);
-    ++open_on_[next.core];
-    next.counted.reset(&open_on_[next.core]);
   }
 
   /// Empties `next` only if its fiber starts.
   void admit(std::unique_ptr<arrival>& next) {
+    const unsigned core = next->core;
     const spawn_options where{.mobility = options_.mobility,
-                              .core = next->core,
+                              .core = core,
                               .stack_size = options_.stack_size,
                               .name = "connection"};
-    handlers_.spawn(where, [this, admitted = next.get()] {
+    handlers_[core].group.spawn(where, [this, admitted = next.get()] {
       const std::unique_ptr<arrival> own(admitted);
       handle(std::move(own->client));
+      open_.end_on(own->core);
     });
-    std::ignore = next.release();  // the fiber owns it now
+    std::ignore = next.release();  // The fiber owns it now.
+    open_.begin_on(core);
   }
 
   void handle(socket client) noexcept {
@@ -145,11 +165,11 @@ class server {
 
   const serve_options& options_;
   connection_handler handler_;
-  std::vector<std::atomic<std::size_t>> open_on_;
-  semaphore places_;
+  detail::connection_census open_;
+  std::vector<core_handlers> handlers_;
   unsigned next_core_ = 0;
+  unsigned batch_ = 0;
   time_point next_complaint_;
-  fiber_group handlers_{fiber_group::kind::shielded, "net::serve()"};
 };
 
 }  // namespace

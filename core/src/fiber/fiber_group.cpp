@@ -69,15 +69,15 @@ void fiber_group::leave(fiber_record& member) noexcept {
   if (pending_.fetch_sub(1, std::memory_order_acq_rel) == 1) hand_over(owner_);
 }
 
-bool fiber_group::wait_for_members(time_point cancel_at) noexcept {
+bool fiber_group::wait_for_members(time_point when, function_ref<void()> hurry) noexcept {
   // With no member there is nothing to wait for, and so no need for a fiber.
   if (pending_.load(std::memory_order_acquire) == 1) return false;
   wait waiting(operation_);
   owner_ = waiting.ticket();
   const bool late = pending_.fetch_sub(1, std::memory_order_acq_rel) != 1 &&
-                    waiting.block_until(cancel_at, stop_level::none) != wait_status::woken;
+                    waiting.block_until(when, stop_level::none) != wait_status::woken;
   if (late) {
-    raise(stop_level::cancel);
+    hurry();
     waiting.block_regardless();
   }
   pending_.store(1, std::memory_order_relaxed);

@@ -23,6 +23,9 @@ class listener : public socket_base {
   /// The next connection. If the wait is cancelled just as one arrives, it is returned.
   result<socket> accept() noexcept;
 
+  /// A connection that is waiting already, or else `operation_would_block`. It never suspends.
+  result<socket> try_accept() noexcept;
+
   /// Also after it is closed.
   [[nodiscard]] const address& local_address() const noexcept { return local_; }
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <weft/core/detail/fiber_record.hpp>
+#include <weft/core/detail/function_ref.hpp>
 #include <weft/core/detail/launch.hpp>
 
 #include <atomic>
@@ -52,9 +53,13 @@ class fiber_group {
 
   [[nodiscard]] cancel_node& node() const noexcept { return node_; }
 
-  /// Waits until there is no member, cancelling those that remain at `cancel_at`. True if it had
-  /// to.
-  bool wait_for_members(time_point cancel_at = never) noexcept;
+  /// Waits until there is no member.
+  void wait_for_members() noexcept {
+    wait_for_members(never, [] {});
+  }
+
+  /// The same, but calls `hurry` if some remain at `when`. True if it did.
+  bool wait_for_members(time_point when, function_ref<void()> hurry) noexcept;
 
   /// Waits likewise, then throws the first failure.
   void join();
