@@ -38,7 +38,7 @@ void buffered_reader::between_requests() noexcept {
 }
 
 result<void> buffered_reader::begin_read(const char* operation) noexcept {
-  weft::detail::running_fiber(operation);
+  weft::detail::require_fiber(operation);
   if (!buffered().empty()) between_requests();
   weft::detail::spend_budget();
   return tied_ != nullptr ? tied_->write_error() : result<void>();

@@ -55,7 +55,7 @@ class core_parts {
       : host_(host),
         settings_(settings),
         random_(settings.seed * settings.core_count + settings.core),
-        memory_(owner),
+        memory_(owner, host),
         timers_(settings.fibers_move) {}
 
  private:

@@ -9,6 +9,7 @@ namespace weft::detail {
 
 class fiber_record;
 class scheduler;
+struct stack;
 
 /// The loop that runs a scheduler. It owns the clock, the parking of the core between slices, and
 /// the way to the other cores.
@@ -29,6 +30,9 @@ class host {
 
   /// Any thread: hands this core a fiber that is ready.
   virtual void deliver(fiber_record& fiber) noexcept = 0;
+
+  /// Any core: hands this core a bundle of the stacks that it supplied.
+  virtual void deliver(stack& bundle) noexcept = 0;
 
   /// Any thread.
   [[nodiscard]] virtual scheduler& peer(unsigned core) noexcept = 0;

@@ -12,7 +12,9 @@ namespace weft::detail {
 
 block_pool::~block_pool() {
   for (std::size_t size_class = 0; size_class < classes; ++size_class) {
-    while (void* block = pop(size_class)) ::operator delete(block);
+    do {
+      while (void* block = pop(size_class)) ::operator delete(block);
+    } while (take_spares_of(*this, (size_class + 1) * granule));
   }
 }
 
@@ -28,35 +30,31 @@ void* block_pool::pop(std::size_t size_class) noexcept {
 }
 
 void block_pool::offer_bundle(std::size_t size_class) noexcept {
-  std::atomic<spare_block*>& spare = spare_bundles[size_class];
+  std::atomic<spare_block*>& spare = spares_[size_class];
   if (spare.load(std::memory_order_relaxed) != nullptr) return;
   shelf& from = shelves_[size_class];
   spare_block* last = from.top;
   for (std::size_t counted = 1; counted < bundle_size; ++counted) last = last->next;
-  spare_block* const rest = std::exchange(last->next, nullptr);
-  if (spare_block* none = nullptr; spare.compare_exchange_strong(
-          none, from.top, std::memory_order_release, std::memory_order_relaxed)) {
-    from.top = rest;
-    from.count -= bundle_size;
-    from.unused = std::min(from.unused, from.count);
-  } else {
-    last->next = rest;
-  }
+  spare.store(std::exchange(from.top, std::exchange(last->next, nullptr)),
+              std::memory_order_release);
+  from.count -= bundle_size;
+  from.unused = std::min(from.unused, from.count);
 }
 
-void block_pool::take_bundle(std::size_t size_class) noexcept {
-  std::atomic<spare_block*>& spare = spare_bundles[size_class];
-  if (spare.load(std::memory_order_relaxed) == nullptr) return;
+bool block_pool::take_spares_of(block_pool& other, std::size_t size) noexcept {
+  const std::size_t size_class = (size - 1) / granule;
+  if (size_class >= classes) return false;
+  std::atomic<spare_block*>& spare = other.spares_[size_class];
+  if (spare.load(std::memory_order_relaxed) == nullptr) return false;
   shelf& onto = shelves_[size_class];
   onto.top = spare.exchange(nullptr, std::memory_order_acquire);
-  if (onto.top != nullptr) onto.count = bundle_size;
+  onto.count = onto.top != nullptr ? bundle_size : 0;
+  return onto.top != nullptr;
 }
 
 void* block_pool::take(std::size_t size) noexcept {
   const std::size_t size_class = (size - 1) / granule;
-  if (size_class >= classes) return nullptr;
-  if (shelves_[size_class].count == 0) take_bundle(size_class);
-  return pop(size_class);
+  return size_class < classes ? pop(size_class) : nullptr;
 }
 
 bool block_pool::keep(void* block, std::size_t size) noexcept {
@@ -71,7 +69,7 @@ bool block_pool::keep(void* block, std::size_t size) noexcept {
 
 void* allocate_block(std::size_t size) {
   scheduler* const here = scheduler::current();
-  void* const block = here != nullptr ? here->memory().blocks().take(size) : nullptr;
+  void* const block = here != nullptr ? here->memory().take_block(size) : nullptr;
   return block != nullptr ? block : ::operator new(block_pool::rounded(size));
 }
 

@@ -1,8 +1,10 @@
 // A core's cache of small heap blocks, so that steady-state spawning does not call the allocator.
 // A block goes back to the cache of whichever core frees it. So that a core which only spawns need
-// not allocate for ever, a core with plenty leaves one bundle in `spare_bundles` for a core with
-// none. The store of a bundle releases it to the exchange that takes it.
+// not allocate for ever, a core with plenty sets one bundle aside in its `spares_`, where a core
+// with none may take it. The store of a bundle releases it to the exchange that takes it.
 #pragma once
+
+#include <weft/core/detail/spin_lock.hpp>
 
 #include <array>
 #include <atomic>
@@ -20,6 +22,9 @@ class block_pool {
 
   /// Null if it has no block of that size.
   void* take(std::size_t size) noexcept;
+
+  /// For a pool that has no block of that size. False if `other` has set none aside.
+  bool take_spares_of(block_pool& other, std::size_t size) noexcept;
 
   /// False if it does not keep the block.
   bool keep(void* block, std::size_t size) noexcept;
@@ -56,11 +61,9 @@ class block_pool {
 
   void* pop(std::size_t size_class) noexcept;
   void offer_bundle(std::size_t size_class) noexcept;
-  void take_bundle(std::size_t size_class) noexcept;
-
-  static inline std::array<std::atomic<spare_block*>, classes> spare_bundles{};
 
   std::array<shelf, classes> shelves_{};
+  alignas(cache_line) std::array<std::atomic<spare_block*>, classes> spares_{};
 };
 
 }  // namespace weft::detail

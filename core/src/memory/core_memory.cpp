@@ -2,6 +2,8 @@
 
 #include "core/src/fiber/scheduler.hpp"
 
+#include <algorithm>
+
 namespace weft::detail {
 namespace {
 
@@ -10,9 +12,21 @@ constexpr duration pause_while_giving_back = std::chrono::microseconds(200);
 
 }  // namespace
 
-core_memory::core_memory(scheduler& owner) noexcept : owner_(owner) {
+core_memory::core_memory(scheduler& owner, host& loop) noexcept : owner_(owner), stacks_(&loop) {
   trim_timer_.expire = [](void* self) noexcept { static_cast<core_memory*>(self)->trim(); };
   trim_timer_.target = this;
+}
+
+void* core_memory::take_spare_block(std::size_t size) noexcept {
+  constexpr unsigned most_asked = 4;
+  const unsigned cores = owner_.settings().core_count;
+  for (unsigned asked = 0; asked < std::min(cores, most_asked); ++asked) {
+    last_asked_ = last_asked_ + 1 < cores ? last_asked_ + 1 : 0;
+    if (blocks_.take_spares_of(owner_.host().peer(last_asked_).memory().blocks_, size)) {
+      return blocks_.take(size);
+    }
+  }
+  return nullptr;
 }
 
 void core_memory::trim_later() noexcept {

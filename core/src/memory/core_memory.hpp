@@ -11,21 +11,29 @@ class scheduler;
 
 class core_memory {
  public:
-  /// It only remembers `owner`, which may still be under construction.
-  explicit core_memory(scheduler& owner) noexcept;
+  /// It only remembers `owner` and `loop`, which may still be under construction.
+  core_memory(scheduler& owner, host& loop) noexcept;
 
   [[nodiscard]] stack_pool& stacks() noexcept { return stacks_; }
   [[nodiscard]] block_pool& blocks() noexcept { return blocks_; }
+
+  /// A block of that size from this core's cache or from another's spare ones, or null.
+  [[nodiscard]] void* take_block(std::size_t size) noexcept {
+    void* const block = blocks_.take(size);
+    return block != nullptr ? block : take_spare_block(size);
+  }
 
   /// Arranges for cached stacks and blocks to be given back once they have gone unused for a while.
   void trim_later() noexcept;
 
  private:
+  void* take_spare_block(std::size_t size) noexcept;
   void trim() noexcept;
 
   scheduler& owner_;
   callback_timer trim_timer_;
   bool giving_back_ = false;
+  unsigned last_asked_ = 0;  // the core whose spare blocks were looked at last
   stack_pool stacks_;
   block_pool blocks_;
 };

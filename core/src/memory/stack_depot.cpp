@@ -154,7 +154,7 @@ stack& stack_depot::take(unsigned size_class) {
 void stack_depot::give(stack& item) noexcept {
   if (item.resident) ::madvise(item.bottom, item.size, MADV_DONTNEED);
   item.resident = false;
-  item.reserved_by = nullptr;
+  item.supplier = nullptr;
 
   std::unique_ptr<stack_slab> emptied;  // unmapped after the mutex is released
   depot& all = the_depot();

@@ -1,5 +1,6 @@
 #include "core/src/memory/stack_pool.hpp"
 
+#include "core/src/fiber/host.hpp"
 #include "core/src/memory/stack_depot.hpp"
 #include "core/src/support/prefetch.hpp"
 
@@ -14,6 +15,8 @@ namespace {
 
 /// Of each kind and size.
 constexpr std::size_t always_kept = 16;
+
+constexpr std::size_t full_bundle = 16;
 
 /// Giving back a stack takes a few microseconds, during which the core serves nothing.
 constexpr std::size_t given_back_at_once = 32;
@@ -44,6 +47,7 @@ stack& stack_pool::pile::pop() noexcept {
 }
 
 stack_pool::~stack_pool() {
+  if (bundle_ != nullptr) take_back(*bundle_);
   for (shelf& each : shelves_) {
     while (each.resident.count > 0) stack_depot::give(each.resident.pop());
     while (each.untouched.count > 0) stack_depot::give(each.untouched.pop());
@@ -55,31 +59,48 @@ stack& stack_pool::reserve(unsigned size_class) {
   stack& chosen = from.untouched.count > 0            ? from.untouched.pop()
                   : from.resident.count > always_kept ? from.resident.pop()
                                                       : stack_depot::take(size_class);
-  chosen.reserved_by = this;
+  chosen.supplier = own_;
   return chosen;
 }
 
 stack& stack_pool::bind(stack& reserved) noexcept {
-  shelf& from = shelves_[reserved.size_class];
-  if (from.resident.count == 0) {
-    reserved.resident = true;
-    return reserved;
-  }
-  stack& latest = from.resident.pop();
-  if (reserved.resident) {
-    from.resident.push(reserved);
-  } else if (reserved.reserved_by == this || from.untouched.count < always_kept) {
-    from.untouched.push(reserved);
-  } else {
-    stack_depot::give(reserved);  // or a core that runs what others spawn would hoard these
-  }
-  return latest;
+  pile& resident = shelves_[reserved.size_class].resident;
+  stack& chosen = resident.count > 0 ? resident.pop() : reserved;
+  if (&chosen != &reserved) release(reserved);
+  chosen.resident = true;
+  chosen.supplier = own_;
+  return chosen;
 }
 
-bool stack_pool::release(stack& used) noexcept {
-  shelf& onto = shelves_[used.size_class];
-  onto.resident.push(used);
-  return std::max(onto.resident.count, onto.untouched.count) > always_kept;
+bool stack_pool::release(stack& unneeded) noexcept {
+  shelf& own = shelves_[unneeded.size_class];
+  pile& onto = unneeded.resident ? own.resident : own.untouched;
+  if (unneeded.supplier == own_ || onto.count < always_kept) {
+    onto.push(unneeded);
+  } else {
+    send_back(unneeded);
+  }
+  return std::max(own.resident.count, own.untouched.count) > always_kept;
+}
+
+[[gnu::noinline]] void stack_pool::send_back(stack& item) noexcept {
+  if (item.supplier == nullptr) return stack_depot::give(item);
+  if (bundle_ != nullptr && bundle_->supplier != item.supplier) send_bundle();
+  item.bundled = std::exchange(bundle_, &item);
+  if (++bundle_size_ == full_bundle) send_bundle();
+}
+
+void stack_pool::send_bundle() noexcept {
+  bundle_size_ = 0;
+  stack& first = *std::exchange(bundle_, nullptr);
+  first.supplier->deliver(first);
+}
+
+void stack_pool::take_back(stack& first) noexcept {
+  for (stack* each = &first; each != nullptr; each = each->bundled) {
+    each->supplier = own_;
+    release(*each);
+  }
 }
 
 bool stack_pool::has_surplus() const noexcept {

@@ -2,8 +2,11 @@
 //
 // Spawning reserves a stack without touching it. At the fiber's first run the reservation is
 // swapped for the stack that this core used last, which is resident and in cache. So fibers that
-// wait to start hold address space only. Stacks come from, and go back to, a depot that the whole
-// process shares.
+// wait to start hold address space only.
+//
+// Stacks first come from a depot that the whole process shares. A fiber may start or end on another
+// core than the one that supplied its stack. That core keeps a few such stacks, and sends the rest
+// back to the supplier's mailbox in bundles, so a steady flow of fibers never goes to the depot.
 #pragma once
 
 #include <weft/core/detail/float_mode.hpp>
@@ -17,12 +20,14 @@
 
 namespace weft::detail {
 
+class host;
 struct stack_slab;
 
 struct stack : context {
   stack* next = nullptr;
   stack_slab* slab = nullptr;
-  const void* reserved_by = nullptr;  ///< A pool, or null. Only ever compared.
+  stack* bundled = nullptr;  ///< The next in a bundle that is on its way to the supplier.
+  host* supplier = nullptr;  ///< The core that reserved it or started a fiber on it, if any.
   std::uint8_t size_class = 0;
   bool resident = false;  ///< Whether it has been run on since its pages were last given back.
   float_mode first_mode;  ///< What its fiber starts in, which is the mode of whoever spawned it.
@@ -39,7 +44,8 @@ unsigned stack_class_for(std::size_t size);
 
 class stack_pool {
  public:
-  stack_pool() noexcept = default;
+  /// `own` is the core whose pool this is, if it is a core's.
+  explicit stack_pool(host* own = nullptr) noexcept : own_(own) {}
   stack_pool(const stack_pool&) = delete;
   stack_pool& operator=(const stack_pool&) = delete;
   ~stack_pool();
@@ -50,8 +56,12 @@ class stack_pool {
   /// The stack to run on, in exchange for a reservation from any core.
   stack& bind(stack& reserved) noexcept;
 
-  /// True if the pool now holds more stacks than it keeps for good.
-  bool release(stack& used) noexcept;
+  /// Takes a stack that is no longer needed. True if the pool now holds more than it keeps for
+  /// good.
+  bool release(stack& unneeded) noexcept;
+
+  /// Takes a bundle that another core has sent back.
+  void take_back(stack& first) noexcept;
 
   [[nodiscard]] bool has_surplus() const noexcept;
 
@@ -77,6 +87,12 @@ class stack_pool {
     pile untouched;
   };
 
+  void send_back(stack& item) noexcept;
+  void send_bundle() noexcept;
+
+  host* own_;
+  stack* bundle_ = nullptr;  // All of its stacks have the same supplier.
+  std::size_t bundle_size_ = 0;
   std::array<shelf, stack_classes> shelves_{};
 };
 

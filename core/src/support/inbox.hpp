@@ -9,36 +9,21 @@
 #include <weft/core/detail/spin_lock.hpp>
 #include "core/src/support/prefetch.hpp"
 
-#include <array>
 #include <atomic>
 #include <cstdint>
-#include <utility>
 
 namespace weft::detail {
-
-/// Remembers what one sender has pushed to one inbox, for the items' `earlier`.
-class push_history {
- public:
-  const void* record(const void* destination, const void* item) noexcept {
-    if (std::exchange(destination_, destination) != destination) items_.fill(nullptr);
-    const void* const earlier = std::exchange(items_[count_++ % items_.size()], item);
-    return earlier != nullptr ? earlier : item;
-  }
-
- private:
-  const void* destination_ = nullptr;
-  std::array<const void*, 4> items_{};
-  unsigned count_ = 0;
-};
 
 template <class T>
 class inbox {
  public:
-  void push(T& item) noexcept {
+  /// True if it was empty.
+  bool push(T& item) noexcept {
     T* newest = nullptr;  // guessing saves reading the line once before writing it
     do {
       item.next = newest;
     } while (!newest_.compare_exchange_weak(newest, &item));
+    return newest == nullptr;
   }
 
   [[nodiscard]] bool empty() const noexcept { return newest_.load() == nullptr; }

@@ -2,29 +2,61 @@
 
 #include "reactor/src/loop/event_loop.hpp"
 
+#include <thread>
+
 namespace weft::detail {
 
 void call_exchange::send(event_loop& target, call_message& message) noexcept {
-  message.earlier = calls_sent_.record(&target, &message);
-  target.post(message);
+  if (calls_sent_.send(message, target.mail().calls, target.core())) target.wake();
 }
 
-void call_exchange::collect_replies(fiber_queue& woken) noexcept {
-  auto replies = own_.mail().replies.take_all();
-  while (const call_message* each = replies.pop_front()) each->caller.wake_into(woken);
+void call_exchange::open(call_group& group, std::size_t parts) noexcept {
+  group.tie_breaker = ++groups_opened_ * own_.fibers().settings().core_count + own_.core();
+  group.unanswered.store(parts, std::memory_order_relaxed);
+}
+
+void call_exchange::stamp(call_group& group) const noexcept {
+  order_with_clock();
+  group.stamp.store(own_.now(), std::memory_order_relaxed);
+}
+
+void call_exchange::begin_turn(fiber_queue& woken) noexcept {
+  calls_sent_.begin_turn();
+  replies_sent_.begin_turn();
+  own_.mail().replies.take_all(
+      [&woken](const call_message& each) { each.caller.wake_into(woken); });
 }
 
 bool call_exchange::has_calls() const noexcept {
-  return !own_.mail().calls.empty();
+  return !own_.mail().calls.empty() || !held_.empty();
 }
 
 std::size_t call_exchange::answer() noexcept {
-  auto calls = own_.mail().calls.take_all();
-  if (calls.empty()) return 0;
+  if (!has_calls()) return 0;
   own_.fibers().meter().turn_to(activity::calls);
-  std::size_t count = 0;
-  for (; call_message* call = calls.pop_front(); ++count) run(*call);
-  return count;
+  take_calls();
+  if (!held_.empty()) run_held_parts();
+  return std::exchange(answered_, 0);
+}
+
+void call_exchange::take_calls() noexcept {
+  own_.mail().calls.take_all([this](call_message& each) {
+    each.group != nullptr ? held_.hold(static_cast<call_part&>(each)) : run(each);
+  });
+}
+
+void call_exchange::run_held_parts() noexcept {
+  // A stamp follows its part within a microsecond, unless the caller has lost its CPU.
+  constexpr int most_attempts = 32;
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    const std::size_t before = answered_;
+    const time_point horizon = own_.checkpoint();
+    order_with_clock();
+    take_calls();
+    held_.release(horizon, [this](call_part& each) { run(each); });
+    if (answered_ != before) return;
+  }
+  if (!own_.fibers().settings().simulated) std::this_thread::yield();
 }
 
 void call_exchange::run(call_message& call) noexcept {
@@ -36,18 +68,17 @@ void call_exchange::run(call_message& call) noexcept {
     here.loop_float_mode().apply();
   }
   here.counters().add(has_caller ? counter::calls_answered : counter::posts_run);
+  ++answered_;
   if (has_caller) reply(call);
 }
 
 void call_exchange::reply(call_message& answered) noexcept {
-  if (answered.unanswered != nullptr &&
-      answered.unanswered->fetch_sub(1, std::memory_order_acq_rel) != 1) {
+  if (answered.group != nullptr &&
+      answered.group->unanswered.fetch_sub(1, std::memory_order_acq_rel) != 1) {
     return;
   }
   if (event_loop* home = answered.reply_to) {
-    answered.earlier = replies_sent_.record(home, &answered);
-    home->mail().replies.push(answered);
-    home->wake();
+    if (replies_sent_.send(answered, home->mail().replies, home->core())) home->wake();
   } else {
     answered.caller.wake();
   }

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <weft/reactor/detail/call_message.hpp>
-#include "core/src/support/inbox.hpp"
+#include "reactor/src/loop/call_order.hpp"
+#include "reactor/src/loop/message_batches.hpp"
 
 #include <cstddef>
+#include <cstdint>
 
 namespace weft::detail {
 
@@ -15,12 +17,17 @@ class call_exchange {
  public:
   explicit call_exchange(event_loop& own) noexcept : own_(own) {}
 
-  /// Sends to `target`, and links the message to earlier ones so that the receiver can prefetch
-  /// them.
   void send(event_loop& target, call_message& message) noexcept;
 
-  /// Ends the waits of the callers whose replies have come, and adds them to `woken`.
-  void collect_replies(fiber_queue& woken) noexcept;
+  /// Gives the group its number. It must be called before any of its parts is pushed.
+  void open(call_group& group, std::size_t parts) noexcept;
+
+  /// Gives the group its place in the order. call_order.hpp says when.
+  void stamp(call_group& group) const noexcept;
+
+  /// At the start of a turn: ends the waits of the callers whose replies have come, and adds them
+  /// to `woken`.
+  void begin_turn(fiber_queue& woken) noexcept;
 
   [[nodiscard]] bool has_calls() const noexcept;
 
@@ -28,12 +35,17 @@ class call_exchange {
   std::size_t answer() noexcept;
 
  private:
+  void take_calls() noexcept;
+  void run_held_parts() noexcept;
   void run(call_message& call) noexcept;
   void reply(call_message& answered) noexcept;
 
   event_loop& own_;
-  push_history calls_sent_;
-  push_history replies_sent_;
+  std::size_t answered_ = 0;
+  std::uint64_t groups_opened_ = 0;
+  held_parts held_;
+  message_outbox calls_sent_;
+  message_outbox replies_sent_;
 };
 
 }  // namespace weft::detail

@@ -64,9 +64,18 @@ void event_loop::collect(fiber_queue& arrived) noexcept {
     fiber_queue posted = source->take_all();
     while (fiber_record* fiber = posted.pop_front()) arrived.push_back(*fiber);
   }
-  calls_.collect_replies(arrived);
+  calls_.begin_turn(arrived);
+  if (!mail_.stacks.empty()) {
+    take_back_stacks();
+    fibers_.memory().trim_later();
+  }
   if (balancer_) balancer_->collect();
   io_->poll(arrived);  // this is also the one batched submit of what the last turn started
+}
+
+void event_loop::take_back_stacks() noexcept {
+  auto bundles = mail_.stacks.take_all();
+  while (stack* first = bundles.pop_front()) fibers_.memory().stacks().take_back(*first);
 }
 
 void event_loop::work(time_point now) noexcept {
@@ -194,6 +203,11 @@ void event_loop::deliver(fiber_record& fiber) noexcept {
   } else {
     post(fiber);
   }
+}
+
+void event_loop::deliver(stack& bundle) noexcept {
+  mail_.stacks.push(bundle);
+  wake();
 }
 
 scheduler& event_loop::peer(unsigned core) noexcept {

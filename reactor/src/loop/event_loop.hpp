@@ -22,6 +22,8 @@ class event_loop final : public host {
   event_loop(cluster& owner, unsigned core, std::unique_ptr<driver> io,
              detail::diagnostics& observers);
 
+  ~event_loop() override { take_back_stacks(); }
+
   static event_loop& of(const scheduler& fibers) noexcept {
     return static_cast<event_loop&>(fibers.host());
   }
@@ -49,9 +51,11 @@ class event_loop final : public host {
   time_point checkpoint() noexcept override { return io_->checkpoint(); }
   void pass_time(time_point until) noexcept override { io_->pass_time(until); }
   void deliver(fiber_record& fiber) noexcept override;
+  void deliver(stack& bundle) noexcept override;
   scheduler& peer(unsigned core) noexcept override;
   scheduler& random_peer() noexcept override;
 
+  [[nodiscard]] unsigned core() const noexcept { return fibers_.settings().core; }
   [[nodiscard]] cluster& owner() const noexcept { return owner_; }
   [[nodiscard]] driver& io() const noexcept { return *io_; }
 
@@ -67,6 +71,7 @@ class event_loop final : public host {
 
  private:
   void collect(fiber_queue& arrived) noexcept;
+  void take_back_stacks() noexcept;
   [[nodiscard]] bool another_core_sleeps() noexcept;
   void work(time_point now) noexcept;
   void answer_calls() noexcept;

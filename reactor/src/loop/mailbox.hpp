@@ -1,29 +1,29 @@
 // What other threads send to a core. sleep_flag.hpp says how they wake it.
+//
+// Each kind has a cache line of its own, since different cores send them, and a thief empties one.
 #pragma once
 
 #include <weft/core/detail/fiber_record.hpp>
 #include <weft/core/detail/spin_lock.hpp>
-#include <weft/reactor/detail/call_message.hpp>
+#include "core/src/memory/stack_pool.hpp"
 #include "core/src/support/inbox.hpp"
+#include "reactor/src/loop/message_batches.hpp"
 #include "reactor/src/loop/sleep_flag.hpp"
 
 namespace weft::detail {
 
-struct alignas(cache_line) mailbox {
+struct mailbox {
   [[nodiscard]] bool empty() const noexcept {
-    return calls.empty() && replies.empty() && pinned_fibers.empty() && movable_fibers.empty();
+    return calls.empty() && replies.empty() && pinned_fibers.empty() && movable_fibers.empty() &&
+           stacks.empty();
   }
 
-  inbox<call_message> calls;
-  inbox<call_message> replies;
-  inbox<fiber_record> pinned_fibers;
-  inbox<fiber_record> movable_fibers;  ///< A thief may empty this one.
+  message_inbox calls;
+  message_inbox replies;
+  alignas(cache_line) inbox<fiber_record> pinned_fibers;
+  alignas(cache_line) inbox<fiber_record> movable_fibers;  ///< A thief may empty this one.
+  alignas(cache_line) inbox<stack> stacks;                 ///< Each is the first of a bundle.
   sleep_flag asleep;
-
-  /// A call to several shards takes this on each of them, in ascending order, and sends all its
-  /// messages before it releases any. So all shards get such calls in one order, and one that
-  /// starts after another has had any effect comes after it everywhere.
-  spin_lock ordering;
 };
 
 }  // namespace weft::detail

@@ -4,6 +4,7 @@
 #include <weft/core/detail/fiber_group.hpp>
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/pool_allocator.hpp>
+#include <weft/core/detail/require.hpp>
 #include <weft/core/detail/wait.hpp>
 #include <weft/core/this_fiber.hpp>
 #include "reactor/src/loop/cluster.hpp"
@@ -69,27 +70,24 @@ struct part {
     }
   }
 
-  call_message message{.work = *this, .caller = {}};
+  call_part message{*this};
   const function_ref<void(unsigned)>* work = nullptr;
   unsigned core = 0;
   std::optional<float_mode> mode;  ///< The caller's, if the loops have another.
   std::exception_ptr error;
 };
 
-/// False, with nothing sent, if the only part is for this core and has no call ahead of it.
-bool send_in_order(scheduler& here, std::span<part> parts) noexcept {
+/// Follows the caller's steps in call_order.hpp.
+void send_in_order(scheduler& here, call_group& group, std::span<part> parts) noexcept {
   const auto loop_of = [&](const part& each) -> event_loop& {
     return event_loop::of(here.host().peer(each.core));
   };
-  for (const part& each : parts) loop_of(each).mail().ordering.lock();
-  const bool by_mail = parts.size() > 1 || !is_inline(here, parts.front().core) ||
-                       !event_loop::of(here).mail().calls.empty();
-  if (by_mail) {
-    for (part& each : parts) loop_of(each).mail().calls.push(each.message);
-  }
-  for (const part& each : parts) loop_of(each).mail().ordering.unlock();
+  call_exchange& own = event_loop::of(here).calls();
+  own.open(group, parts.size());
+  if (parts.size() == 1) own.stamp(group);
+  for (part& each : parts) loop_of(each).mail().calls.push(each.message);
+  if (parts.size() > 1) own.stamp(group);
   for (const part& each : parts) loop_of(each).wake();
-  return by_mail;
 }
 
 }  // namespace
@@ -109,7 +107,7 @@ void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)>
   if (cores.empty()) return;
   wait waiting(*here.running());
   pooled_vector<part> parts(cores.size());
-  std::atomic<std::size_t> unanswered{cores.size()};
+  call_group group;
   const float_mode mode = float_mode::current();
   for (std::size_t index = 0; index < cores.size(); ++index) {
     part& each = parts[index];
@@ -117,9 +115,11 @@ void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)>
     each.core = cores[index];
     if (mode != here.loop_float_mode()) each.mode = mode;
     each.message.caller = waiting.ticket();
-    each.message.unanswered = &unanswered;
+    each.message.group = &group;
   }
-  if (send_in_order(here, parts)) {
+  // A call that is waiting here may have had its effect on other shards already, so it comes first.
+  if (cores.size() > 1 || !is_inline(here, cores[0]) || event_loop::of(here).calls().has_calls()) {
+    send_in_order(here, group, parts);
     waiting.block_regardless();
   } else {
     // Several shards could not all leave their mode to the caller, so none does.
@@ -140,7 +140,7 @@ void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)>
 void on_each_core_regardless(function_ref<bool(unsigned)> wanted,
                              function_ref<void(unsigned)> work) noexcept {
   constexpr const char* operation = "destroying a sharded<T>";
-  running_fiber(operation);
+  require_fiber(operation);
   const shield regardless;
   fiber_group fibers(fiber_group::kind::inheriting, operation);
   for (unsigned core = 0; core < core_count();) {

@@ -47,12 +47,17 @@ class intrusive_list {
     return item.next_ == &ends_ ? nullptr : static_cast<T*>(item.next_);
   }
 
-  void push_back(T& item) noexcept {
-    list_link& link = item;
-    link.next_ = &ends_;
-    link.previous_ = ends_.previous_;
-    ends_.previous_->next_ = &link;
-    ends_.previous_ = &link;
+  /// Null before the first item.
+  [[nodiscard]] T* before(const list_link& item) const noexcept {
+    return item.previous_ == &ends_ ? nullptr : static_cast<T*>(item.previous_);
+  }
+
+  void push_back(T& item) noexcept { link(*ends_.previous_, item, ends_); }
+
+  /// With a null `place`, the item becomes the first.
+  void insert_after(T* place, T& item) noexcept {
+    list_link& previous = place != nullptr ? *place : ends_;
+    link(previous, item, *previous.next_);
   }
 
   T* pop_front() noexcept {
@@ -62,6 +67,12 @@ class intrusive_list {
   }
 
  private:
+  static void link(list_link& previous, list_link& item, list_link& next) noexcept {
+    item.next_ = &next;
+    item.previous_ = &previous;
+    previous.next_ = next.previous_ = &item;
+  }
+
   list_link ends_;
 };
 

@@ -5,21 +5,18 @@
 #include <weft/core/detail/float_mode.hpp>
 #include <weft/core/detail/function_ref.hpp>
 
-#include <atomic>
-#include <cstddef>
-
 namespace weft::detail {
 
 class event_loop;
+struct call_group;
 
 /// Work for shard context. It lives on the stack of a caller that stays until it is woken, or, if
 /// there is no caller, in something that the work itself frees.
 struct call_message {  // NOLINT(cppcoreguidelines-pro-type-member-init): `work` has no default
   function_ref<void()> work;
   ticket caller;
-  /// If the caller has sent several: the answer that takes this to zero wakes it. The decrements
-  /// are acquire-release, so that wake carries the writes of them all.
-  std::atomic<std::size_t>* unanswered = nullptr;
+  /// It is set for a part of a call to several shards.
+  call_group* group = nullptr;
   /// If set, the message goes back to the caller's core, which wakes it. That keeps the fiber's
   /// record in one cache, but a thief could not take the reply. That push releases the call's
   /// result.

@@ -14,7 +14,7 @@ namespace weft::detail {
 void call_on_core(unsigned core, function_ref<void()> work);
 
 /// Runs `work(core)` on each of `cores` at once, with one message each, and returns when all have
-/// run. They must exist, and be in ascending order. If any throw, the exception of the first in
+/// run. They must exist, and differ. If any throw, the exception of the first in
 /// `cores` comes out.
 void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)> work);
 
