@@ -21,6 +21,7 @@ sources += files(
   'src/observe/diagnostic_line.cpp',
   'src/observe/fiber_census.cpp',
   'src/observe/log.cpp',
+  'src/observe/log_queue.cpp',
   'src/observe/panic.cpp',
   'src/observe/patient_write.cpp',
   'src/observe/standard_descriptors.cpp',

@@ -1,11 +1,15 @@
-// `mutex` guards the queue, and is never held during a write. A signal handler cannot take it, so
-// it follows the thread's progress in the atomics, which publish nothing but their own values.
+// A core adds its text to the queue, and wakes the thread only if that has set `asleep_`. As in the
+// cores' own sleep, both sides write and then read, sequentially consistently, so no text is left.
+//
+// `mutex_` is for the plain threads, which wait for their texts, and for starting and stopping. A
+// signal handler cannot take it, so it follows the thread's progress in the atomics.
 //
 // A thread whose reader has stopped may be inside a write for ever. The last `log_thread` then
 // leaves it behind, and the next one takes it on again.
 #include "core/src/observe/standard_error.hpp"
 
 #include "core/src/fiber/scheduler.hpp"
+#include "core/src/observe/log_queue.hpp"
 #include "core/src/observe/patient_write.hpp"
 #include "core/src/observe/standard_descriptors.hpp"
 #include "core/src/support/errno_keeper.hpp"
@@ -13,8 +17,12 @@
 #include <fmt/core.h>
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <unistd.h>
+#include <algorithm>
+#include <array>
 #include <atomic>
+#include <climits>
 #include <condition_variable>
 #include <csignal>
 #include <cstdlib>
@@ -26,14 +34,13 @@
 namespace weft::detail {
 namespace {
 
-constexpr std::size_t most_queued = std::size_t{4} << 20;
-
-/// The process whose thread takes text, or 0. A child of a fork has no such thread.
-std::atomic<pid_t> queueing_process{0};
-std::atomic<std::uint64_t> texts_accepted{0};
+/// Whether a thread of this process takes text. A child of a fork has no such thread.
+std::atomic<bool> queueing{false};
+log_queue queued;
+/// How many of the queue's texts have been written or dropped, at the least.
 std::atomic<std::uint64_t> texts_finished{0};
-/// Since when the thread has had something to write without getting any of it out.
-std::atomic<time_point> waiting_since{};
+/// Since when the thread has been writing without getting anything out, or `never`.
+std::atomic<time_point> waiting_since{never};
 /// Whether the reader has been given up on, and has taken nothing since.
 std::atomic<bool> reader_stalled{false};
 
@@ -42,7 +49,7 @@ time_point real_time() noexcept {
 }
 
 time_point end_of_patience() noexcept {
-  return waiting_since.load() + patience_with_readers;
+  return std::min(waiting_since.load(), real_time()) + patience_with_readers;
 }
 
 void write_directly(std::string_view text) noexcept {
@@ -51,24 +58,51 @@ void write_directly(std::string_view text) noexcept {
   reader_stalled = !write_patiently(STDERR_FILENO, text, patience);
 }
 
-class text_queue {
+/// Gathers texts into pieces that a pipe takes whole, and writes them however long that takes.
+class piece_writer {
  public:
-  static text_queue& instance() {
-    static auto* const queue = new text_queue;  // never destroyed: `exit` may come at any time
-    return *queue;
+  void add(std::string_view text) noexcept {
+    if (size_ + text.size() > buffer_.size()) flush();
+    if (text.size() > buffer_.size()) return write(text);
+    size_ += text.copy(buffer_.data() + size_, text.size());
   }
 
-  /// False if there is no thread to write it.
-  bool add(std::string_view text, bool wait_until_written) noexcept {
+  void flush() noexcept { write({buffer_.data(), std::exchange(size_, 0)}); }
+
+ private:
+  static void write(std::string_view text) noexcept {
+    while (!text.empty()) {
+      const std::string_view piece = first_piece(text);
+      write_patiently(STDERR_FILENO, piece, duration::max());
+      text.remove_prefix(piece.size());
+      waiting_since = real_time();
+      reader_stalled = false;
+    }
+  }
+
+  std::array<char, PIPE_BUF> buffer_{};
+  std::size_t size_ = 0;
+};
+
+class log_writer {
+ public:
+  static log_writer& instance() {
+    static auto* const writer = new log_writer;  // never destroyed: `exit` may come at any time
+    return *writer;
+  }
+
+  /// For a core, whose runtime keeps the thread running.
+  void add(std::string_view text, unsigned core) noexcept {
+    queued.add(text, core);
+    wake();
+  }
+
+  /// For any other thread. False if there is no thread to write it.
+  bool add_and_wait(std::string_view text) noexcept {
     std::unique_lock held(mutex_);
     if (users_ == 0) return false;
-    if (texts_accepted == texts_finished) {
-      waiting_since = real_time();
-      changed_.notify_all();
-    }
-    const std::uint64_t number = ++texts_accepted;
-    if (dropped_ > 0 || queued_.size() >= most_queued || !try_append(text)) ++dropped_;
-    if (wait_until_written) wait_patiently(held, [number] { return texts_finished >= number; });
+    add(text, log_queue::lane_count - 1);
+    wait_patiently(held, [added = queued.added()] { return texts_finished >= added; });
     return true;
   }
 
@@ -78,7 +112,7 @@ class text_queue {
     if (!thread_runs_) {
       thread_ = std::thread([this] { serve(); });
       thread_runs_ = true;
-      queueing_process = ::getpid();
+      queueing = true;
     }
     ++users_;
   }
@@ -87,8 +121,7 @@ class text_queue {
     const std::lock_guard in_turn(life_cycle_);
     std::unique_lock held(mutex_);
     if (--users_ > 0) return;
-    if (texts_accepted == texts_finished) waiting_since = real_time();
-    changed_.notify_all();
+    wake();
     wait_patiently(held, [this] { return !thread_runs_; });
     const bool left_behind = thread_runs_;
     held.unlock();
@@ -97,13 +130,10 @@ class text_queue {
   }
 
  private:
-  bool try_append(std::string_view text) noexcept {
-    try {
-      queued_ += text;
-      return true;
-    } catch (const std::bad_alloc&) {
-      return false;
-    }
+  log_writer() noexcept { ::sem_init(&bell_, 0, 0); }
+
+  void wake() noexcept {
+    if (asleep_.load() && asleep_.exchange(false)) ::sem_post(&bell_);
   }
 
   void wait_patiently(std::unique_lock<std::mutex>& held, const auto& done) noexcept {
@@ -117,52 +147,53 @@ class text_queue {
     sigfillset(&all);
     ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
 
-    std::string batch;
-    std::unique_lock held(mutex_);
     for (;;) {
-      changed_.wait(held, [this] { return texts_finished != texts_accepted || users_ == 0; });
-      const std::uint64_t accepted = texts_accepted;
-      if (accepted == texts_finished) break;
-      batch.swap(queued_);
-      const std::size_t dropped = std::exchange(dropped_, 0);
-      held.unlock();
-      write_batch(batch, dropped);
-      held.lock();
-      texts_finished = accepted;
+      const std::uint64_t added = queued.added();
+      write_queued();
+      std::unique_lock held(mutex_);
+      texts_finished = added;
       changed_.notify_all();
+      asleep_.store(true);
+      if (queued.added() != added) continue;
+      if (users_ == 0) {
+        thread_runs_ = false;
+        return;
+      }
+      held.unlock();
+      ::sem_wait(&bell_);
     }
-    thread_runs_ = false;
-    changed_.notify_all();
   }
 
-  static void write_batch(std::string& batch, std::size_t dropped) noexcept {
-    if (dropped > 0) {
-      batch += fmt::format("weft: {} log lines were dropped: standard error is not keeping up\n",
-                           dropped);
+  void write_queued() noexcept {
+    asleep_.store(false);
+    waiting_since = real_time();
+    piece_writer out;
+    if (const auto dropped = queued.take([&out](std::string_view text) { out.add(text); })) {
+      std::array<char, 100> line{};
+      out.add({line.data(),
+               fmt::format_to(line.data(),
+                              "weft: {} log lines were dropped: standard error is not keeping up\n",
+                              dropped)});
     }
-    for (std::string_view rest = batch; !rest.empty();) {
-      const std::string_view piece = first_piece(rest);
-      write_patiently(STDERR_FILENO, piece, duration::max());
-      rest.remove_prefix(piece.size());
-      waiting_since = real_time();
-      reader_stalled = false;
-    }
-    batch.clear();
+    out.flush();
+    waiting_since = never;
   }
 
-  std::mutex life_cycle_;  // held throughout `open` and `close`, and guards `thread_`
+  std::atomic<bool> asleep_{false};
+  sem_t bell_{};
+
+  alignas(cache_line) std::mutex
+      life_cycle_;  // held throughout `open` and `close`, and guards `thread_`
   std::thread thread_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::string queued_;
-  std::size_t dropped_ = 0;
   unsigned users_ = 0;
   bool thread_runs_ = false;
 };
 
 void finish_before_exit() noexcept {
   write_last_words();
-  queueing_process = 0;  // what a static destructor logs after this is written at once
+  queueing = false;  // what a static destructor logs after this is written at once
 }
 
 }  // namespace
@@ -170,15 +201,22 @@ void finish_before_exit() noexcept {
 void write_to_standard_error(std::string_view text) noexcept {
   if (text.empty()) return;
   const errno_keeper callers;
-  const bool may_block = scheduler::current() == nullptr;
-  if (queueing_process != ::getpid() || !text_queue::instance().add(text, may_block))
+  const scheduler* const here = scheduler::current();
+  if (queueing && here != nullptr && !here->settings().simulated) {
+    log_writer::instance().add(text, here->settings().core);
+  } else if (!queueing || !log_writer::instance().add_and_wait(text)) {
     write_directly(text);
+  }
 }
 
 void write_last_words(std::string_view text) noexcept {
   const errno_keeper callers;
-  const std::uint64_t accepted = queueing_process == ::getpid() ? texts_accepted.load() : 0;
-  while (texts_finished < accepted && real_time() < end_of_patience()) {
+  const std::uint64_t accepted = queueing ? queued.added() : 0;
+  // The thread may never come, if the signal has interrupted the core that was about to wake it.
+  const time_point start = real_time();
+  while (texts_finished < accepted &&
+         real_time() <
+             (waiting_since.load() == never ? start + patience_with_readers : end_of_patience())) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
   if (texts_finished < accepted) reader_stalled = true;
@@ -188,12 +226,13 @@ void write_last_words(std::string_view text) noexcept {
 log_thread::log_thread() {
   occupy_standard_descriptors();
   [[maybe_unused]] static const int registered =
-      std::atexit(finish_before_exit) + std::at_quick_exit(finish_before_exit);
-  text_queue::instance().open();
+      std::atexit(finish_before_exit) + std::at_quick_exit(finish_before_exit) +
+      ::pthread_atfork(nullptr, nullptr, [] { queueing = false; });
+  log_writer::instance().open();
 }
 
 log_thread::~log_thread() {
-  text_queue::instance().close();
+  log_writer::instance().close();
 }
 
 }  // namespace weft::detail

@@ -9,8 +9,8 @@
 
 namespace weft::detail {
 
-/// A core never waits, and a plain thread waits until the text is written. If 4 MiB are queued, the
-/// text is dropped, and a later line says so.
+/// A core never waits, and a plain thread waits until the text is written. If a core has 4 MiB
+/// queued, the text is dropped, and a later line says so.
 void write_to_standard_error(std::string_view text) noexcept;
 
 /// Waits for what is queued, and then writes `text` itself. Safe in a signal handler.

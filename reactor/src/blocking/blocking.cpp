@@ -1,5 +1,6 @@
 #include <weft/reactor/blocking.hpp>
 
+#include <weft/core/detail/float_mode.hpp>
 #include <weft/core/detail/waiter_list.hpp>
 #include "core/src/support/errno_keeper.hpp"
 #include "reactor/src/blocking/blocking_pool.hpp"
@@ -21,9 +22,14 @@ result<void> run_blocking(function_ref<void()> work, std::stop_source* stop,
     return {};
   }
   blocking_pool& pool = kind == pool_kind::files ? cores.file_threads() : cores.blocking_threads();
-  const auto in_callers_mode = [work, mode = float_mode::current()] { run_in_mode(mode, work); };
+  const auto in_callers_mode = [work, mode = float_mode::current()] {
+    const float_mode own = float_mode::current();
+    mode.apply();
+    work();
+    own.apply();
+  };
   blocking_pool::job job(in_callers_mode, waiting.ticket());
-  if (const auto queued = pool.submit(job); !queued) return queued;
+  pool.submit(job);
 
   if (const wait_status status = waiting.block(); status != wait_status::woken) {
     if (pool.withdraw(job)) return to_result(status);
@@ -34,7 +40,7 @@ result<void> run_blocking(function_ref<void()> work, std::stop_source* stop,
     }
     waiting.block_regardless();
   }
-  return {};
+  return job.failure;
 }
 
 }  // namespace weft::detail

@@ -19,23 +19,34 @@ blocking_pool::~blocking_pool() {
   if (last_ended_) ::pthread_join(*last_ended_, nullptr);
 }
 
-result<void> blocking_pool::submit(job& work) noexcept {
-  const std::lock_guard held(mutex_);
+void blocking_pool::submit(job& work) noexcept {
+  std::unique_lock held(mutex_);
+  queue_.push_back(work);
   // The one that has been idle the shortest, so that a trickle of jobs lets the others end.
   if (idler* latest = idlers_.back()) {
     latest->unlink();
     latest->summoned.notify_one();
   } else if (threads_ < most_threads_) {
-    const auto main = [](void* self) -> void* {
-      static_cast<blocking_pool*>(self)->serve();
-      return nullptr;
-    };
-    const auto started = start_thread("weft-blocking", main, this, {.least = stack_size_});
-    if (!started && threads_ == 0) return started.error();
-    if (started) ++threads_;
+    ++threads_;
+    held.unlock();
+    add_thread();
   }
-  queue_.push_back(work);
-  return {};
+}
+
+/// Starts a thread that has been counted already. That is slow, so the mutex is not held.
+void blocking_pool::add_thread() noexcept {
+  const auto main = [](void* self) -> void* {
+    static_cast<blocking_pool*>(self)->serve();
+    return nullptr;
+  };
+  const auto started = start_thread("weft-blocking", main, this, {.least = stack_size_});
+  if (started) return;
+  const std::lock_guard held(mutex_);
+  if (--threads_ > 0) return;
+  while (job* stranded = queue_.pop_front()) {
+    stranded->failure = started.error();
+    stranded->waiter.wake();
+  }
 }
 
 bool blocking_pool::withdraw(job& work) noexcept {

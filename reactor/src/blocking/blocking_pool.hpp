@@ -24,6 +24,7 @@ class blocking_pool {
 
     function_ref<void()> work;
     ticket waiter;
+    std::error_code failure;  ///< Why it was woken without having run.
   };
 
   /// Once started, `kept_threads` of the threads stay however long they are idle.
@@ -34,8 +35,8 @@ class blocking_pool {
   /// No job may be left. Waits for the threads to end.
   ~blocking_pool();
 
-  /// Fails if there is no thread and none can be started.
-  result<void> submit(job& work) noexcept;
+  /// The job fails if there is no thread and none can be started.
+  void submit(job& work) noexcept;
 
   /// False if the job has started.
   bool withdraw(job& work) noexcept;
@@ -46,6 +47,7 @@ class blocking_pool {
     std::condition_variable summoned;
   };
 
+  void add_thread() noexcept;
   void serve() noexcept;
   bool wait_for_job(std::unique_lock<std::mutex>& held) noexcept;
 

@@ -1,5 +1,6 @@
-// The sums are relaxed, and order nothing. One mutex guards the list of series and makes `set`s
-// take turns.
+// The sums are relaxed, and order nothing. One mutex guards the list of series. A gauge's `set`
+// clears the sums of the cores that have added to it, under a lock of that gauge which readers take
+// too.
 #include <weft/reactor/metrics.hpp>
 
 #include "reactor/src/loop/cluster.hpp"
@@ -107,7 +108,8 @@ void series::add(std::size_t sum, double amount) noexcept {
 }
 
 double series::total(std::size_t sum) const noexcept {
-  double all = 0;
+  const std::lock_guard hold(clearing_);
+  double all = sum == 0 ? level_.load(std::memory_order_relaxed) : 0;
   for (std::size_t at = sum / per_line; at < lines_.size(); at += lines_per_core_) {
     all += lines_[at].sums[sum % per_line].load(std::memory_order_relaxed);
   }
@@ -115,8 +117,17 @@ double series::total(std::size_t sum) const noexcept {
 }
 
 void series::set(double value) noexcept {
-  const std::lock_guard hold(all_series().mutex);  // so that no reader sees it half done
-  for (line& each : lines_) each.sums[0].store(std::exchange(value, 0), std::memory_order_relaxed);
+  const auto has_sum = [](const line& each) {
+    return each.sums[0].load(std::memory_order_relaxed) != 0;
+  };
+  std::unique_lock hold(clearing_, std::defer_lock);
+  if (std::ranges::any_of(lines_, has_sum)) {
+    hold.lock();
+    for (line& each : lines_) {
+      if (has_sum(each)) each.sums[0].store(0, std::memory_order_relaxed);
+    }
+  }
+  level_.store(value, std::memory_order_relaxed);
 }
 
 void series::observe(double value) noexcept {

@@ -58,6 +58,8 @@ class series {
   std::vector<double> bounds_;
   std::size_t lines_per_core_;
   std::vector<line> lines_;
+  alignas(weft::detail::cache_line) std::atomic<double> level_{0};  // as `set` has left it
+  mutable weft::detail::spin_lock clearing_;
 };
 
 }  // namespace detail
@@ -90,7 +92,7 @@ class gauge {
   void add(double amount = 1) noexcept { series_.add(0, amount); }
   void subtract(double amount = 1) noexcept { add(-amount); }
 
-  /// Unlike `add`, this touches the lines of all cores.
+  /// Unlike `add`, this reads the lines of all cores, and writes one that they share.
   void set(double level) noexcept { series_.set(level); }
   [[nodiscard]] double value() const noexcept { return series_.total(0); }
 

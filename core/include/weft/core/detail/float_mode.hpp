@@ -66,12 +66,4 @@ class float_mode {
 #error "weft runs on x86-64 and aarch64"
 #endif
 
-/// Calls `work`, which must not throw, in `mode`, and then goes back to the thread's own.
-void run_in_mode(float_mode mode, const auto& work) noexcept {
-  const float_mode own = float_mode::current();
-  mode.apply();
-  work();
-  own.apply();
-}
-
 }  // namespace weft::detail

@@ -16,6 +16,9 @@ class intrusive_queue {
 
   [[nodiscard]] bool empty() const noexcept { return head_ == nullptr; }
 
+  /// Null if the queue is empty.
+  [[nodiscard]] T* front() const noexcept { return head_; }
+
   void push_back(T& item) noexcept {
     item.next = nullptr;
     (empty() ? head_ : tail_->next) = &item;
