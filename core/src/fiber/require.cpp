@@ -22,6 +22,14 @@ void refuse_mobile(const char* operation, const fiber_record& self) noexcept {
       operation, self.label()));
 }
 
+void refuse_other_core(const char* object) noexcept {
+  panic(
+      fmt::format("{} was used on core {}, which did not make it: reach it with call(), or from a "
+                  "fiber spawned "
+                  "with weft::on_core()",
+                  object, scheduler::current()->settings().core));
+}
+
 void refuse_in_shard_context(const char* operation) noexcept {
   panic(fmt::format(
       "{} needs a fiber, but this code runs in shard context, which cannot suspend (inside a "

@@ -3,19 +3,7 @@
 #include <weft/core/detail/panic.hpp>
 #include "core/src/fiber/scheduler.hpp"
 
-#include <fmt/core.h>
-
 namespace weft {
-namespace {
-
-[[noreturn, gnu::cold]] void refuse_other_core(const detail::scheduler& here) noexcept {
-  detail::panic(fmt::format(
-      "a local_timer was used on core {}, which did not make it: reach it with call(), or from a "
-      "fiber spawned with weft::on_core()",
-      here.settings().core));
-}
-
-}  // namespace
 
 local_timer::local_timer(std::function<void()> callback)
     : owner_(detail::scheduler::pinned("local_timer")), callback_(std::move(callback)) {
@@ -35,7 +23,7 @@ local_timer::~local_timer() {
 
 inline detail::timer_wheel& local_timer::wheel() const noexcept {
   detail::scheduler& here = detail::scheduler::pinned("local_timer");
-  if (&here != &owner_) refuse_other_core(here);
+  if (&here != &owner_) detail::refuse_other_core("a local_timer");
   return here.timers().local();
 }
 

@@ -11,6 +11,7 @@
 #include <weft/core/fiber_local.hpp>
 #include <weft/core/gate.hpp>
 #include <weft/core/interval.hpp>
+#include <weft/core/local_channel.hpp>
 #include <weft/core/local_timer.hpp>
 #include <weft/core/log.hpp>
 #include <weft/core/mutex.hpp>

@@ -21,7 +21,10 @@ class channel_state {
  public:
   enum class progress : unsigned char { done, closed, must_wait };
 
-  explicit channel_state(std::size_t capacity) : ring_(capacity) {}
+  /// With an `owner`, only that core's pinned fibers and shard context may use it, and need no
+  /// lock.
+  explicit channel_state(std::size_t capacity, const core_base* owner = nullptr)
+      : owner_(owner), ring_(capacity) {}
 
   static result<void> to_result(progress made) noexcept {
     if (made == progress::done) return {};
@@ -74,7 +77,7 @@ class channel_state {
   // The members above need the lock, and those below take it.
 
   result<void> send(T& item, bool may_wait) noexcept {
-    wake_guard held(lock);
+    wake_guard held(lock, needs_lock());
     const progress made = offer(item, held);
     if (made != progress::must_wait || !may_wait) return to_result(made);
     waiter self;
@@ -85,7 +88,7 @@ class channel_state {
 
   result<T> receive(bool may_wait) noexcept {
     std::optional<T> item;
-    wake_guard held(lock);
+    wake_guard held(lock, needs_lock());
     const progress made = take(item, held);
     if (made != progress::must_wait || !may_wait) {
       held.unlock();
@@ -98,7 +101,7 @@ class channel_state {
   }
 
   void close() noexcept {
-    wake_guard held(lock);
+    wake_guard held(lock, needs_lock());
     closed_ = true;
     senders.grant_all(held);
     receivers.grant_all(held);
@@ -120,6 +123,13 @@ class channel_state {
   waiter_list receivers;
 
  private:
+  /// Stops the program if a local channel is used where it may not be.
+  [[nodiscard]] bool needs_lock() const noexcept {
+    if (owner_ == nullptr) return true;
+    if (&core_base::pinned("a local channel") != owner_) refuse_other_core("a local channel");
+    return false;
+  }
+
   void push(T& item) noexcept {
     const std::size_t at = head_ + size_++;
     ring_[at < ring_.size() ? at : at - ring_.size()].emplace(std::move(item));
@@ -133,6 +143,7 @@ class channel_state {
     --size_;
   }
 
+  const core_base* owner_;
   bool closed_ = false;
   std::size_t head_ = 0;
   std::size_t size_ = 0;

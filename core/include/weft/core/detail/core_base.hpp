@@ -15,8 +15,10 @@ extern "C" [[gnu::tls_model("initial-exec")]] __thread weft::detail::core_base* 
 namespace weft::detail {
 
 [[noreturn, gnu::cold]] void refuse_on_plain_thread(const char* operation) noexcept;
+[[noreturn, gnu::cold]] void refuse_other_core(const char* object) noexcept;
 [[noreturn, gnu::cold]] void refuse_in_shard_context(const char* operation) noexcept;
-[[noreturn, gnu::cold]] void refuse_mobile(const char* operation, const fiber_record& self) noexcept;
+[[noreturn, gnu::cold]] void refuse_mobile(const char* operation,
+                                           const fiber_record& self) noexcept;
 
 /// Every one is the base of a `scheduler`.
 class core_base {

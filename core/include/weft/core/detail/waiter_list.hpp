@@ -37,7 +37,10 @@ struct waiter : list_link {
 /// Holds a spin lock, and wakes the waiters that were granted under it once it is released.
 class wake_guard {
  public:
-  explicit wake_guard(spin_lock& lock) noexcept : lock_(&lock) { lock.lock(); }
+  /// State that only one core uses is not `shared`, and its lock is then not taken.
+  explicit wake_guard(spin_lock& lock, bool shared = true) noexcept : lock_(&lock) {
+    if (shared) lock.lock();
+  }
   wake_guard(const wake_guard&) = delete;
   wake_guard& operator=(const wake_guard&) = delete;
   [[gnu::always_inline]] ~wake_guard() {
