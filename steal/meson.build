@@ -1,4 +1,5 @@
 steal_sources += files(
+  'src/gang.cpp',
   'src/rescue.cpp',
   'src/thief.cpp',
   'src/watch.cpp',

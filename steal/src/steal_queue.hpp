@@ -22,7 +22,7 @@ class steal_queue {
   using batch = std::array<T*, Capacity / 2>;
 
   /// Exact for the owner, but for takes that race with it. For others a hint, never too high by
-  /// more than has been added meanwhile. Sequentially consistent for idle_cores.hpp's protocol.
+  /// more than has been added meanwhile. Sequentially consistent for neighbourhood.hpp's protocol.
   [[nodiscard]] std::size_t size() const noexcept {
     const std::uint64_t head = head_.load();
     return tail_.load() - head;

@@ -1,65 +1,36 @@
 // One core's balancer: its stealable queue, and its search for work when it has none.
-#include "steal/src/install.hpp"
-
 #include "reactor/src/loop/balancer.hpp"
-#include "reactor/src/loop/cluster.hpp"
-#include "steal/src/idle_cores.hpp"
-#include "steal/src/mobile_queue.hpp"
+#include "steal/src/gang.hpp"
+#include "steal/src/install.hpp"
 #include "steal/src/rescue.hpp"
-#include "steal/src/shared_queue.hpp"
-#include "steal/src/watch.hpp"
 
+#include <algorithm>
 #include <memory>
-#include <vector>
+#include <utility>
 
 namespace weft::detail {
 namespace {
 
-/// One ready fiber is the normal state of a working core. This many are worth waking a thief for.
-constexpr std::size_t backlog = 2;
-
 /// How long a thief stays awake for the answer to a poke.
 constexpr duration poke_wait = std::chrono::microseconds(50);
 
-/// What the thieves of one cluster share.
-struct gang {
-  explicit gang(cluster& members)
-      : idle(members),
-        lookout(members.size(), members.settings().rescue_after),
-        cores(members),
-        queues(members.size()),
-        rescues(members.settings().steal == steal_mode::on) {}
-
-  [[nodiscard]] std::size_t slot_count(unsigned core) const noexcept {
-    return cores.loop(core).fibers().ready().slot_taken() ? 1 : 0;
-  }
-
-  [[nodiscard]] bool any_backlog() const noexcept {
-    for (unsigned core = 0; core < cores.size(); ++core) {
-      const std::size_t queued = queues[core].size();
-      if (queued > 0 && queued + slot_count(core) >= backlog) return true;
-    }
-    return false;
-  }
-
-  shared_queue homeless;  ///< Fibers that a thread outside the runtime has woken.
-  idle_cores idle;
-  watch lookout;
-  cluster& cores;
-  std::vector<mobile_queue> queues;
-  bool rescues;
-};
+/// Fibers that run for less than this cost their own core more when they are stolen than they save
+/// it. A thief that has taken at least `telling_loot` of those shuns that core for a moment.
+constexpr duration brief_fiber = std::chrono::microseconds(1);
+constexpr std::size_t telling_loot = 8;
+constexpr duration shunning_time = std::chrono::microseconds(400);
 
 class alignas(cache_line) thief final : public balancer {
  public:
   thief(std::shared_ptr<gang> members, unsigned core) noexcept
       : gang_(std::move(members)),
-        loop_(gang_->cores.loop(core)),
-        queue_(gang_->queues[core]),
+        loop_(gang_->cores().loop(core)),
+        queue_(gang_->queue_of(core)),
+        near_(gang_->around(core)),
         core_(core) {}
 
   void push(fiber_record& fiber) noexcept override {
-    announce_backlog(queue_.push(fiber) + gang_->slot_count(core_));
+    announce_backlog(queue_.push(fiber) + (loop_.fibers().ready().slot_taken() ? 1 : 0));
   }
 
   void slot_filled() noexcept override { announce_backlog(queue_.size() + 1); }
@@ -69,86 +40,130 @@ class alignas(cache_line) thief final : public balancer {
   [[nodiscard]] std::size_t size() const noexcept override { return queue_.size(); }
 
   void collect() noexcept override {
-    for (fiber_record* fiber : gang_->homeless.take_share(gang_->cores.size(), batch_))
+    for (fiber_record* fiber : gang_->homeless().take_share(gang_->cores().size(), batch_)) {
       push(*fiber);
+    }
   }
 
   void working(time_point now) noexcept override {
-    if (stop_searching() && gang_->idle.anyone_asleep() && gang_->any_backlog()) {
-      gang_->idle.summon();
+    // This core may be busy for long, so it cannot promise to look at a shunned one in time.
+    const bool shunned = stop_shunning();
+    if (stop_searching() || shunned) {
+      if (const auto needy = gang_->backlog_near(core_)) gang_->call_help_for(*needy);
     }
-    if (!gang_->rescues) return;
+    if (!gang_->rescues()) return;
     if (std::exchange(busy_, true)) {
-      gang_->lookout.stays_busy(core_, now);
-    } else if (gang_->lookout.becomes_busy(core_, now)) {
-      gang_->idle.summon();
+      gang_->lookout().stays_busy(core_, now);
+    } else if (gang_->lookout().becomes_busy(core_, now)) {
+      gang_->summon_near(core_);
     }
   }
 
   bool find_work(time_point now) noexcept override {
-    if (std::exchange(busy_, false)) gang_->lookout.becomes_idle(core_, now);
+    if (std::exchange(busy_, false)) gang_->lookout().becomes_idle(core_, now);
+    judge_loot(now);
     start_searching();
-    const unsigned cores = gang_->cores.size();
-    const unsigned first = loop_.fibers().random().below(cores);
-    for (unsigned step = 0; step < cores; ++step) {
-      const unsigned victim = (first + step) % cores;
-      if (victim != core_ && (steal_from(victim) || rescue_from(victim, now))) return true;
+    const unsigned start = loop_.fibers().random().below(gang_->cores().size() * near_.size());
+    for (unsigned step = 0; step < near_.size(); ++step) {
+      const unsigned victim = near_.member(start + step);
+      if (victim != core_ && (steal_from(victim, now) || rescue_from(victim, now))) return true;
+    }
+    if (near_.size() < gang_->cores().size() && help_further_away(start / near_.size(), now)) {
+      return true;
     }
     return now < poke_answer_due_;
   }
 
   time_point going_to_sleep(time_point now) noexcept override {
     stop_searching();
-    gang_->idle.falling_asleep();
-    if (!gang_->homeless.empty() || (!gang_->idle.anyone_searching() && gang_->any_backlog())) {
+    near_.falling_asleep();
+    if (!gang_->homeless().empty() || (!near_.anyone_searching() && gang_->backlog_near(core_))) {
       return now;
     }
-    return gang_->rescues ? gang_->lookout.next_look(core_, now) : never;
+    return std::min(shun_until_, gang_->rescues() ? gang_->lookout().next_look(core_, now) : never);
   }
 
   void woke_up() noexcept override {
-    if (gang_->idle.woke_up()) start_searching();
+    if (near_.woke_up()) start_searching();
   }
 
   void inject(fiber_record& fiber) noexcept override {
     fiber.since = loop_.now();
-    gang_->homeless.push(fiber);
-    gang_->idle.wake_one();
+    gang_->homeless().push(fiber);
+    gang_->wake_one_near(core_);
   }
 
  private:
   void announce_backlog(std::size_t ready) noexcept {
     if (ready < backlog) return;
-    if (ready == backlog) queue_.fence();  // a longer queue has been announced already
-    if (!gang_->idle.anyone_searching()) gang_->idle.summon();
+    if (ready == backlog) queue_.fence();  // A longer queue has been announced already.
+    if (!near_.anyone_searching()) gang_->call_help_for(core_);
   }
 
   void start_searching() noexcept {
-    if (!searching_) searching_ = gang_->idle.start_searching();
+    if (!searching_) searching_ = near_.start_searching();
   }
 
-  /// True if this core was the last searcher.
+  /// True if this core was the last searcher of its neighbourhood.
   bool stop_searching() noexcept {
-    return std::exchange(searching_, false) && gang_->idle.stop_searching();
+    return std::exchange(searching_, false) && near_.stop_searching();
   }
 
-  bool steal_from(unsigned victim) noexcept {
-    if (!searching_) return false;
-    const auto loot = gang_->queues[victim].take_half(batch_);
+  bool help_further_away(unsigned start, time_point now) noexcept {
+    help_board& board = gang_->board();
+    if (gang_->rescues()) {
+      gang_->lookout().find_stuck(core_, now, [&board](unsigned stuck) { board.add(stuck); });
+    }
+    return board.any_of(start, [&](unsigned victim) {
+      if (!near_.has(victim) && (steal_from(victim, now) || rescue_from(victim, now))) return true;
+      if (is_stuck(victim, now) || gang_->queue_of(victim).size() > 0) return false;
+      board.remove(victim);
+      if (gang_->has_backlog(victim)) board.add(victim);
+      return false;
+    });
+  }
+
+  bool steal_from(unsigned victim, time_point now) noexcept {
+    if (!searching_ || gang_->is_shunned(victim)) return false;
+    const auto loot = gang_->queue_of(victim).take_half(batch_);
     if (loot.empty()) return false;
     // The first goes in the slot, or thieves could pass it round for ever without running it.
     loop_.fibers().ready().push_next(*loot.front());
     for (fiber_record* fiber : loot.subspan(1)) queue_.push(*fiber);
     loop_.fibers().counters().add(counter::steals, loot.size());
-    if (stop_searching() && loot.size() + gang_->queues[victim].size() >= backlog) {
-      gang_->idle.summon();
+    stop_shunning();
+    last_victim_ = victim;
+    if (loot.size() >= telling_loot) brief_if_done_by_ = now + std::ssize(loot) * brief_fiber;
+    if (stop_searching()) {
+      if (loot.size() >= backlog) gang_->call_help_for(core_);
+      if (gang_->queue_of(victim).size() > 0) gang_->call_help_for(victim);
     }
     return true;
   }
 
+  void judge_loot(time_point now) noexcept {
+    if (now < std::exchange(brief_if_done_by_, {})) {
+      shun_until_ = now + shunning_time;
+      gang_->shun(last_victim_, true);
+    } else if (now >= shun_until_) {
+      stop_shunning();
+    }
+  }
+
+  /// True if it was shunning a core.
+  bool stop_shunning() noexcept {
+    if (std::exchange(shun_until_, never) == never) return false;
+    gang_->shun(last_victim_, false);
+    return true;
+  }
+
+  [[nodiscard]] bool is_stuck(unsigned victim, time_point now) const noexcept {
+    return gang_->rescues() && gang_->lookout().is_stuck(victim, now);
+  }
+
   bool rescue_from(unsigned victim, time_point now) noexcept {
-    if (!gang_->rescues || !gang_->lookout.is_stuck(victim, now)) return false;
-    const rescue_outcome outcome = rescue(loop_, gang_->cores.loop(victim), now);
+    if (!is_stuck(victim, now)) return false;
+    const rescue_outcome outcome = rescue(loop_, gang_->cores().loop(victim), now);
     if (outcome.poked) poke_answer_due_ = now + poke_wait;
     return outcome.took_fibers;
   }
@@ -156,7 +171,11 @@ class alignas(cache_line) thief final : public balancer {
   std::shared_ptr<gang> gang_;
   event_loop& loop_;
   mobile_queue& queue_;
+  neighbourhood& near_;
   time_point poke_answer_due_;
+  time_point brief_if_done_by_;  // for the latest loot
+  time_point shun_until_ = never;
+  unsigned last_victim_ = 0;
   unsigned core_;
   bool searching_ = false;
   bool busy_ = false;

@@ -1,0 +1,65 @@
+#include "steal/src/gang.hpp"
+
+namespace weft::detail {
+
+gang::gang(cluster& cores)
+    : cores_(cores),
+      rescues_(cores.settings().steal == steal_mode::on),
+      members_(cores.size()),
+      board_(cores.size()),
+      lookout_(cores.size(), cores.settings().rescue_after) {
+  // The neighbourhoods are as nearly equal in size as they can be.
+  const unsigned count = (cores.size() + neighbourhood::largest - 1) / neighbourhood::largest;
+  const auto first_of = [&](unsigned index) { return (index * cores.size() + count - 1) / count; };
+  for (unsigned index = 0; index < count; ++index) {
+    neighbourhoods_.emplace_back(cores, first_of(index), first_of(index + 1) - first_of(index));
+  }
+  for (unsigned core = 0; core < cores.size(); ++core) {
+    members_[core].near = &neighbourhoods_[index_around(core)];
+  }
+}
+
+bool gang::has_backlog(unsigned core) const noexcept {
+  const std::size_t queued = members_[core].queue.size();
+  return queued > 0 && !is_shunned(core) &&
+         (queued >= backlog || cores_.loop(core).fibers().ready().slot_taken());
+}
+
+std::optional<unsigned> gang::backlog_near(unsigned core) noexcept {
+  std::optional<unsigned> found;
+  const auto look_at = [&](unsigned other) {
+    if (has_backlog(other)) found = other;
+    return found.has_value();
+  };
+  const neighbourhood& own = around(core);
+  for (unsigned index = 0; index < own.size(); ++index) {
+    if (look_at(own.member(index))) return found;
+  }
+  board_.any_of(core, look_at);
+  return found;
+}
+
+void gang::try_neighbourhoods(unsigned core, const auto& done) noexcept {
+  const std::size_t own = index_around(core);
+  for (std::size_t step = 0; step < neighbourhoods_.size(); ++step) {
+    if (done(neighbourhoods_[(own + step) % neighbourhoods_.size()])) return;
+  }
+}
+
+void gang::call_help_for(unsigned core) noexcept {
+  if (is_shunned(core)) return;
+  try_neighbourhoods(core, [&](neighbourhood& each) {
+    if (!each.has(core)) board_.add(core);
+    return each.anyone_searching() || each.summon();
+  });
+}
+
+void gang::summon_near(unsigned core) noexcept {
+  try_neighbourhoods(core, [](neighbourhood& each) { return each.summon(); });
+}
+
+void gang::wake_one_near(unsigned core) noexcept {
+  try_neighbourhoods(core, [](neighbourhood& each) { return each.wake_one(); });
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,79 @@
+// What the thieves of one cluster share, and how a core calls them for help.
+#pragma once
+
+#include "reactor/src/loop/cluster.hpp"
+#include "steal/src/help_board.hpp"
+#include "steal/src/mobile_queue.hpp"
+#include "steal/src/neighbourhood.hpp"
+#include "steal/src/shared_queue.hpp"
+#include "steal/src/watch.hpp"
+
+#include <atomic>
+#include <deque>
+#include <optional>
+#include <vector>
+
+namespace weft::detail {
+
+/// One ready fiber is the normal state of a working core. This many are worth waking a thief for.
+inline constexpr std::size_t backlog = 2;
+
+/// Any core may use it.
+class gang {
+ public:
+  explicit gang(cluster& cores);
+
+  [[nodiscard]] cluster& cores() const noexcept { return cores_; }
+  [[nodiscard]] bool rescues() const noexcept { return rescues_; }
+  [[nodiscard]] mobile_queue& queue_of(unsigned core) noexcept { return members_[core].queue; }
+  [[nodiscard]] neighbourhood& around(unsigned core) noexcept { return *members_[core].near; }
+  [[nodiscard]] help_board& board() noexcept { return board_; }
+  [[nodiscard]] watch& lookout() noexcept { return lookout_; }
+
+  /// The fibers that a thread outside the runtime has woken.
+  [[nodiscard]] shared_queue& homeless() noexcept { return homeless_; }
+
+  /// A thief that has found a core's fibers too brief to be worth stealing shuns it for a moment.
+  /// No other thief is then woken for it or steals from it. That thief must look at it again
+  /// afterwards.
+  void shun(unsigned core, bool on) noexcept { members_[core].shunned.store(on); }
+  [[nodiscard]] bool is_shunned(unsigned core) const noexcept {
+    return members_[core].shunned.load();
+  }
+
+  [[nodiscard]] bool has_backlog(unsigned core) const noexcept;
+
+  /// A neighbour of `core`, or a core on the board, that has a backlog.
+  [[nodiscard]] std::optional<unsigned> backlog_near(unsigned core) noexcept;
+
+  /// Sees to it that some idle core, if there is one, looks at `core`'s queue.
+  void call_help_for(unsigned core) noexcept;
+
+  /// These wake one sleeper, as near to `core` as there is one.
+  void summon_near(unsigned core) noexcept;
+  void wake_one_near(unsigned core) noexcept;
+
+ private:
+  struct member {
+    mobile_queue queue;
+    alignas(cache_line) neighbourhood* near = nullptr;
+    std::atomic<bool> shunned{false};
+  };
+
+  [[nodiscard]] std::size_t index_around(unsigned core) const noexcept {
+    return core * neighbourhoods_.size() / members_.size();
+  }
+
+  /// Calls `done` for the neighbourhoods, from `core`'s own on, until it returns true.
+  void try_neighbourhoods(unsigned core, const auto& done) noexcept;
+
+  cluster& cores_;
+  bool rescues_;
+  std::vector<member> members_;
+  std::deque<neighbourhood> neighbourhoods_;
+  help_board board_;
+  watch lookout_;
+  shared_queue homeless_;
+};
+
+}  // namespace weft::detail
