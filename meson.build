@@ -54,6 +54,22 @@ endforeach
 # A warning from a compiler that weft has not met must not stop somebody else's build.
 library_options = meson.is_subproject() ? ['werror=false'] : []
 
+# To count transfers, the compiler reports every access to memory but those of the simulator itself.
+instrumentation = []
+simulator = []
+if get_option('transfers')
+  instrumentation = ['-fsanitize=thread', '-U__SANITIZE_THREAD__', '-Wno-tsan',
+                     '--param=tsan-instrument-func-entry-exit=0']
+  simulator = static_library('weft-simulator', simulator_sources, access_hooks,
+    include_directories: includes + private_includes,
+    dependencies: public_dependencies,
+    cpp_args: public_flags,
+    override_options: library_options,
+  )
+else
+  sources += simulator_sources
+endif
+
 # Stealing and the one file that wires it in. Nothing else is compiled differently without it.
 steal_sources = []
 if with_steal
@@ -62,7 +78,7 @@ endif
 wiring = static_library('weft-wiring', steal_sources, 'reactor/src/runtime/wiring.cpp',
   include_directories: includes + private_includes,
   dependencies: public_dependencies,
-  cpp_args: public_flags + ['-DWEFT_STEAL=@0@'.format(with_steal.to_int())],
+  cpp_args: public_flags + instrumentation + ['-DWEFT_STEAL=@0@'.format(with_steal.to_int())],
   override_options: library_options,
 )
 
@@ -71,10 +87,10 @@ version_parts = meson.project_version().split('.')
 series = '@0@.@1@'.format(version_parts[0], version_parts[1])
 
 weft_library = library('weft', sources,
-  link_whole: wiring,
+  link_whole: [wiring, simulator],
   include_directories: includes + private_includes,
   dependencies: public_dependencies + private_dependencies + [cli11_headers],
-  cpp_args: public_flags + ['-DWEFT_VERSION="@0@"'.format(meson.project_version())],
+  cpp_args: public_flags + instrumentation + ['-DWEFT_VERSION="@0@"'.format(meson.project_version())],
   override_options: library_options,
   cpp_pch: 'core/pch/precompiled.hpp',
   version: meson.project_version(),

@@ -37,7 +37,12 @@ sources += files(
   'src/runtime/threaded_cluster.cpp',
   'src/shard/foreign_ptr.cpp',
   'src/shard/shard_call.cpp',
+)
+
+simulator_sources = files(
   'src/sim/simulated_driver.cpp',
   'src/sim/simulation.cpp',
+  'src/sim/transfer_counter.cpp',
   'src/sim/virtual_machine.cpp',
 )
+access_hooks = files('src/sim/access_hooks.cpp')

@@ -69,6 +69,9 @@ executable('context-tests',
   build_by_default: false,
 )
 
+executable('count-transfers', 'reactor/sim/count_transfers.cpp', dependencies: weft_dep,
+           build_by_default: get_option('transfers'))
+
 # The manual's programs are compiled from the manual itself.
 extract_example = find_program('support/extract-example')
 examples = []

@@ -21,6 +21,9 @@ class symbols {
   /// what addr2line(1) takes. Frames that were `guessed` are marked.
   std::string describe(const call_stack& calls, bool guessed = false);
 
+  /// One such line, without its indent.
+  std::string describe_frame(const void* return_address);
+
   /// Whether it is in code, and not at the start of a function.
   bool could_be_return_address(const void* address);
 
@@ -57,7 +60,6 @@ class symbols {
 
   static file read_file(const std::string& path);
   place locate(const void* address);
-  std::string describe_frame(const void* return_address);
 
   std::vector<region> regions_;
   std::map<std::string, file> files_;

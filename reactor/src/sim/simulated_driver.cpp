@@ -15,9 +15,8 @@ namespace {
 using namespace std::chrono_literals;
 
 /// A turn that finds nothing to do. It stands for several real ones, which would take too long to
-/// simulate, and with stealing for a look at each core.
+/// simulate.
 constexpr duration idle_turn = 1us;
-constexpr duration look_at_a_core = 20ns;
 
 /// Time must pass for a loop that only reads the clock, but a few readings may be under a mutex.
 constexpr unsigned readings_per_pause = 1000;
@@ -138,8 +137,7 @@ void simulated_driver::enter() noexcept {
 void simulated_driver::poll(fiber_queue& woken) noexcept {
   charge_for_work();
   if (!std::exchange(worked_, false) && !needs_poke() && visible_.empty() && woken.empty()) {
-    const bool steals = cores_.settings().steal != steal_mode::off;
-    debt_ += std::max<duration>(idle_turn, steals ? cores_.size() * look_at_a_core : 0ns);
+    debt_ += idle_turn;
   }
   occupy_until(machine_.now() + 1ns);
   if (needs_poke()) {

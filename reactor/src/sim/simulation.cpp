@@ -10,6 +10,7 @@
 #include "reactor/src/program/signal_action.hpp"
 #include "reactor/src/runtime/stack_size.hpp"
 #include "reactor/src/sim/simulated_driver.hpp"
+#include "reactor/src/sim/transfer_counter.hpp"
 #include "reactor/src/sim/virtual_machine.hpp"
 
 #include <fmt/format.h>
@@ -42,6 +43,7 @@ void simulation::run_erased(detail::function_ref<void()> body) {
   }
   const detail::signal_stack handler_stack;
   const detail::crash_handler crashes;
+  detail::transfer_counter transfers;
   detail::diagnostics observers;
   detail::cluster cores(settings_, options_.seed);
   const auto run_loop = [&cores](unsigned core) { cores.loop(core).run(); };
@@ -74,6 +76,7 @@ void simulation::run_erased(detail::function_ref<void()> body) {
   }
 
   last_run_ = {machine.now() - start, machine.trace(), cores.counters(), {}, metrics_text(cores)};
+  transfers.summarise(last_run_);
   for (unsigned core = 0; core < cores.size(); ++core) {
     last_run_.cpu_time.push_back(
         static_cast<detail::simulated_driver&>(cores.loop(core).io()).cpu_time());

@@ -2,6 +2,7 @@
 
 #include <weft/reactor/shard_of.hpp>
 #include "core/src/fiber/scheduler.hpp"
+#include "reactor/src/sim/transfer_counter.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -43,7 +44,9 @@ bool virtual_machine::run(time_point limit) noexcept {
 context_switcher& virtual_machine::cpu_main(context_switcher& self) noexcept {
   auto& machine = static_cast<virtual_machine&>(self);
   const unsigned own = machine.running_;
+  transfer_counter::run_as(own);
   machine.program_(own);
+  transfer_counter::run_as(transfer_counter::nobody);
   ++machine.ended_;
   machine.set_due(own, never);
   machine.adopt_thread(machine.cpus_[own].saved);
@@ -54,6 +57,7 @@ void virtual_machine::pause_until(time_point when, std::uint64_t progress) noexc
   const auto moment = static_cast<std::uint64_t>(now_.time_since_epoch().count());
   trace_ = stable_hash(stable_hash(trace_ + moment) + progress * cpus_.size() + running_);
 
+  transfer_counter::run_as(transfer_counter::nobody);
   virtual_cpu& own = cpus_[running_];
   own.fibers = scheduler::current();
   set_due(running_, std::max(when, now_));
@@ -61,6 +65,7 @@ void virtual_machine::pause_until(time_point when, std::uint64_t progress) noexc
     adopt_thread(own.saved);
     jump(own.saved, next);
   }
+  transfer_counter::run_as(running_);
 }
 
 void virtual_machine::hasten(unsigned cpu, time_point when) noexcept {

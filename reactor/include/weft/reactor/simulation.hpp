@@ -10,6 +10,7 @@
 #include <weft/reactor/config.hpp>
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -54,6 +55,14 @@ class deadlock : public std::runtime_error {
 
 class simulation {
  public:
+  /// One of the runtime's cache lines that moved between cores.
+  struct line_traffic {
+    std::uint64_t transfers = 0;
+    std::uint64_t writes = 0;
+    std::size_t writers = 0;  ///< How many cores wrote it.
+    std::string written_in;   ///< A function that wrote it.
+  };
+
   /// What the latest run did.
   struct summary {
     duration elapsed{};
@@ -62,6 +71,11 @@ class simulation {
     std::vector<counter_values> counters;
     std::vector<duration> cpu_time;  ///< By core. Unlike busy time, it includes looking for work.
     std::string metrics;             ///< As from `metrics::text()`.
+
+    /// How often the runtime's cache lines moved between cores, and the twenty that moved most.
+    /// They are counted only if weft was built with `-Dtransfers=true`.
+    std::uint64_t transfers = 0;
+    std::vector<line_traffic> busiest_lines{};
   };
 
   /// With `settings.cores` 0, there is one core. Throws `std::invalid_argument` for a setting that
