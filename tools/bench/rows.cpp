@@ -4,6 +4,8 @@
 #include "server_arms.hpp"
 #include "tail_arms.hpp"
 
+#include <utility>
+
 namespace weft::bench {
 namespace {
 
@@ -45,6 +47,29 @@ row scheduling_row(const char* work, const char* title, const char* rival, doubl
             ratio("ns", "weft", "switch")}};
   made.arms.push_back({"switch", peer_work(limits, "switch")});
   return made;
+}
+
+row burst_row() {
+  row made = scheduling_row("burst", "spawn 10,000, then join: each", "tokio", 3);
+  made.comparisons.push_back(ratio("ns", "weft-mobile", "weft", at_most(2)));
+  return made;
+}
+
+/// The target is for the core-local channel, since Boost.Fiber's has one thread here too.
+row ping_pong_row() {
+  row made = scheduling_row("ping-pong", "a round trip over two channels", "boost", 5);
+  made.arms.push_back({"weft-local", pinned_work("ping-pong-local")});
+  made.comparisons.insert(
+      made.comparisons.begin(),
+      ratio("ns", "boost", "weft-local", std::exchange(made.comparisons[0].target, {})));
+  return made;
+}
+
+row accept_row() {
+  return {"accept",
+          "clients taken from the backlog, on an idle core and beside 20 busy fibers",
+          {{"idle", pinned_work("accept-idle", 2)}, {"busy", pinned_work("accept-busy", 2)}},
+          {ratio("accepts_per_s", "busy", "idle", at_least(0.5))}};
 }
 
 row timer_row() {
@@ -108,10 +133,17 @@ measurement under_http(server which, unsigned depth = 1) {
 }
 
 row http_row() {
-  return {"http",
-          "weft-httpd, CPU per request",
-          {{"weft", under_http(weft_server(httpd))}, {"nginx", under_http(nginx_server())}},
-          {ratio("cpu_us", "weft", "nginx", at_most(0.8))}};
+  const server ring = peer_server({"ring-echo", origin::peers}, {"--with", "http-reply"});
+  return {
+      "http",
+      "weft-httpd, CPU per request",
+      {{"weft", under_http(weft_server(httpd))},
+       {"ring", under_http(ring)},
+       {"nginx", under_http(nginx_server())},
+       {"weft-wrk", under_wrk(weft_server(httpd))},
+       {"ring-wrk", under_wrk(ring)}},
+      {ratio("cpu_us", "weft", "ring", at_most(1.05)),
+       ratio("cpu_us", "weft-wrk", "ring-wrk", at_most(1.05)), ratio("cpu_us", "weft", "nginx")}};
 }
 
 server kv_in_memory() {
@@ -237,14 +269,15 @@ row price_of_layer_row() {
 std::vector<row> all_rows() {
   return {
       scheduling_row("spawn", "spawn and join", "boost", 5),
-      scheduling_row("burst", "spawn 10,000, then join: each", "tokio", 3),
+      burst_row(),
       scheduling_row("yield", "yield, among 100 fibers", "boost", 2),
-      scheduling_row("ping-pong", "a round trip over two channels", "boost", 5),
+      ping_pong_row(),
       timer_row(),
       call_row("call", "a call to another core", 5),
       call_row("call-100", "100 calls to another core in flight: each", 0.7),
       sleep_row(),
       sleepers_row(),
+      accept_row(),
       echo_row(),
       http_row(),
       kv_row(),

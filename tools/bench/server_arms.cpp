@@ -141,6 +141,27 @@ measurement under_load(server target, std::function<traffic()> make_traffic) {
   });
 }
 
+measurement under_wrk(server target) {
+  return with_client(std::move(target), [](workbench& bench, const tools::child_process& child,
+                                           std::uint16_t port) {
+    const std::string wrk = bench.locate({"wrk", origin::system});
+    const auto length = std::chrono::ceil<std::chrono::seconds>(bench.settings.long_sample);
+    return time_load(child, [&] {
+      const tools::child_process load({wrk, "-t1", fmt::format("-c{}", load_connections),
+                                       fmt::format("-d{}", length.count()),
+                                       fmt::format("http://127.0.0.1:{}/", port)});
+      await_success(load, "wrk", length);
+      const std::string report = load.output();
+      const std::size_t count_end = report.find(" requests in ");
+      if (count_end == std::string::npos || report.find("Non-2xx") != std::string::npos ||
+          report.find("errors") != std::string::npos) {
+        throw std::runtime_error("wrk did not get good replies: " + report);
+      }
+      return std::uint64_t{std::stoul(report.substr(report.rfind(' ', count_end - 1)))};
+    });
+  });
+}
+
 measurement under_redis_benchmark(server target) {
   return with_client(std::move(target), [](workbench& bench, const tools::child_process& child,
                                            std::uint16_t port) {
@@ -151,8 +172,7 @@ measurement under_redis_benchmark(server target) {
       const tools::child_process load({benchmark, "-h", "127.0.0.1", "-p", std::to_string(port),
                                        "-t", "set,get", "-r", "100000", "-P", "16", "-q", "-n",
                                        std::to_string(each)});
-      if (!load.wait().succeeded())
-        throw std::runtime_error("redis-benchmark failed: " + load.errors());
+      await_success(load, "redis-benchmark", bench.settings.long_sample);
       return 2 * each;
     });
   });

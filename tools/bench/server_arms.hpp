@@ -34,6 +34,9 @@ server with_folder(server target);
 /// Gives "cpu_us" per request, "requests_per_s", and "busy_cores": CPU time over elapsed time.
 measurement under_load(server target, std::function<traffic()> make_traffic);
 
+/// The same figures, with wrk's `GET /` as the load. It runs for whole seconds.
+measurement under_wrk(server target);
+
 /// The same figures, with redis-benchmark's SETs and GETs as the load.
 measurement under_redis_benchmark(server target);
 

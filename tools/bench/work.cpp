@@ -5,6 +5,7 @@
 #include "row.hpp"
 #include "timing.hpp"
 
+#include <array>
 #include <atomic>
 #include <deque>
 #include <random>
@@ -37,9 +38,10 @@ void yield_in_turn(const work_order& order) {
   });
 }
 
+template <auto MakeChannel>
 void ping_pong(const work_order& order) {
-  const channel<int> there = make_channel<int>(1);
-  const channel<int> back = make_channel<int>(1);
+  const auto there = MakeChannel(1);
+  const auto back = MakeChannel(1);
   task<> partner = spawn([&] {
     while (const auto ball = there.rx.receive()) back.tx.send(*ball).value();
   });
@@ -85,6 +87,42 @@ void call_other_core(const work_order& order) {
       }
     });
   });
+}
+
+/// The acceptor shares its core with `Busy` fibers that each compute for 20 µs at a time.
+template <std::size_t Busy>
+void accept_waiting_clients(const work_order& order) {
+  constexpr int clients = 400;  // Both ends fit in the usual limit of 1,024 descriptors.
+  duration taken{};
+  double accepted = 0;
+  for (const time_point end = deadline_after(order.length); accepted == 0 || now() < end;
+       accepted += clients) {
+    net::listener source = net::listen("127.0.0.1:0");
+    std::vector<net::socket> waiting;
+    for (int each = 0; each < clients; ++each) {
+      waiting.push_back(net::connect(source.local_address()).value());
+      waiting.back().reset_on_close(true).value();  // or the ports would run out, in TIME_WAIT
+    }
+    std::array<task<>, Busy> busy;
+    for (task<>& each : busy) {
+      each = spawn([] {
+        for (; check_cancelled(); yield()) burn(std::chrono::microseconds(20));
+      });
+    }
+
+    std::atomic<int> greeted{0};
+    event all_greeted;
+    const time_point start = now();
+    const task<> server = spawn([&] {
+      net::serve(std::move(source), {}, [&](net::connection& client) {
+        if (++greeted == clients) all_greeted.set();
+        std::ignore = client.read_line(1);
+      });
+    });
+    all_greeted.wait().value();
+    taken += now() - start;
+  }
+  print_figure("accepts_per_s", accepted / std::chrono::duration<double>(taken).count());
 }
 
 void short_sleeps(const work_order& order) {
@@ -155,7 +193,10 @@ const std::map<std::string, work_function>& all_work() {
       {"spawn", spawn_and_join},
       {"burst", spawn_burst},
       {"yield", yield_in_turn},
-      {"ping-pong", ping_pong},
+      {"ping-pong", ping_pong<make_channel<int>>},
+      {"ping-pong-local", ping_pong<make_local_channel<int>>},
+      {"accept-idle", accept_waiting_clients<0>},
+      {"accept-busy", accept_waiting_clients<20>},
       {"timer-1k", arm_and_cancel<1000>},
       {"timer-1m", arm_and_cancel<1'000'000>},
       {"call", call_other_core<1>},

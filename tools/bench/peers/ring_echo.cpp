@@ -1,5 +1,6 @@
 // A TCP echo server that is one io_uring loop and nothing else: `ring-echo --port N`. With
-// `--with FEATURE` it also uses one of the ring's extras.
+// `--with FEATURE` it also uses one of the ring's extras. With `--with http-reply` it answers
+// whatever it receives with the bytes that weft-httpd sends for `GET /`.
 #include <fmt/format.h>
 #include <liburing.h>
 
@@ -15,6 +16,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <vector>
 
@@ -42,16 +44,22 @@ enum class feature {
   multishot_receive,
   registered_files,
   zero_copy,
-  multishot_accept
+  multishot_accept,
+  http_reply
 };
 
 feature feature_named(const std::string& name) {
   constexpr std::array names{"nothing",          "provided-buffers", "multishot-receive",
-                             "registered-files", "zero-copy",        "multishot-accept"};
+                             "registered-files", "zero-copy",        "multishot-accept",
+                             "http-reply"};
   const auto* const found = std::ranges::find(names, name);
   if (found == names.end()) throw std::invalid_argument("there is no such feature");
   return static_cast<feature>(found - names.begin());
 }
+
+constexpr std::string_view http_reply =
+    "HTTP/1.1 200 OK\r\nDate: Thu, 01 Jan 1970 00:00:00 GMT\r\n"
+    "Content-Type: text/plain; charset=utf-8\r\nContent-Length: 2\r\n\r\nok";
 
 int checked(int status, const char* what) {
   if (status < 0) throw std::system_error(-status, std::system_category(), what);
@@ -164,7 +172,10 @@ class echo_loop {
 
   void send(int fd, std::uint16_t from, std::size_t size) {
     submit({step::sending, from, fd}, [&](io_uring_sqe* entry) {
-      io_uring_prep_send(entry, fd, buffers_[from].data(), size, MSG_WAITALL | MSG_NOSIGNAL);
+      const std::string_view bytes = extra_ == feature::http_reply
+                                         ? http_reply
+                                         : std::string_view(buffers_[from].data(), size);
+      io_uring_prep_send(entry, fd, bytes.data(), bytes.size(), MSG_WAITALL | MSG_NOSIGNAL);
       if (extra_ == feature::zero_copy) entry->opcode = IORING_OP_SEND_ZC;
     });
   }
