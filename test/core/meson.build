@@ -10,6 +10,7 @@ test_sources += files(
   'memory/stack_test.cpp',
   'observe/log_test.cpp',
   'sync/channel_test.cpp',
+  'sync/local_channel_test.cpp',
   'sync/locks_test.cpp',
   'sync/once_test.cpp',
   'time/timer_wheel_test.cpp',

@@ -129,5 +129,49 @@ TEST_CASE("an exception in a handler is reported, and ends only its connection",
   CHECK(end.says("unhandled exception in a connection's handler: bad request"));
 }
 
+TEST_CASE("waiting clients are accepted many to a round of a busy core", "[net]") {
+  for (const backend driver : backends()) {
+    run({{.cores = 1, .backend = driver}}, [] {
+      constexpr int clients = 300;
+      net::listener source = net::listen("127.0.0.1:0");
+      std::vector<net::socket> waiting;
+      for (int each = 0; each < clients; ++each)
+        waiting.push_back(net::connect(source.local_address()).value());
+      int greeted = 0;
+      const task<> server = spawn([&] {
+        net::serve(std::move(source), {}, [&](net::connection& /*client*/) { ++greeted; });
+      });
+      int rounds = 0;
+      for (; greeted < clients; ++rounds) {
+        spin_for(100us);
+        yield();
+      }
+      EXPECT(rounds < clients / 10);
+    });
+  }
+}
+
+TEST_CASE("the limit on connections holds over all cores, and frees a place when one ends",
+          "[net]") {
+  on_main_variants([] {
+    net::listener source = net::listen("127.0.0.1:0");
+    const net::address door = source.local_address();
+    std::atomic<int> open{0};
+    const task<> server = spawn([&] {
+      net::serve(std::move(source),
+                 {.mobility = is_mobile() ? mobile : pinned, .most_connections = 3},
+                 [&](net::connection& client) {
+                   EXPECT(++open <= 3);
+                   client.write(client.read_line(10).value());
+                   --open;
+                 });
+    });
+    in_parallel(8, [&](unsigned /*index*/) {
+      for (int round = 0; round < 10; ++round)
+        EXPECT_EQ(exchange(net::connect(door).value(), "hi\n"), "hi");
+    });
+  });
+}
+
 }  // namespace
 }  // namespace weft::test

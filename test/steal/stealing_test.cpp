@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include <functional>
+
 namespace weft::test {
 namespace {
 
@@ -145,6 +147,57 @@ TEST_CASE("under overload, no fiber waits much longer with stealing than without
       CHECK(longest_wait_under_overload(cores, mode, count) < without * 5 / 4);
     }
   }
+}
+
+TEST_CASE("help comes from afar when all of a core's neighbours are busy", "[steal]") {
+  for (const steal_mode mode : {steal_mode::queue, steal_mode::on}) {
+    for (const unsigned cores : {9U, 64U, 130U}) {
+      const duration longest = simulation({.cores = cores, .steal = mode}).run([mode] {
+        // The first eight cores are all stuck, and one of them has ready fibers or a timer behind
+        // it.
+        duration waited{};
+        with_scope([&](scope& fibers) {
+          const time_point start = now() + 1ms;
+          for (unsigned core = 0; core < 8; ++core) {
+            fibers.spawn(on_core(core), [&, core] {
+              sleep_until(start - (core == 3 ? 0us : 500us)).value();
+              const auto note = [&] {
+                if (mode == steal_mode::on) sleep_until(start + 300us).value();
+                waited = std::max(waited, now() - start);
+              };
+              for (int count = 0; core == 3 && count < (mode == steal_mode::on ? 1 : 3); ++count) {
+                fibers.spawn(spawn_options{.mobility = mobile},
+                             count == 2 ? std::function<void()>([] {}) : note);
+              }
+              if (core == 3 && mode == steal_mode::on) yield();
+              burn(20ms);
+            });
+          }
+        });
+        return waited;
+      });
+      INFO(to_string(mode) << " on " << cores);
+      CHECK((longest > 0ns && longest < 2ms));
+    }
+  }
+}
+
+TEST_CASE("thieves leave most of a burst of empty fibers, and take their share of real ones",
+          "[steal]") {
+  const auto stolen_share = [](duration work) {
+    constexpr int count = 4000;
+    simulation machine({.cores = 2, .steal = steal_mode::queue},
+                       {.costs = {.fiber_switch = 100ns, .steal = 100ns}, .jitter = {}});
+    machine.run([work] {
+      with_scope([work](scope& fibers) {
+        for (int each = 0; each < count; ++each)
+          fibers.spawn(spawn_options{.mobility = mobile}, [work] { burn(work); });
+      });
+    });
+    return static_cast<double>(machine.last_run().counters[1][counter::fibers_finished]) / count;
+  };
+  CHECK(stolen_share(0ns) < 0.15);
+  CHECK(stolen_share(5us) > 0.4);
 }
 
 }  // namespace

@@ -119,5 +119,22 @@ TEST_CASE("a plain thread's line is written when the call returns", "[core]") {
   CHECK(end.says("just in time\n"));
 }
 
+TEST_CASE("lines from different cores keep the order in which they happened", "[core]") {
+  const ending end = process([] {
+                       runtime(quiet).run([] {
+                         for (unsigned number = 0; number < 2000; ++number) {
+                           move_to_core(number % 2);
+                           log::info("number {}", number);
+                         }
+                       });
+                     }).wait();
+  std::istringstream lines(end.err);
+  unsigned count = 0;
+  for (std::string line;
+       std::getline(lines, line) && line.ends_with(fmt::format("number {}", count));)
+    ++count;
+  CHECK(count == 2000);
+}
+
 }  // namespace
 }  // namespace weft::test
