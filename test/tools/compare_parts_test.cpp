@@ -1,10 +1,10 @@
 // weft-compare's schedules, protocols, generator and verdicts.
-#include "compare/capacity_search.hpp"
-#include "compare/figures.hpp"
-#include "compare/generator.hpp"
-#include "compare/scenarios.hpp"
-#include "compare/verdict.hpp"
-#include "compare/wire.hpp"
+#include "compare/load/generator.hpp"
+#include "compare/load/scenarios.hpp"
+#include "compare/load/wire.hpp"
+#include "compare/report/verdict.hpp"
+#include "compare/run/capacity_search.hpp"
+#include "compare/run/figures.hpp"
 #include "support/variants.hpp"
 
 #include <weft/net/http/server.hpp>

@@ -1,6 +1,6 @@
 // Loads in virtual time, against queueing theory. No figure here depends on the machine.
-#include "compare/run.hpp"
-#include "compare/scenarios.hpp"
+#include "compare/load/scenarios.hpp"
+#include "compare/run/run.hpp"
 #include "support/variants.hpp"
 
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "tail_arms.hpp"
 
-#include "compare/run.hpp"
-#include "compare/scenarios.hpp"
+#include "compare/load/scenarios.hpp"
+#include "compare/run/run.hpp"
 
 namespace weft::bench {
 

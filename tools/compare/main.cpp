@@ -2,10 +2,10 @@
 #include <weft/core/result.hpp>
 #include "common/interruption.hpp"
 #include "common/machine.hpp"
-#include "comparison.hpp"
-#include "options.hpp"
-#include "report.hpp"
-#include "trials.hpp"
+#include "compare/options/options.hpp"
+#include "compare/report/report.hpp"
+#include "compare/run/comparison.hpp"
+#include "compare/tradeoffs/trials.hpp"
 
 #include <fmt/format.h>
 

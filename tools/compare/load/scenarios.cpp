@@ -1,0 +1,215 @@
+#include "compare/load/scenarios.hpp"
+
+#include <fmt/format.h>
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/trim.hpp>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+namespace weft::compare {
+namespace {
+
+constexpr double usual_work_us = 200;
+constexpr double usual_rate_per_core = 2250;  // which keeps the cores 45% busy
+
+request_class spinning(std::string name, double share, double work_us) {
+  return {.name = std::move(name),
+          .share = share,
+          .words = {"GET", "/spin?us={us}", ""},
+          .built_in = true,
+          .mean_work_us = work_us};
+}
+
+request_class counting(std::string name, double share, double work_us, workplace place) {
+  const char* const parameter = place == workplace::shard ? "us" : "then_us";
+  return {.name = std::move(name),
+          .share = share,
+          .words = {"GET", fmt::format("/count/{{key}}?{}={{us}}", parameter), ""},
+          .built_in = true,
+          .place = place,
+          .mean_work_us = work_us};
+}
+
+load of_usual_requests(std::string description, unsigned cores) {
+  return {.name = {},
+          .description = std::move(description),
+          .requests_per_second = usual_rate_per_core * cores,
+          .classes = {spinning("all", 1, usual_work_us)}};
+}
+
+std::string use_of_connections(double exponent) {
+  if (exponent == 0) return "spread evenly";
+  return fmt::format("over connections whose use is Zipf with exponent {}", exponent);
+}
+
+load balanced(double skew, unsigned cores) {
+  load made =
+      of_usual_requests(fmt::format("requests of 200 µs, {}", use_of_connections(skew)), cores);
+  made.connection_exponent = skew;
+  return made;
+}
+
+load exponential(double skew, unsigned cores) {
+  load made = balanced(skew, cores);
+  made.description =
+      fmt::format("exponential service times with a mean of 100 µs, {}", use_of_connections(skew));
+  made.requests_per_second *= 2;
+  made.classes[0].mean_work_us = 100;
+  made.classes[0].exponential = true;
+  return made;
+}
+
+/// Among many cores, one's requests are too few to show in the p99 of all.
+void judge_hot_apart(load& made, double share) {
+  made.hot_apart = share < 0.25;
+  if (!made.hot_apart) return;
+  made.classes = {spinning("hot", share, usual_work_us),
+                  spinning("others", 1 - share, usual_work_us)};
+  made.classes[1].judged = false;
+}
+
+load hot_core(double skew, unsigned cores) {
+  const double share = hot_share_for(skew, cores);
+  load made = of_usual_requests(
+      fmt::format("requests of 200 µs, {:.3g}% of them over one core's connections", share * 100),
+      cores);
+  made.hot_share = share;
+  judge_hot_apart(made, share);
+  made.length_factor = 2;  // near saturation a queue takes long to reach its full length
+  return made;
+}
+
+load moving_hot_spot(double skew, unsigned cores) {
+  load made = hot_core(skew, cores);
+  made.description += ", and another core's every 20 ms";
+  made.hot_for = std::chrono::milliseconds(20);
+  made.length_factor = 1;
+  return made;
+}
+
+load stuck_core(double skew, unsigned cores) {
+  load made{
+      .name = {},
+      .description = fmt::format("99.5% of the requests take 20 µs and 0.5% take {} ms", skew),
+      .requests_per_second = 2000.0 * cores,
+      .classes = {spinning("short", 0.995, 20), spinning("long", 0.005, skew * 1000)}};
+  made.classes[1].judged = false;
+  made.length_factor = 4;  // with rescue, the tail depends on how often long requests meet
+  return made;
+}
+
+load stuck_shard(double skew, unsigned cores) {
+  load made = stuck_core(skew, cores);
+  made.description = fmt::format("99.5% of the requests call a shard and 0.5% take {} ms", skew);
+  made.classes[0] = counting("short", 0.995, 0, workplace::shard);
+  made.length_factor = 1;
+  return made;
+}
+
+load heavy_tail(double skew, unsigned cores) {
+  load made = of_usual_requests(
+      fmt::format("log-normal service times with a mean of 200 µs and a σ of {}", skew), cores);
+  made.classes[0].log_normal_sigma = skew;
+  made.length_factor = 2;
+  return made;
+}
+
+load zipf_keys(double skew, unsigned cores, workplace place) {
+  load made = of_usual_requests(
+      fmt::format("a million keys, Zipf with exponent {}, and 200 µs of work {} the key's shard",
+                  skew, place == workplace::shard ? "inside" : "after the call to"),
+      cores);
+  made.classes = {counting("all", 1, usual_work_us, place)};
+  made.keys = 1'000'000;
+  made.key_exponent = skew;
+  return made;
+}
+
+load zipf_outside(double skew, unsigned cores) {
+  return zipf_keys(skew, cores, workplace::after_shard);
+}
+
+load zipf_inside(double skew, unsigned cores) {
+  constexpr double most_for_hottest_shard = 3000;  // a second, which keeps it 60% busy
+  load made = zipf_keys(skew, cores, workplace::shard);
+  const double top = zipf_top_share(made.keys, skew);
+  made.requests_per_second =
+      std::min(made.requests_per_second, most_for_hottest_shard / (top + (1 - top) / cores));
+  return made;
+}
+
+load hot_connection(double skew, unsigned cores) {
+  const double share = std::min(skew / cores, 1.0);
+  load made = of_usual_requests(
+      fmt::format("requests of 200 µs, {:.3g}% of them over one connection", share * 100), cores);
+  made.hot_connection_share = share;
+  if (share > 0) judge_hot_apart(made, share);
+  return made;
+}
+
+load overload(double skew, unsigned cores) {
+  load made = of_usual_requests(
+      fmt::format(
+          "requests of 200 µs that need {:.3g}% of the cores' time, over thousands of connections",
+          skew * 100),
+      cores);
+  made.requests_per_second = skew * cores * 1e6 / usual_work_us;
+  // A connection is one fiber, so only many of them can make a core's queue long.
+  made.connections = std::min(2048U, most_connections / cores) * cores;
+  return made;
+}
+
+constexpr std::string_view by_connection = "Zipf's exponent for the use of the connections";
+constexpr std::string_view by_core = "the hot core's extra load, in even shares";
+constexpr std::string_view by_stall = "the long requests' length in ms";
+constexpr std::string_view by_key = "Zipf's exponent for the keys";
+
+constexpr std::array scenarios{
+    scenario{"balanced", by_connection, 0, 3, true, balanced},
+    scenario{"hot core", by_core, 0.8, 255, true, hot_core},
+    scenario{"stuck core", by_stall, 5, 500, true, stuck_core},
+    scenario{"stuck shard", by_stall, 5, 500, true, stuck_shard},
+    scenario{"heavy tail", "σ of the service times' logarithm", 1.5, 4, false, heavy_tail},
+    scenario{"moving hot spot", by_core, 1, 255, false, moving_hot_spot},
+    scenario{"zipf inside", by_key, 0.99, 3, false, zipf_inside},
+    scenario{"zipf outside", by_key, 0.99, 3, false, zipf_outside},
+    scenario{"hot connection", "that connection's load, in even shares of a core", 1.5, 256, true,
+             hot_connection},
+    scenario{"exponential", by_connection, 0, 3, false, exponential},
+    scenario{"overload", "the work that is asked for, as a multiple of the cores' time", 1.2, 4,
+             false, overload},
+};
+
+}  // namespace
+
+load scenario::make(std::optional<double> skew, unsigned cores) const {
+  if (skew > highest_skew) {
+    throw std::invalid_argument(
+        fmt::format("the skew of {} is {}, from 0 to {}", name, dial, highest_skew));
+  }
+  load made = shape(skew.value_or(usual_skew), cores);
+  made.name = name;
+  made.skew = skew.value_or(usual_skew);
+  return made;
+}
+
+std::span<const scenario> all_scenarios() {
+  return scenarios;
+}
+
+const scenario& find_scenario(std::string_view name) {
+  std::string spaced = boost::trim_copy(std::string(name));
+  std::ranges::replace_if(spaced, [](char each) { return each == '-' || each == '_'; }, ' ');
+  for (const scenario& each : scenarios) {
+    if (boost::iequals(spaced, each.name)) return each;
+  }
+  throw std::invalid_argument("names that --list shows, with commas between them");
+}
+
+double hot_share_for(double extra, unsigned cores) {
+  return std::min((1 + extra) / cores, 1.0);
+}
+
+}  // namespace weft::compare

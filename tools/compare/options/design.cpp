@@ -1,0 +1,214 @@
+// From the options to an experiment: the checks across options, and the defaults.
+#include "compare/options/options.hpp"
+
+#include "common/machine.hpp"
+#include "compare/load/wire.hpp"
+#include "compare/run/comparison.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <stdexcept>
+
+namespace weft::compare {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// One thread can send about this many a second, and still be on time.
+constexpr double highest_usual_rate = 50'000;
+
+void insist(bool condition, std::string_view message) {
+  if (!condition) throw std::invalid_argument(std::string(message));
+}
+
+void check_combination(const options& asked) {
+  const auto any_given = [&](std::initializer_list<const char*> names) {
+    return std::ranges::any_of(names, [&](const char* name) { return asked.line.given(name); });
+  };
+  const experiment& direct = asked.direct;
+  const bool own_requests = any_given({"--http", "--redis"});
+  const bool elsewhere = direct.own_server || direct.address;
+  insist(!direct.own_server || !direct.command.empty(), "the server's command must follow --");
+  insist(asked.http.empty() || asked.redis.empty(),
+         "a server gets --http or --redis requests, not both");
+  insist(asked.redis.empty() || elsewhere,
+         "--redis needs a server: put its command after --, or use --connect");
+  insist(asked.redis.empty() || !any_given({"--header", "--metrics-path"}),
+         "--header and --metrics-path are for HTTP");
+  insist(!own_requests || asked.scenarios.empty(),
+         "--scenario does not go with requests of your own");
+  insist(own_requests || !any_given({"--keys", "--zipf"}),
+         "--keys and --zipf are for {key} in --http or --redis");
+  insist(!asked.simulate || !(own_requests || elsewhere),
+         "--simulate runs the built-in scenarios, not a server");
+  insist(asked.simulate || !any_given({"--cost"}), "--cost is for --simulate");
+  insist(!any_given({"--pid", "--metrics-path"}) || (direct.address && !direct.own_server),
+         "--pid and --metrics-path are for a server that is running already");
+  insist(direct.own_server || !direct.address || !any_given({"--steal", "--backend", "--chaos"}),
+         "a running server's settings cannot be changed: put its command after --, or leave out "
+         "--steal, --backend and --chaos");
+  insist(!asked.skew || own_requests || elsewhere || !asked.scenarios.empty(),
+         "the dials have different units, so --skew needs --scenario (see --list)");
+  insist(asked.chosen_task == options::task::compare ||
+             !(elsewhere || own_requests ||
+               any_given({"--simulate", "--scenario", "--slo", "--rate", "--sweep"})),
+         "tradeoffs and costs bring their own loads and server");
+}
+
+std::vector<steal_mode> modes_to_compare(const options& asked) {
+  const steal_mode chosen = asked.line.settings.steal;
+  const bool one_chosen = asked.line.given("--steal");
+  const bool running = asked.direct.address && !asked.direct.own_server;
+  if (running || (one_chosen && chosen == steal_mode::off) ||
+      asked.chosen_task == options::task::costs) {
+    return {steal_mode::off};
+  }
+  insist(stealing_available() || asked.direct.own_server,
+         "this build of weft has no stealing to compare: use --steal off");
+  if (one_chosen) return {steal_mode::off, chosen};
+  return {steal_mode::off, steal_mode::queue, steal_mode::on};
+}
+
+/// From four CPUs on, the server by default leaves some to the generator and the kernel's work.
+void share_out_cpus(experiment& settings) {
+  const std::vector<unsigned> cpus = tools::usable_cpus();
+  const unsigned available = available_cores();
+  unsigned& cores = settings.server.cores;
+  if (cores == 0)
+    cores = available < 4 || settings.already_running() ? available
+                                                        : available - std::max(available / 8, 1U);
+  if (settings.command.empty() || cores >= available) return;
+  settings.server_cpus.assign(cpus.begin(), cpus.begin() + cores);
+  settings.generator_cpus.assign(cpus.begin() + cores, cpus.end());
+}
+
+load own_load(const options& asked, unsigned cores) {
+  load mix{.name = "your requests",
+           .description =
+               fmt::format("keys from 1 to {}, Zipf with exponent {}", asked.keys, asked.zipf),
+           .skew = asked.skew.value_or(0),
+           .requests_per_second = 2000,
+           .classes = asked.redis.empty() ? asked.http : asked.redis,
+           .protocol = asked.redis.empty() ? protocol::http : protocol::redis,
+           .key_exponent = asked.zipf,
+           .keys = asked.keys};
+  if (mix.classes.empty()) mix.classes = {parse_request(protocol::http, "GET /")};
+  double weights = 0;
+  for (const request_class& each : mix.classes) weights += each.share;
+  for (request_class& each : mix.classes) each.share /= weights;
+  if (mix.skew > 0) {
+    mix.hot_share = hot_share_for(mix.skew, cores);
+    mix.description +=
+        fmt::format(", {:.3g}% of the requests over one core's connections", *mix.hot_share * 100);
+  }
+  return mix;
+}
+
+std::vector<load> choose_loads(const options& asked, const experiment& settings) {
+  std::vector<load> loads;
+  loads.reserve(asked.scenarios.size());
+  for (const auto& [kind, skew] : asked.scenarios)
+    loads.push_back(kind->make(skew ? skew : asked.skew, settings.server.cores));
+  if (loads.empty() && (settings.own_server || settings.address || !asked.http.empty())) {
+    loads.push_back(own_load(asked, settings.server.cores));
+  } else if (loads.empty()) {
+    for (const scenario& each : all_scenarios()) {
+      if (each.in_quick_run || !asked.quick) loads.push_back(each.make({}, settings.server.cores));
+    }
+    // A search takes many runs.
+    if (asked.quick && settings.slo) loads.resize(3);
+  }
+  for (load& each : loads) {
+    each.headers = asked.headers;
+    if (asked.connections != 0 || each.connections == 0) each.connections = settings.connections;
+    double& rate = each.requests_per_second;
+    rate = asked.rate.value_or(settings.simulated ? rate : std::min(rate, highest_usual_rate));
+  }
+  return loads;
+}
+
+duration choose_length(const options& asked, experiment trial) {
+  using seconds = std::chrono::duration<double>;
+  if (asked.run_ms != 0) return asked.run_ms * 1ms;
+  trial.length = 1s;
+  trial.warm_up = 100ms;
+  double wanted = 1;
+  if (trial.simulated) {
+    // What takes the time is the number of requests, and the looks of each core at the others.
+    double fastest = 0;
+    for (const load& each : trial.loads) fastest = std::max(fastest, each.requests_per_second);
+    const double affordable = (asked.quick ? 6e6 : 40e6) / (1 + trial.server.cores / 64.0);
+    wanted = std::min(affordable / (scheduled_seconds(trial) * fastest), 10.0);
+  } else if (asked.quick) {
+    constexpr double for_schedules = 32;
+    wanted = std::min(for_schedules / scheduled_seconds(trial), 1.0);
+  }
+  return std::chrono::ceil<std::chrono::milliseconds>(seconds(wanted));
+}
+
+void check_sizes(const experiment& settings) {
+  const double most_multiple =
+      settings.sweep.empty() ? 1 : std::max(std::ranges::max(settings.sweep), 1.0);
+  for (const load& each : settings.loads) {
+    const auto requests_in = [&](duration span) {
+      return each.requests_per_second * std::chrono::duration<double>(span).count();
+    };
+    insist(requests_in(settings.run_time(each)) * most_multiple <= most_requests_in_a_run,
+           "a run has at most ten million requests: lower --rate or --run-ms");
+    insist(requests_in(settings.run_time(each) - settings.warm_up) >= 20,
+           "a run needs at least 20 requests, and a p99 some hundreds: raise --rate or --run-ms");
+  }
+}
+
+}  // namespace
+
+experiment design_experiment(const options& asked) {
+  check_combination(asked);
+  experiment settings = asked.direct;
+  settings.server = asked.line.settings;
+  settings.modes = modes_to_compare(asked);
+  if (asked.simulate) {
+    settings.simulated = asked.costs;
+    if (settings.server.cores == 0)
+      settings.server.cores = std::min(available_cores(), most_simulated_cores);
+    insist(settings.server.cores <= most_simulated_cores,
+           fmt::format("--simulate takes at most {} cores", most_simulated_cores));
+    insist(settings.server.backend != backend::epoll, "--simulate models io_uring, not epoll");
+  } else {
+    if (!settings.own_server && !settings.address) {
+      settings.command = {
+          std::filesystem::read_symlink("/proc/self/exe").replace_filename("weft-httpd"),
+          "--port=0"};
+    }
+    share_out_cpus(settings);
+    // A generator on the server's CPUs keeps pushing cores aside, and the kernel then moves two
+    // onto one CPU. A deployment has no such neighbour.
+    if (!settings.already_running() && settings.server_cpus.empty() &&
+        !asked.line.given("--weft-cpus")) {
+      settings.server.pin_threads = true;
+    }
+  }
+  const unsigned cores = settings.server.cores;
+  const unsigned connections =
+      asked.connections != 0 ? asked.connections : std::max(128U, 16 * cores);
+  settings.connections = (connections + cores - 1) / cores * cores;
+
+  settings.loads = choose_loads(asked, settings);
+  settings.probes = !settings.command.empty() && !settings.own_server && asked.scenarios.empty() &&
+                    asked.http.empty();
+  settings.repeats = asked.repeats != 0 ? asked.repeats : asked.quick ? 3 : 5;
+  settings.sweep = asked.sweep.value_or(settings.slo  ? std::vector<double>()
+                                        : asked.quick ? std::vector{0.5, 1.6}
+                                                      : std::vector{0.5, 1.4, 1.8});
+  settings.length = choose_length(asked, settings);
+  settings.warm_up = settings.length / 10;
+  if (asked.quick) {
+    settings.time_for_retries = 40s;
+    if (!settings.own_server && !settings.address) settings.least_patience = 250ms;
+  }
+  check_sizes(settings);
+  return settings;
+}
+
+}  // namespace weft::compare

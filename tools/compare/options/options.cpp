@@ -1,0 +1,229 @@
+#include "compare/options/options.hpp"
+
+#include "compare/load/wire.hpp"
+
+#include <weft/net/resolve.hpp>
+#include <weft/reactor/runtime.hpp>
+
+#include <fmt/format.h>
+#include <boost/algorithm/string.hpp>
+
+#include <charconv>
+#include <cmath>
+#include <stdexcept>
+
+namespace weft::compare {
+namespace {
+
+/// Takes a number off the front of `text`.
+std::optional<double> take_number(std::string& text) {
+  boost::trim(text);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || std::isnan(value)) return std::nullopt;
+  text = boost::trim_copy(text.substr(static_cast<std::size_t>(end - text.data())));
+  return value;
+}
+
+double number_from(std::string_view text, double lowest, double highest) {
+  std::string rest(text);
+  const auto value = take_number(rest);
+  if (!value || !rest.empty() || *value < lowest || *value > highest) {
+    throw std::invalid_argument(fmt::format("a number from {} to {}", lowest, highest));
+  }
+  return *value;
+}
+
+duration time_from(std::string_view text, duration lowest) {
+  constexpr std::array<std::pair<const char*, double>, 6> units{
+      {{"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"μs", 1e3}, {"ms", 1e6}, {"s", 1e9}}};
+  std::string unit(text);
+  const auto value = take_number(unit);
+  for (const auto& [name, nanoseconds] : units) {
+    if (!value || (!boost::iequals(unit, name) && (!unit.empty() || *value != 0))) continue;
+    const double length = *value * nanoseconds;
+    if (length >= static_cast<double>(lowest.count()) && length <= 600e9)
+      return duration(std::llround(length));
+  }
+  throw std::invalid_argument(fmt::format("a time with its unit, like 2ms or 500us, {}at most 600s",
+                                          lowest > duration() ? "above zero and " : ""));
+}
+
+std::vector<std::string> split_at(std::string_view text, const char* separators) {
+  std::vector<std::string> parts;
+  return boost::split(parts, std::string(text), boost::is_any_of(separators));
+}
+
+bool says(std::string_view text, const char* word) {
+  return boost::iequals(boost::trim_copy(std::string(text)), word);
+}
+
+void read_cost(std::string_view text, modelled_costs& costs) {
+  std::vector<std::string> parts = split_at(text, "=");
+  boost::replace_all(parts[0], "-", "_");
+  bool known = false;
+  for (const auto& [name, value] : all_costs) {
+    const bool named = parts.size() == 2 && says(parts[0], std::string(name).c_str());
+    if (named || says(text, "none")) costs.*value = named ? time_from(parts[1], {}) : duration();
+    known = known || named || says(text, "none");
+  }
+  if (!known) {
+    std::string names;
+    for (const named_cost& each : all_costs) names += fmt::format(" {}", each.name);
+    throw std::invalid_argument(
+        fmt::format("none, or like io=5us with one of these names:{}", names));
+  }
+}
+
+net::address address_from(std::string_view text) {
+  std::string plain = boost::trim_copy(std::string(text));
+  for (const std::string_view scheme : {"http://", "redis://"}) {
+    if (boost::istarts_with(plain, scheme))
+      plain = boost::trim_right_copy_if(plain.substr(scheme.size()), boost::is_any_of("/"));
+  }
+  if (const auto literal = net::address::parse(plain)) return *literal;
+  const auto found =
+      runtime({.cores = 1, .backend = backend::epoll}).run([&] { return net::resolve(plain); });
+  if (!found)
+    throw std::invalid_argument(
+        "an address like 127.0.0.1:8080, a known host and a port, or unix:PATH");
+  // Servers listen on IPv4 unless they are told otherwise.
+  const auto version_4 = std::ranges::find(*found, AF_INET, &net::address::family);
+  return version_4 != found->end() ? *version_4 : found->front();
+}
+
+}  // namespace
+
+options::options()
+    : line(
+          "Measures a server under skewed loads, with stealing off and on.\n\n"
+          "  weft-compare [OPTIONS]                  weft-httpd, under the built-in scenarios\n"
+          "  weft-compare [OPTIONS] -- COMMAND...    your server, restarted for each run\n"
+          "  weft-compare --connect ADDRESS ...      a server that is running\n"
+          "  weft-compare --simulate --cores 64      the scenarios in virtual time\n"
+          "  weft-compare tradeoffs                  each design choice against its alternative\n"
+          "  weft-compare costs                      what --simulate charges, on this machine\n\n"
+          "The runtime's options apply to the server. --steal picks one mode to compare with "
+          "off.") {
+  line.flag("--quick", quick, "Finish in under 45 seconds, with fewer scenarios and shorter runs");
+  line.option(
+      "--out", "DIR", [this](std::string_view text) { out = text; },
+      "Write results.json and report.html to this folder");
+  line.option("--repeats", repeats, "Runs of each load and mode (default: 5; quick: 3)", 1, 100);
+  line.option("--run-ms", run_ms, "Length of the shortest runs (default: 1000)", 10, 60'000);
+  line.option("--seed", direct.seed, "Seed of the schedules (default: 1)");
+  add_load_options();
+  add_server_options();
+  line.flag("--simulate", simulate, "Run on up to 256 virtual cores, in virtual time");
+  line.repeatable(
+      "--cost", "NAME=TIME|none", [this](std::string_view text) { read_cost(text, costs); },
+      "Change one of the simulation's costs, or make all zero");
+}
+
+void options::add_load_options() {
+  line.flag("--list", list, "List the scenarios and their dials");
+  line.repeatable(
+      "--scenario", "NAME[=SKEW],...",
+      [this](std::string_view text) {
+        for (const std::string& each : split_at(text, ",")) {
+          const std::size_t equals = each.find('=');
+          const scenario& kind = find_scenario(each.substr(0, equals));
+          scenarios.push_back({&kind, std::nullopt});
+          if (equals == std::string::npos) continue;
+          try {
+            scenarios.back().skew = number_from(each.substr(equals + 1), 0, kind.highest_skew);
+          } catch (const std::invalid_argument& expected) {
+            throw std::invalid_argument(fmt::format("{}= and {}", kind.name, expected.what()));
+          }
+        }
+      },
+      "Run only these scenarios");
+  line.option(
+      "--skew", "X", [this](std::string_view text) { skew = number_from(text, 0, 1000); },
+      "The scenarios' dial; for your own requests, one core's extra load in even shares");
+  line.option(
+      "--rate", "N", [this](std::string_view text) { rate = number_from(text, 1, 1e8); },
+      "Requests a second (default: the scenario's, or 2000)");
+  line.option(
+      "--slo", "TIME", [this](std::string_view text) { direct.slo = time_from(text, duration(1)); },
+      "Find each mode's highest load with p99 within this, such as 2ms");
+  line.option(
+      "--sweep", "X,...|none",
+      [this](std::string_view text) {
+        sweep.emplace();
+        if (says(text, "none")) return;
+        for (const std::string& each : split_at(text, ","))
+          sweep->push_back(number_from(each, 0.01, 100));
+      },
+      "Multiples of the rate to run once each, for the chart");
+  line.option(
+      "--connections", connections,
+      "Rounded up to a multiple of the cores (default: 128, or 16 a core; more for overload)", 1,
+      most_connections);
+  line.repeatable(
+      "--http", "REQUEST",
+      [this](std::string_view text) { http.push_back(parse_request(protocol::http, text)); },
+      "'[WEIGHT] [METHOD] /PATH [BODY]', with {key} for a key; one for each kind");
+  line.repeatable(
+      "--redis", "REQUEST",
+      [this](std::string_view text) { redis.push_back(parse_request(protocol::redis, text)); },
+      "'[WEIGHT] COMMAND [ARGUMENT]...', likewise");
+  line.repeatable(
+      "--header", "'NAME: VALUE'",
+      [this](std::string_view text) { headers.push_back(parse_header(text)); },
+      "For every HTTP request");
+  line.option("--keys", keys, "{key} is from 1 to this (default: 100000)", 1, 10'000'000);
+  line.option(
+      "--zipf", "X", [this](std::string_view text) { zipf = number_from(text, 0, 10); },
+      "Zipf's exponent for {key}; 0 is uniform (default: 0.99)");
+}
+
+void options::add_server_options() {
+  line.option(
+      "--connect", "ADDRESS",
+      [this](std::string_view text) { direct.address = address_from(text); },
+      "Where the server listens (default: as its \"listening on\" line says)");
+  line.option(
+      "--port", "N",
+      [this](std::string_view text) {
+        const auto local = net::address::parse("127.0.0.1:" + boost::trim_copy(std::string(text)));
+        if (!local || local->port() == 0)
+          throw std::invalid_argument("a whole number from 1 to 65535");
+        direct.address = *local;
+      },
+      "The same as --connect 127.0.0.1:N");
+  line.option(
+      "--start-timeout", "TIME",
+      [this](std::string_view text) { direct.start_timeout = time_from(text, duration(1)); },
+      "How long the server may take to listen (default: 10s)");
+  line.option("--pid", direct.pid, "A running server's process, for its CPU time", 1);
+  line.option(
+      "--metrics-path", "/PATH",
+      [this](std::string_view text) {
+        direct.metrics_path = parse_request(protocol::http, text).words[1];
+      },
+      "Where a running server gives weft's metrics, for its mode, busy time and steals");
+}
+
+std::optional<int> options::parse(int argc, const char* const* argv) {
+  std::vector<const char*> own(argv, argv + argc);
+  const auto dashes = std::ranges::find(own, std::string_view("--"));
+  if (dashes != own.end()) {
+    direct.command.assign(dashes + 1, own.end());
+    direct.own_server = true;
+    own.erase(dashes, own.end());
+  }
+  if (own.size() > 1 && (says(own[1], "tradeoffs") || says(own[1], "costs"))) {
+    chosen_task = says(own[1], "costs") ? task::costs : task::tradeoffs;
+    own.erase(own.begin() + 1);
+  }
+  if (own.size() > 1 && own[1][0] != '-') {
+    static_cast<void>(line.parse(1, own.data()));
+    line.complain(fmt::format(
+        "\"{}\" is no task or option: a server's command goes after -- (see --help)", own[1]));
+    return 2;
+  }
+  return line.parse(static_cast<int>(own.size()), own.data());
+}
+
+}  // namespace weft::compare

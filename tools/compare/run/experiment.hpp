@@ -1,0 +1,98 @@
+// What is to be measured, and how.
+#pragma once
+
+#include <weft/net/address.hpp>
+#include <weft/reactor/config.hpp>
+#include <weft/reactor/simulation.hpp>
+#include "compare/load/load.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft::compare {
+
+/// The runtime's costs, and the one that is outside it.
+struct modelled_costs : simulated_costs {
+  /// What the generator and the network add to each latency.
+  duration client{35'000};
+};
+
+struct named_cost {
+  std::string_view name;
+  duration modelled_costs::* value;
+};
+
+inline constexpr std::array<named_cost, 10> all_costs{{
+    {"fiber_switch", &modelled_costs::fiber_switch},
+    {"steal", &modelled_costs::steal},
+    {"message", &modelled_costs::message},
+    {"system_call", &modelled_costs::system_call},
+    {"io", &modelled_costs::io},
+    {"doorbell", &modelled_costs::doorbell},
+    {"wake_up", &modelled_costs::wake_up},
+    {"sleep", &modelled_costs::sleep},
+    {"poke", &modelled_costs::poke},
+    {"client", &modelled_costs::client},
+}};
+
+/// More than this in one run would take gigabytes.
+inline constexpr double most_requests_in_a_run = 10'000'000;
+
+struct experiment {
+  std::vector<load> loads;
+  /// For a server that is running already, one that stands for whichever it has.
+  std::vector<steal_mode> modes;
+  config server;
+
+  /// Empty for a simulation, and for a server that is running already.
+  std::vector<std::string> command;
+  bool own_server = false;  ///< The user's, not weft-httpd.
+  /// Unset: the one in the server's "listening on" line.
+  std::optional<net::address> address;
+  duration start_timeout = std::chrono::seconds(10);
+  /// For a server that is running already.
+  int pid = 0;
+  std::string metrics_path;
+  std::optional<modelled_costs> simulated;
+
+  /// Both empty if the generator and the server share the CPUs.
+  std::vector<unsigned> server_cpus;
+  std::vector<unsigned> generator_cpus;
+
+  unsigned connections = 0;
+  unsigned repeats = 0;
+  duration warm_up{};
+  duration length{};  ///< Of a run after its warm-up, before the load's factor.
+  duration least_patience = std::chrono::seconds(1);
+  /// Multiples of each load's rate, for one run each. Empty if there is a target.
+  std::vector<double> sweep;
+  std::optional<duration> slo;
+  bool probes = false;
+  /// From the start: after this, disturbed runs are kept and flagged, not repeated.
+  duration time_for_retries = std::chrono::hours(24);
+  std::uint64_t seed = 1;
+
+  [[nodiscard]] bool already_running() const noexcept { return command.empty() && !simulated; }
+
+  [[nodiscard]] duration run_time(const load& offered) const noexcept {
+    return warm_up + offered.length_factor * length;
+  }
+
+  /// How long after a run's last request its answers are waited for.
+  [[nodiscard]] duration patience() const noexcept {
+    return std::max<duration>(least_patience, 2 * slo.value_or(duration()));
+  }
+
+  [[nodiscard]] config config_for(steal_mode mode) const {
+    config chosen = server;
+    chosen.steal = mode;
+    return chosen;
+  }
+};
+
+}  // namespace weft::compare

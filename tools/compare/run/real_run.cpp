@@ -1,0 +1,128 @@
+#include "compare/run/run.hpp"
+
+#include "common/interruption.hpp"
+#include "common/machine.hpp"
+#include "common/statistics.hpp"
+#include "compare/load/generator.hpp"
+#include "compare/run/figures.hpp"
+#include "compare/run/server.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+namespace weft::compare {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The rule for a disturbed run. It looks at the machine and the generator, never at the latencies.
+constexpr double most_host_steal = 0.02;
+constexpr duration most_real_time_lag = 3ms;
+
+/// While one lives, the calling thread keeps to `cpus`, if there are any.
+class on_generator_cpus {
+ public:
+  explicit on_generator_cpus(const std::vector<unsigned>& cpus) {
+    if (!cpus.empty()) tools::run_only_on(cpus);
+  }
+  on_generator_cpus(const on_generator_cpus&) = delete;
+  on_generator_cpus& operator=(const on_generator_cpus&) = delete;
+  ~on_generator_cpus() { tools::run_only_on(before_); }
+
+ private:
+  std::vector<unsigned> before_ = tools::usable_cpus();
+};
+
+/// Also asks a running server for its metrics, once the connections are open. Returns how long the
+/// requests took.
+duration drive(const experiment& settings, const load& offered, const schedule& planned,
+               const server& target, run_outcome& outcome, std::string& metrics_before) {
+  auto connections = open_connections(target.address(), offered, planned.connections);
+  metrics_before = target.metrics();
+  const time_point start = now();
+  const std::optional<duration> cpu_before = target.cpu_time();
+  const auto ticks_before = tools::cpu_ticks::read();
+  const std::vector<sample> samples = [&] {
+    const on_generator_cpus confined(settings.generator_cpus);
+    const tools::real_time_priority priority;
+    outcome.real_time_generator = priority.granted();
+    return generate(connections, offered, planned, settings.patience());
+  }();
+  const duration span = now() - start;
+  const double stolen = tools::cpu_ticks::read().stolen_share_since(ticks_before);
+  const std::optional<duration> cpu_after = target.cpu_time();
+
+  run_figures& run = outcome.figures = summarise(offered, planned, samples, settings.warm_up);
+  const auto answered = std::ranges::count_if(samples, &sample::answered);
+  if (answered == 0 && !samples.empty()) {
+    throw std::runtime_error("the server answered none of a run's requests in time");
+  }
+  if (cpu_before && cpu_after && answered > 0) {
+    run.cpu_us_per_request =
+        tools::in_microseconds(*cpu_after - *cpu_before) / static_cast<double>(answered);
+  }
+  run.host_steal_share = stolen;
+  // Without priority the generator also waits for the server's CPUs, so its lag proves nothing.
+  run.disturbed = stolen > most_host_steal ||
+                  (outcome.real_time_generator &&
+                   run.generator_lag_max_us > tools::in_microseconds(most_real_time_lag));
+  return span;
+}
+
+/// A server that was started for the run has also counted the request that tried each connection.
+/// Those are taken to have cost what the others did, and to have been spread evenly.
+void leave_out_trials(std::vector<double>& busy_shares, const schedule& planned) {
+  const double trials = planned.connections;
+  const double each = std::accumulate(busy_shares.begin(), busy_shares.end(), 0.0) * trials /
+                      (trials + static_cast<double>(planned.requests.size())) /
+                      static_cast<double>(busy_shares.size());
+  for (double& share : busy_shares) share = std::max(share - each, 0.0);
+}
+
+void check_obedience(const experiment& settings, steal_mode mode, const run_outcome& outcome,
+                     std::size_t cores) {
+  const auto insist = [](const char* flag, const char* variable, const std::string& had,
+                         const std::string& wanted) {
+    if (had == wanted) return;
+    throw std::runtime_error(
+        fmt::format("the server ran with {0} {1} though {2} was {3}: take {0} out of its command, "
+                    "since a flag wins",
+                    flag, had, variable, wanted));
+  };
+  insist("--steal", "WEFT_STEAL", outcome.mode, std::string(to_string(mode)));
+  insist("--cores", "WEFT_CORES", std::to_string(cores), std::to_string(settings.server.cores));
+}
+
+}  // namespace
+
+run_outcome run_for_real(const experiment& settings, const load& offered, const schedule& planned,
+                         steal_mode mode) {
+  server target(settings, mode);
+  run_outcome outcome;
+  std::string before;
+  duration span{};
+  try {
+    span = drive(settings, offered, planned, target, outcome, before);
+  } catch (const std::exception&) {
+    target.check_alive(300ms);  // its death says more than a lost connection does
+    throw;
+  }
+
+  const std::string after = target.finish();
+  outcome.figures.server = counted_between(before, after, span);
+  outcome.driver = runtime_setting(after, "backend");
+  outcome.mode = runtime_setting(after, "steal");
+  if (auto& counted = outcome.figures.server) {
+    if (!settings.already_running()) {
+      check_obedience(settings, mode, outcome, counted->busy_share_by_core.size());
+      leave_out_trials(counted->busy_share_by_core, planned);
+    }
+    for (double& share : counted->busy_share_by_core) share = std::min(share, 1.0);
+  } else if (!settings.metrics_path.empty()) {
+    throw std::runtime_error(fmt::format("{} does not give weft's metrics", settings.metrics_path));
+  }
+  return outcome;
+}
+
+}  // namespace weft::compare

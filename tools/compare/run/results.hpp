@@ -1,0 +1,102 @@
+// Everything that a comparison measured. Times are in microseconds.
+#pragma once
+
+#include "compare/load/load.hpp"
+#include "compare/run/experiment.hpp"
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace weft::compare {
+
+struct class_figures {
+  std::size_t requests = 0;
+  std::size_t unanswered = 0;
+  double mean_us = 0;
+  double p50_us = 0;
+  double p99_us = 0;
+  double p999_us = 0;
+  double max_us = 0;
+};
+
+inline constexpr std::array curve_fractions{0.0,  0.5,  0.75,  0.9,   0.95,
+                                            0.98, 0.99, 0.995, 0.998, 0.999};
+
+/// What a server has counted. It is missing for one that does not say.
+struct server_figures {
+  double steals = 0;
+  double rescues = 0;
+  double pokes = 0;
+  double stealable_wait_us = 0;
+  std::vector<double> busy_share_by_core;
+};
+
+/// One schedule against one server.
+struct run_figures {
+  double requests_per_second = 0;
+  std::size_t requests = 0;  ///< With those of the warm-up.
+  std::vector<class_figures> classes;
+  class_figures judged;
+  std::vector<double> curve_us;  ///< Of the judged requests, at `curve_fractions`.
+  std::optional<double> cpu_us_per_request;
+  std::optional<server_figures> server;
+  double generator_lag_p99_us = 0;
+  double generator_lag_max_us = 0;
+  double host_steal_share = 0;
+  bool disturbed = false;
+  bool overloaded = false;  ///< A backlog grew throughout.
+};
+
+/// The end of one search for the highest load within the target.
+struct capacity {
+  double requests_per_second = 0;  ///< 0 if even the lowest load that was tried missed it.
+  bool lower_bound = false;        ///< What ended the search was not the server.
+};
+
+struct arm_figures {
+  std::string mode;
+  std::vector<run_figures> runs{};       ///< At the load's own rate.
+  std::vector<run_figures> discarded{};  ///< Disturbed, and repeated.
+  std::vector<run_figures> sweep{};      ///< At other rates.
+  std::vector<capacity> capacities{};    ///< One for each repeat.
+};
+
+struct load_figures {
+  load offered;
+  std::vector<arm_figures> arms;  ///< `off` first.
+};
+
+struct probe_figures {
+  steal_mode mode{};
+  double idle_share_of_core = 0;
+  std::vector<double> stalled_sleep_us;
+};
+
+/// One figure, under each alternative of a choice. Lower is better.
+struct trial_figures {
+  struct alternative {
+    std::string name;
+    std::vector<double> samples;
+  };
+
+  std::string choice;
+  std::string figure;
+  std::string unit;
+  std::vector<alternative> alternatives;
+  std::string remark{};
+};
+
+struct results {
+  experiment settings;
+  std::string machine;
+  std::string driver{};  ///< Empty if the server does not say.
+  bool real_time_generator = false;
+  std::vector<load_figures> loads{};
+  std::vector<probe_figures> probes{};
+  std::vector<trial_figures> trials{};
+  std::string cut_short_by{};  ///< Empty if all the runs were made.
+};
+
+}  // namespace weft::compare

@@ -1,0 +1,27 @@
+// One schedule against one server, real or simulated.
+#pragma once
+
+#include "compare/run/experiment.hpp"
+#include "compare/run/results.hpp"
+
+#include <string>
+
+namespace weft::compare {
+
+struct run_outcome {
+  run_figures figures;
+  /// What the server says of itself, if anything.
+  std::string mode{};
+  std::string driver{};
+  bool real_time_generator = false;
+};
+
+/// Throws, with the cause, if the server fails or is not in `mode`.
+run_outcome run_for_real(const experiment& settings, const load& offered, const schedule& planned,
+                         steal_mode mode);
+
+/// Models weft-httpd: a mobile fiber for each connection, which receives, works and sends.
+run_outcome run_simulated(const experiment& settings, const load& offered, const schedule& planned,
+                          steal_mode mode, std::uint64_t seed);
+
+}  // namespace weft::compare

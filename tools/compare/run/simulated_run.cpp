@@ -1,0 +1,122 @@
+#include "compare/run/run.hpp"
+
+#include <weft/core/scope.hpp>
+#include <weft/reactor/shard_of.hpp>
+#include <weft/reactor/sharded.hpp>
+#include "common/interruption.hpp"
+#include "common/statistics.hpp"
+#include "compare/run/figures.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <span>
+
+namespace weft::compare {
+namespace {
+
+class modelled_server {
+ public:
+  modelled_server(const load& offered, const schedule& planned, duration client_cost)
+      : offered_(offered),
+        planned_(planned),
+        client_cost_(client_cost),
+        samples_(planned.requests.size()) {}
+
+  /// In the simulation's main fiber.
+  void run(duration patience) {
+    const auto& requests = planned_.requests;
+    std::vector<std::vector<std::size_t>> by_connection(planned_.connections);
+    for (std::size_t index = 0; index < requests.size(); ++index) {
+      by_connection[requests[index].connection].push_back(index);
+    }
+    sharded<int> shards;
+    start_ = now() + time_to_connect;
+    give_up_ = start_ + (requests.empty() ? duration() : requests.back().at) + patience;
+    for (std::size_t index = 0; index < requests.size(); ++index) {
+      samples_[index].latency = give_up_ - (start_ + requests[index].at);
+    }
+    with_scope([&](scope& fibers) {
+      for (unsigned connection = 0; connection < planned_.connections; ++connection) {
+        const unsigned core = connection % core_count();
+        fibers.spawn({.mobility = mobile, .core = core}, [&, connection, core] {
+          move_to_core(core);  // should it have been stolen before its first request
+          converse(by_connection[connection], shards);
+        });
+      }
+    });
+  }
+
+  [[nodiscard]] const std::vector<sample>& samples() const noexcept { return samples_; }
+
+  static constexpr duration time_to_connect = std::chrono::milliseconds(5);
+
+ private:
+  /// As `weft-httpd` does, answers the requests that one receive brings with one send, unless that
+  /// would hold a reply back for long.
+  void converse(std::span<const std::size_t> own, sharded<int>& shards) {
+    constexpr duration longest_hold = std::chrono::microseconds(100);
+    const auto arrival = [this](std::size_t index) { return start_ + planned_.requests[index].at; };
+    for (time_point received{}; !own.empty();) {
+      if (arrival(own.front()) > received) received = simulated_io(arrival(own.front())).value();
+      const time_point begun = now();
+      std::size_t handled = 0;
+      do {
+        if (now() > give_up_ || tools::is_interrupted()) return;
+        handle(planned_.requests[own[handled++]], shards);
+      } while (handled < own.size() && arrival(own[handled]) <= received &&
+               now() - begun < longest_hold);
+
+      const time_point sent = simulated_io(now()).value();
+      if (sent > give_up_) return;
+      for (const std::size_t index : own.first(handled)) {
+        samples_[index] = {.latency = sent - arrival(index) + client_cost_, .answered = true};
+      }
+      own = own.subspan(handled);
+    }
+  }
+
+  void handle(const planned_request& request, sharded<int>& shards) const {
+    const workplace place = offered_.classes[request.kind].place;
+    const std::chrono::microseconds work(request.work_us);
+    if (place != workplace::handler) {
+      shards.call(shard_of(std::to_string(request.key)), [&](int& /*state*/) {
+        if (place == workplace::shard && now() <= give_up_) burn(work);
+      });
+    }
+    if (place != workplace::shard) burn(work);
+  }
+
+  const load& offered_;
+  const schedule& planned_;
+  duration client_cost_;
+  std::vector<sample> samples_;
+  time_point start_;
+  time_point give_up_;
+};
+
+}  // namespace
+
+run_outcome run_simulated(const experiment& settings, const load& offered, const schedule& planned,
+                          steal_mode mode, std::uint64_t seed) {
+  const modelled_costs costs = settings.simulated.value_or(modelled_costs());
+  simulation cores(
+      settings.config_for(mode),
+      {.seed = seed, .costs = static_cast<const simulated_costs&>(costs), .jitter = {}});
+  modelled_server model(offered, planned, costs.client);
+  cores.run([&] { model.run(settings.patience()); });
+  tools::throw_if_interrupted();
+
+  const simulation::summary& done = cores.last_run();
+  run_outcome outcome{.figures = summarise(offered, planned, model.samples(), settings.warm_up)};
+  outcome.figures.server =
+      counted_between({}, done.metrics, done.elapsed - modelled_server::time_to_connect);
+  const duration cpu_time = std::accumulate(done.cpu_time.begin(), done.cpu_time.end(), duration());
+  if (const auto answered = std::ranges::count_if(model.samples(), &sample::answered);
+      answered > 0) {
+    outcome.figures.cpu_us_per_request =
+        tools::in_microseconds(cpu_time) / static_cast<double>(answered);
+  }
+  return outcome;
+}
+
+}  // namespace weft::compare
