@@ -3,6 +3,7 @@ test_sources += files(
   'compare_parts_test.cpp',
   'compare_test.cpp',
   'doctor_test.cpp',
+  'http_reply_test.cpp',
   'simulated_loads_test.cpp',
   'soak_test.cpp',
 )

@@ -1,5 +1,7 @@
 #include "traffic.hpp"
 
+#include "common/http_reply.hpp"
+
 #include <fmt/format.h>
 
 #include <random>
@@ -12,12 +14,16 @@ constexpr std::string_view echo_message =
     "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.\n";
 constexpr std::string_view stored_value = "$16\r\n0123456789abcdef\r\n";
 
-/// Whether all of `expected` is there yet. Throws if something else is.
+[[noreturn]] void refuse_wrong_reply(std::string_view input) {
+  throw std::runtime_error(
+      fmt::format("a wrong reply: \"{}\"", input.substr(0, input.find('\r')).substr(0, 80)));
+}
+
+/// Returns whether all of `expected` has arrived yet. Throws if `input` starts with something else.
 bool has_arrived(std::string_view expected, std::string_view input) {
   if (input.starts_with(expected)) return true;
   if (expected.starts_with(input)) return false;
-  throw std::runtime_error(
-      fmt::format("a wrong reply: \"{}\"", input.substr(0, input.find('\r')).substr(0, 80)));
+  refuse_wrong_reply(input);
 }
 
 std::size_t exact_reply(std::string_view expected, std::string_view input) {
@@ -25,13 +31,13 @@ std::size_t exact_reply(std::string_view expected, std::string_view input) {
 }
 
 std::size_t http_reply(std::string_view input) {
-  constexpr std::string_view end_of_head = "\r\n\r\n";
   if (!has_arrived("HTTP/1.1 200 ", input)) return 0;
-  const std::size_t found = input.find(end_of_head);
-  if (found == std::string_view::npos) return 0;
-  const std::size_t head = found + end_of_head.size();
-  const std::size_t body = exact_reply("ok", input.substr(head));
-  return body == 0 ? 0 : head + body;
+  const tools::http_reply reply = tools::read_http_reply(input);
+  if (reply.body == "ok") return reply.size;
+  // Only the beginning of a right reply is worth waiting on.
+  const bool has_ok = reply.body_offset != 0 && has_arrived("ok", input.substr(reply.body_offset));
+  if (has_ok || reply.state != tools::http_reply::outcome::incomplete) refuse_wrong_reply(input);
+  return 0;
 }
 
 std::size_t redis_reply(std::string_view input) {

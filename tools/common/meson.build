@@ -1,5 +1,6 @@
 tools_common_library = static_library('weft-tools-common',
-  files('child_process.cpp', 'cpu_time.cpp', 'interruption.cpp', 'machine.cpp', 'text_table.cpp'),
+  files('child_process.cpp', 'cpu_time.cpp', 'http_reply.cpp', 'interruption.cpp', 'machine.cpp',
+        'text_table.cpp'),
   dependencies: weft_dep,
 )
 # Its headers are spelled "common/NAME.hpp".

@@ -1,5 +1,7 @@
 #include "model.hpp"
 
+#include "common/http_reply.hpp"
+
 #include <fmt/format.h>
 
 #include <array>
@@ -11,17 +13,23 @@ std::string get_of(std::string_view target) {
   return fmt::format("GET {} HTTP/1.1\r\nHost: soak\r\n\r\n", target);
 }
 
-/// Returns the body.
+/// Reads one reply, which must have `status` and a Content-Length, and returns its body.
 std::string read_response(wire& from, int status) {
-  const std::string first = from.read_line();
+  using outcome = tools::http_reply::outcome;
   const std::string expected = fmt::format("HTTP/1.1 {} ", status);
-  expect_answer(first.starts_with(expected), first, expected);
-  constexpr std::string_view length_header = "Content-Length: ";
-  std::size_t length = 0;
-  for (std::string line = from.read_line(); !line.empty(); line = from.read_line()) {
-    if (line.starts_with(length_header)) length = std::stoul(line.substr(length_header.size()));
+  for (;; from.receive_more()) {
+    // The reader passes over interim replies, so the first line is checked here.
+    const std::string_view input = from.unread();
+    const std::size_t first_end = input.find("\r\n");
+    if (first_end == std::string_view::npos) continue;
+    expect_answer(input.starts_with(expected), input.substr(0, first_end), expected);
+
+    const tools::http_reply reply = tools::read_http_reply(input);
+    if (reply.state == outcome::incomplete) continue;
+    expect_answer(reply.state == outcome::complete && !reply.chunked, input,
+                  "a reply with a valid Content-Length");
+    return from.read(reply.size).substr(reply.body_offset);
   }
-  return from.read(length);
 }
 
 void expect_body(wire& from, const std::string& expected) {

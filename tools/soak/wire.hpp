@@ -23,6 +23,13 @@ class wire {
   std::string read_line();
   std::string read(std::size_t count);
 
+  /// Returns the bytes that have arrived and have not been read. The view is valid until the next
+  /// call that reads or receives.
+  [[nodiscard]] std::string_view unread() const noexcept { return received_; }
+
+  /// Waits for more bytes. Throws if the stream ends instead.
+  void receive_more();
+
   /// Finishes, and checks that the server then does too, with nothing more to say.
   void finish();
 
@@ -34,7 +41,6 @@ class wire {
 
   /// False at the end of the stream.
   bool receive();
-  void receive_more();
 
   descriptor socket_;
   std::chrono::seconds patience_;

@@ -1,5 +1,8 @@
 #include "compare/load/wire.hpp"
 
+#include "common/http_reply.hpp"
+#include "common/reply_cursor.hpp"
+
 #include <fmt/format.h>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/erase.hpp>
@@ -8,7 +11,6 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <iomanip>
 #include <sstream>
 #include <stdexcept>
@@ -83,88 +85,45 @@ std::string filled(std::string word, const request_class& kind, const planned_re
                                        asked.built_in ? asked.words[1] : asked.name));
 }
 
-/// Walks through a reply. Once bytes are lacking, it yields nothing more.
-struct reply_reader {
-  std::string_view line() {
-    const std::size_t end = lacking ? nowhere : all.find("\r\n", at);
-    lacking = end == nowhere;
-    if (lacking) return {};
-    const std::size_t start = std::exchange(at, end + 2);
-    return all.substr(start, end - start);
-  }
-
-  void skip(long long count) {
-    lacking = lacking || static_cast<std::size_t>(count) > all.size() - at;
-    if (!lacking) at += static_cast<std::size_t>(count);
-  }
-
-  [[nodiscard]] long long number(std::string_view text, int base, long long lowest) const {
-    constexpr long long longest = 1LL << 30;
-    text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-    long long value = 0;
-    const auto read = std::from_chars(text.data(), text.data() + text.size(), value, base);
-    if (!lacking && (read.ec != std::errc() || value < lowest || value > longest)) malformed();
-    return value;
-  }
-
-  [[noreturn]] void malformed() const { refuse_reply("gave the malformed answer", asked, all); }
-
-  const request_class& asked;
-  std::string_view all;
-  std::size_t at = 0;
-  bool lacking = false;
-};
-
-void read_http_reply(reply_reader& reply) {
-  constexpr std::string_view version = "HTTP/1.";
-  if (!version.starts_with(reply.all.substr(reply.at, version.size()))) {
-    refuse_reply("does not speak HTTP: it answered", reply.asked, reply.all);
-  }
-  const std::string_view first = reply.line();
-  const long long status =
-      reply.number(first.substr(std::min<std::size_t>(first.size(), 8)), 10, 100);
-  if (status >= 400) refuse_reply("answered", reply.asked, first);
-
-  long long length = -1;
-  bool chunked = false;
-  for (auto header = reply.line(); !header.empty(); header = reply.line()) {
-    if (boost::istarts_with(header, "Content-Length:"))
-      length = reply.number(header.substr(15), 10, 0);
-    chunked |= boost::istarts_with(header, "Transfer-Encoding:");
-  }
-  if (reply.lacking || (status >= 200 && reply.asked.words[0] == "HEAD") || status == 204 ||
-      status == 304)
-    return;
-  if (status < 200) {
-    read_http_reply(reply);
-  } else if (chunked) {
-    while (const long long size = reply.number(reply.line(), 16, 0)) reply.skip(size + 2);
-    while (!reply.line().empty()) {
-    }
-  } else if (length >= 0) {
-    reply.skip(length);
-  } else {
-    refuse_reply("does not keep connections open: it gave no length with", reply.asked, first);
-  }
+[[noreturn]] void refuse_malformed(const request_class& asked, std::string_view received) {
+  refuse_reply("gave the malformed answer", asked, received);
 }
 
-void read_redis_reply(reply_reader& reply) {
-  if (reply.all.starts_with("HTTP/")) {
-    refuse_reply("does not speak the Redis protocol: it answered", reply.asked, reply.all);
+std::size_t http_reply_length(const request_class& asked, std::string_view received) {
+  using outcome = tools::http_reply::outcome;
+  const tools::http_reply reply = tools::read_http_reply(received, asked.words[0] == "HEAD");
+  if (reply.status >= 400) refuse_reply("answered", asked, reply.status_line);
+  if (reply.state == outcome::not_http) {
+    refuse_reply("does not speak HTTP: it answered", asked, received);
   }
+  if (reply.state == outcome::malformed) refuse_malformed(asked, received);
+  if (reply.state == outcome::no_length) {
+    refuse_reply("does not keep connections open: it gave no length with", asked,
+                 reply.status_line);
+  }
+  return reply.size;
+}
+
+std::size_t redis_reply_length(const request_class& asked, std::string_view received) {
+  if (received.starts_with("HTTP/")) {
+    refuse_reply("does not speak the Redis protocol: it answered", asked, received);
+  }
+  tools::reply_cursor reply(received);
   for (long long values = 1; values > 0; --values) {
     const std::string_view line = reply.line();
-    if (reply.lacking) return;
-    if (line.starts_with('-')) refuse_reply("answered", reply.asked, line.substr(1));
+    if (reply.stopped()) break;
+    if (line.starts_with('-')) refuse_reply("answered", asked, line.substr(1));
     if (line.starts_with('*')) {
       values += std::max(reply.number(line.substr(1), 10, -1), 0LL);
     } else if (line.starts_with('$')) {
       if (const long long size = reply.number(line.substr(1), 10, -1); size >= 0)
         reply.skip(size + 2);
     } else if (!line.starts_with('+') && !line.starts_with(':')) {
-      reply.malformed();
+      refuse_malformed(asked, received);
     }
   }
+  if (reply.malformed()) refuse_malformed(asked, received);
+  return reply.stopped() ? 0 : reply.position();
 }
 
 }  // namespace
@@ -224,13 +183,8 @@ std::string encode(const load& offered, const planned_request& request) {
 }
 
 std::size_t reply_length(protocol spoken, const request_class& asked, std::string_view received) {
-  reply_reader reply{asked, received};
-  if (spoken == protocol::http) {
-    read_http_reply(reply);
-  } else {
-    read_redis_reply(reply);
-  }
-  return reply.lacking ? 0 : reply.at;
+  return spoken == protocol::http ? http_reply_length(asked, received)
+                                  : redis_reply_length(asked, received);
 }
 
 }  // namespace weft::compare
