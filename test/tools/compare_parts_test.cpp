@@ -18,22 +18,22 @@ namespace {
 
 using compare::protocol;
 
-compare::schedule plan_of(const char* scenario, std::optional<double> skew = {},
-                          std::uint64_t seed = 7) {
+compare::schedule scenario_schedule(const char* scenario, std::optional<double> skew = {},
+                                    std::uint64_t seed = 7) {
   const compare::load offered = compare::find_scenario(scenario).make(skew, 2);
   return plan(offered, {offered.requests_per_second, 10s, 2, 128, seed});
 }
 
-double share_of(const compare::schedule& planned, const auto& condition) {
+double share_of_requests(const compare::schedule& planned, const auto& condition) {
   return static_cast<double>(std::ranges::count_if(planned.requests, condition)) /
          static_cast<double>(planned.requests.size());
 }
 
-bool near(double value, double wanted, double within) {
+bool is_within(double value, double wanted, double within) {
   return std::abs(value - wanted) <= within;
 }
 
-compare::load mix_of(protocol spoken, std::initializer_list<const char*> requests) {
+compare::load request_mix(protocol spoken, std::initializer_list<const char*> requests) {
   compare::load mix{.name = {}, .description = {}, .classes = {}, .protocol = spoken};
   for (const char* each : requests) mix.classes.push_back(parse_request(spoken, each));
   return mix;
@@ -52,32 +52,37 @@ TEST_CASE("percentiles are by nearest rank", "[tools]") {
 }
 
 TEST_CASE("a schedule follows its seed, its rate and its dial", "[tools]") {
-  const auto hot = plan_of(" Hot_CORE");
+  const auto hot = scenario_schedule(" Hot_CORE");
   const auto times = &compare::planned_request::at;
-  CHECK(std::ranges::equal(hot.requests, plan_of("hot core").requests, {}, times, times));
-  CHECK(hot.requests[0].at != plan_of("hot core", {}, 8).requests[0].at);
+  CHECK(std::ranges::equal(hot.requests, scenario_schedule("hot core").requests, {}, times, times));
+  CHECK(hot.requests[0].at != scenario_schedule("hot core", {}, 8).requests[0].at);
   CHECK(std::abs(std::ssize(hot.requests) - 45'000) < 1000);
 
   const auto on_core_0 = [](const auto& request) { return request.connection % 2 == 0; };
-  CHECK(near(share_of(hot, on_core_0), 0.9, 0.01));
-  CHECK(near(share_of(plan_of("hot core", 0.2), on_core_0), 0.6, 0.01));
-  CHECK(near(share_of(plan_of("balanced"), on_core_0), 0.5, 0.01));
-  CHECK(share_of(plan_of("moving hot spot"),
-                 [](auto each) { return each.connection % 2 == each.at / 20ms % 2; }) == 1);
-  CHECK(near(share_of(plan_of("hot connection"), [](auto each) { return each.connection == 0; }),
-             0.75, 0.01));
-  CHECK(near(share_of(plan_of("stuck core", 7), [](auto each) { return each.work_us == 7000; }),
-             0.005, 0.001));
+  CHECK(is_within(share_of_requests(hot, on_core_0), 0.9, 0.01));
+  CHECK(is_within(share_of_requests(scenario_schedule("hot core", 0.2), on_core_0), 0.6, 0.01));
+  CHECK(is_within(share_of_requests(scenario_schedule("balanced"), on_core_0), 0.5, 0.01));
+  CHECK(share_of_requests(scenario_schedule("moving hot spot"), [](auto each) {
+          return each.connection % 2 == each.at / 20ms % 2;
+        }) == 1);
+  CHECK(is_within(share_of_requests(scenario_schedule("hot connection"),
+                                    [](auto each) { return each.connection == 0; }),
+                  0.75, 0.01));
+  CHECK(is_within(share_of_requests(scenario_schedule("stuck core", 7),
+                                    [](auto each) { return each.work_us == 7000; }),
+                  0.005, 0.001));
   // 1 / (the sum of k to the power -0.99, for k up to a million)
-  CHECK(near(share_of(plan_of("zipf inside"), [](auto each) { return each.key == 1; }), 0.065,
-             0.005));
+  CHECK(is_within(
+      share_of_requests(scenario_schedule("zipf inside"), [](auto each) { return each.key == 1; }),
+      0.065, 0.005));
   // The median of a log-normal distribution is its mean times exp(-σ²/2).
-  CHECK(near(share_of(plan_of("heavy tail"), [](auto each) { return each.work_us < 65; }), 0.5,
-             0.02));
+  CHECK(is_within(share_of_requests(scenario_schedule("heavy tail"),
+                                    [](auto each) { return each.work_us < 65; }),
+                  0.5, 0.02));
 }
 
 TEST_CASE("requests are read as people type them, and sent as text", "[tools]") {
-  compare::load web = mix_of(
+  compare::load web = request_mix(
       protocol::http, {" 90%  get /u/{KEY}\r\n", "/", "2: Post /n two  words {key}\r\nX: y"});
   web.headers = {compare::parse_header(" X-Who :me ")};
   CHECK(web.classes[0].share == 90);
@@ -85,7 +90,7 @@ TEST_CASE("requests are read as people type them, and sent as text", "[tools]") 
         "GET /u/5 HTTP/1.1\r\nX-Who: me\r\nHost: localhost\r\n\r\n");
   CHECK(encode(web, {.at = {}, .kind = 2, .key = 12})
             .ends_with("Content-Length: 19\r\n\r\ntwo  words 12\r\nX: y"));
-  CHECK(encode(mix_of(protocol::redis, {R"(3 set k{key} "a b" "")"}), {.at = {}, .key = 7}) ==
+  CHECK(encode(request_mix(protocol::redis, {R"(3 set k{key} "a b" "")"}), {.at = {}, .key = 7}) ==
         "*4\r\n$3\r\nSET\r\n$2\r\nk7\r\n$3\r\na b\r\n$0\r\n\r\n");
   for (const char* bad :
        {"", "GET", "GET x", "0 GET /", "-1 GET /", "GET /a b", "/{id}", "G:T /"}) {
@@ -133,7 +138,7 @@ struct pausing_server {
   net::listener door = net::listen("127.0.0.1:0");
   net::address address = door.local_address();
   runtime cores{{.cores = 1, .stall_after = {}}};
-  compare::load offered = mix_of(protocol::http, {"/", "/pause", "/never"});
+  compare::load offered = request_mix(protocol::http, {"/", "/pause", "/never"});
 };
 
 TEST_CASE("behind a known pause, the generator's percentiles are the calculated ones", "[tools]") {

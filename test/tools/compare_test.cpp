@@ -13,23 +13,23 @@
 namespace weft::test {
 namespace {
 
-using words = std::vector<std::string>;
+using command_words = std::vector<std::string>;
 
-std::string built(const char* program) {
+std::string built_program(const char* program) {
   return fmt::format("{}/{}", WEFT_BUILD_DIR, program);
 }
 
 /// One short run of each mode, with its results in `folder`.
-words briefly(const scratch_folder& folder, const words& options) {
-  words command{"weft-compare",    "--repeats=1", "--run-ms=50", "--cores=2",
-                "--connections=8", "--out",       folder.path()};
+command_words briefly(const scratch_folder& folder, const command_words& options) {
+  command_words command{"weft-compare",    "--repeats=1", "--run-ms=50", "--cores=2",
+                        "--connections=8", "--out",       folder.path()};
   const bool running = std::ranges::count(options, "--connect") > std::ranges::count(options, "--");
   if (!stealing_available() && !running) command.emplace_back("--steal=off");
   command.insert(command.end(), options.begin(), options.end());
   return command;
 }
 
-nlohmann::json results_of(const scratch_folder& folder, const words& options,
+nlohmann::json results_of(const scratch_folder& folder, const command_words& options,
                           ending* kept = nullptr) {
   const ending end = process(briefly(folder, options)).wait();
   INFO(end.err);
@@ -38,7 +38,7 @@ nlohmann::json results_of(const scratch_folder& folder, const words& options,
   return nlohmann::json::parse(folder.read("results.json"));
 }
 
-bool has(const std::string& text, std::string_view part) {
+bool has_text(const std::string& text, std::string_view part) {
   return text.find(part) != std::string::npos;
 }
 
@@ -51,15 +51,15 @@ TEST_CASE("weft-compare measures every scenario and mode, and saves the results"
   for (const char* text :
        {"balanced", "hot core", "stuck core", "stuck shard", "heavy tail", "moving hot spot",
         "zipf inside", "zipf outside", "hot connection", "p99.9", "CPU/request"}) {
-    CHECK(has(end.out, text));
-    CHECK(has(page, text));
+    CHECK(has_text(end.out, text));
+    CHECK(has_text(page, text));
   }
   for (const char* title :
        {"p99 against load", "Latency at", "Busy time", "CPU time per request", "Fibers moved"}) {
-    CHECK(has(page, title));
+    CHECK(has_text(page, title));
   }
-  CHECK(has(end.out, results.at("verdict").get<std::string>()));
-  CHECK_FALSE(has(page, "SIMULATED"));
+  CHECK(has_text(end.out, results.at("verdict").get<std::string>()));
+  CHECK_FALSE(has_text(page, "SIMULATED"));
 
   CHECK(results.at("format_version") == 1);
   CHECK(results.at("settings").at("seed") == 1);
@@ -75,14 +75,15 @@ TEST_CASE("weft-compare measures every scenario and mode, and saves the results"
 
 TEST_CASE("a simulated search is marked as simulated, and repeats exactly", "[tools]") {
   const scratch_folder folder;
-  const words options{"--simulate", "--scenario", "Exponential", "--slo", " 1 MS", "--cost=none"};
+  const command_words options{"--simulate", "--scenario", "Exponential",
+                              "--slo",      " 1 MS",      "--cost=none"};
   ending end;
   const auto results = results_of(folder, options, &end);
   CHECK(results == results_of(folder, options));
   CHECK(results.at("simulated") == true);
   CHECK(results.at("verdict").get<std::string>().starts_with("Simulated"));
-  CHECK(has(end.out, "simulated exponential"));
-  CHECK(has(folder.read("report.html"), "SIMULATED"));
+  CHECK(has_text(end.out, "simulated exponential"));
+  CHECK(has_text(folder.read("report.html"), "SIMULATED"));
   const double highest =
       results.at("loads")[0].at("arms")[0].at("capacities")[0].at("requests_per_second");
   CHECK(highest > 0.3 * 20'000);  // in theory 0.54, but these runs are short
@@ -94,13 +95,13 @@ TEST_CASE("weft-compare restarts a user's server in each mode, and keeps their t
   const scratch_folder folder;
   const auto results = results_of(
       folder, {"--sweep=none", "--redis", "3 get <b>{key}", "--redis", "SET <b>{key} \xff", "--",
-               built("weft-kv"), "--memory-only", "--port=0"});
+               built_program("weft-kv"), "--memory-only", "--port=0"});
   const auto& load = results.at("loads")[0];
   CHECK(load.at("classes")[0].at("share") == 0.75);
   CHECK(load.at("arms").back().at("steal") == to_string(steal_modes().back()));
   CHECK(load.at("arms").back().at("runs")[0].at("busy_share_by_core").size() == 2);
-  CHECK(has(folder.read("report.html"), "GET &lt;b&gt;{key}"));
-  CHECK_FALSE(has(folder.read("report.html"), "<b>"));
+  CHECK(has_text(folder.read("report.html"), "GET &lt;b&gt;{key}"));
+  CHECK_FALSE(has_text(folder.read("report.html"), "<b>"));
 }
 
 TEST_CASE("a server behind a script stops in good order, and trials are not its busy time",
@@ -109,7 +110,7 @@ TEST_CASE("a server behind a script stops in good order, and trials are not its 
   const auto results =
       results_of(folder, {"--sweep=none", "--steal=off", "--connections=128", "--rate=100",
                           "--run-ms=400", "--http=/spin?us=5000", "--", "sh", "-c",
-                          "\"$0\" --port=0; true", built("weft-httpd")});
+                          "\"$0\" --port=0; true", built_program("weft-httpd")});
   const auto& run = results.at("loads")[0].at("arms")[0].at("runs")[0];
   const double cores_busy =
       run.at("busy_share_by_core")[0].get<double>() + run.at("busy_share_by_core")[1].get<double>();
@@ -129,15 +130,15 @@ TEST_CASE("weft-compare drives a server that is running, and leaves it so", "[to
   CHECK(arms[0].at("steal") == "off");
   CHECK(arms[0].at("sweep").size() == 3);
   CHECK(arms[0].at("runs")[0].at("cpu_us_per_request").get<double>() > 0);
-  CHECK_FALSE(has(folder.read("results.json"), "secret"));
+  CHECK_FALSE(has_text(folder.read("results.json"), "secret"));
   CHECK(server.stop(SIGTERM).status == 0);
 }
 
 TEST_CASE("a server that fails gets a message, and no figure", "[tools]") {
   const net::listener taken = net::listen("127.0.0.1:0");
   const std::string closed = net::listen("127.0.0.1:0").local_address().to_string();
-  const std::string httpd = built("weft-httpd");
-  std::vector<std::pair<words, const char*>> failures{
+  const std::string httpd = built_program("weft-httpd");
+  std::vector<std::pair<command_words, const char*>> failures{
       {{"--", "/no/such/server"}, "cannot run /no/such/server"},
       {{"--", "sh", "-c", "echo no licence >&2; exit 3"},
        "exited with status 3. It wrote: no licence"},
@@ -150,7 +151,7 @@ TEST_CASE("a server that fails gets a message, and no figure", "[tools]") {
       {{"--connect", taken.local_address().to_string(), "--", httpd}, "something listens on"},
       {{"--http=/", "--http=0.5 /missing", "--", httpd, "--port=0"},
        "answered \"HTTP/1.1 404 Not Found\" to GET /missing"},
-      {{"--redis=INCR", "--", built("weft-kv"), "--memory-only", "--port=0"},
+      {{"--redis=INCR", "--", built_program("weft-kv"), "--memory-only", "--port=0"},
        "answered \"ERR wrong number"},
       {{"--run-ms=60000", "--", "timeout", "-s", "KILL", "3", httpd, "--port=0"},
        "was killed by signal 9"},
@@ -172,14 +173,14 @@ TEST_CASE("a server that fails gets a message, and no figure", "[tools]") {
 TEST_CASE("Ctrl-C keeps the finished runs, and leaves no child", "[tools]") {
   const scratch_folder folder;
   const std::string script =
-      fmt::format("echo $$ >> \"$0\"; exec \"{}\" --port=0", built("weft-httpd"));
+      fmt::format("echo $$ >> \"$0\"; exec \"{}\" --port=0", built_program("weft-httpd"));
   folder.write("pids", "");
   process comparing(
       briefly(folder, {"--repeats=100", "--", "sh", "-c", script, folder.path() / "pids"}));
   while (std::ranges::count(folder.read("pids"), '\n') < 5) std::this_thread::sleep_for(10ms);
   const ending end = comparing.stop(SIGINT);
   CHECK(end.status == 128 + SIGINT);
-  CHECK(has(end.out, "No verdict"));
+  CHECK(has_text(end.out, "No verdict"));
   const auto results = nlohmann::json::parse(folder.read("results.json"));
   CHECK(results.at("cut_short_by") == "interrupted");
   CHECK_FALSE(results.at("loads")[0].at("arms")[0].at("runs").empty());
@@ -190,12 +191,12 @@ TEST_CASE("Ctrl-C keeps the finished runs, and leaves no child", "[tools]") {
 TEST_CASE("weft-compare tradeoffs measures each choice against its alternative", "[tools]") {
   NEEDS_NO_SANITIZER();  // its loops are sized for an optimised build
   const scratch_folder folder;
-  words command = briefly(folder, {});
+  command_words command = briefly(folder, {});
   command.insert(command.begin() + 1, "tradeoffs");
   const ending end = process(command).wait();
   INFO(end.err);
   REQUIRE(end.status == 0);
-  CHECK(has(end.out, "they run as C, A, B with the slot, and as A, B, C without"));
+  CHECK(has_text(end.out, "they run as C, A, B with the slot, and as A, B, C without"));
   const auto results = nlohmann::json::parse(folder.read("results.json"));
   std::map<std::string, double> second_alternatives;
   for (const auto& each : results.at("trials")) {
@@ -208,7 +209,7 @@ TEST_CASE("weft-compare tradeoffs measures each choice against its alternative",
 }
 
 TEST_CASE("weft-compare refuses bad options before it measures", "[tools]") {
-  const std::vector<std::pair<words, const char*>> refusals{
+  const std::vector<std::pair<command_words, const char*>> refusals{
       {{"--slo=2"}, "a time with its unit"},
       {{"--scenario=warm"}, "names that --list shows"},
       {{"--scenario=heavy-tail=9"}, "from 0 to 4"},
