@@ -123,7 +123,7 @@ TEST_CASE("a reply ends where it should, however it is split", "[tools]") {
   }
 }
 
-/// One core, which GET /pause stops for 400 ms.
+/// A server with one core, which `GET /pause` blocks for 400 ms.
 struct pausing_server {
   pausing_server() {
     cores.start();
@@ -143,7 +143,8 @@ struct pausing_server {
 
 TEST_CASE("behind a known pause, the generator's percentiles are the calculated ones", "[tools]") {
   const pausing_server server;
-  // A request each millisecond for a second. Those of the pause wait from 400 ms down to nothing.
+  // One request is due each millisecond for a second. Those that are due during the pause wait from
+  // 400 ms down to nothing.
   compare::schedule planned{8, {}};
   for (unsigned index = 0; index < 1000; ++index) {
     planned.requests.push_back(
@@ -151,7 +152,8 @@ TEST_CASE("behind a known pause, the generator's percentiles are the calculated 
   }
   const auto calculated_ms = [](double fraction) { return std::max(1000 * fraction - 600, 0.0); };
 
-  // A busy machine can only add to a latency, so the lower bound holds always, and the upper once.
+  // A busy machine can only add to a latency. So the lower bound must hold in every attempt, and
+  // the upper bound in at least one.
   bool close = false;
   for (int attempt = 0; attempt < 20 && !close; ++attempt) {
     auto connections = open_connections(server.address, server.offered, planned.connections);

@@ -19,7 +19,7 @@ std::string built_program(const char* program) {
   return fmt::format("{}/{}", WEFT_BUILD_DIR, program);
 }
 
-/// One short run of each mode, with its results in `folder`.
+/// Returns a command that makes one short run of each mode, and puts its results in `folder`.
 command_words briefly(const scratch_folder& folder, const command_words& options) {
   command_words command{"weft-compare",    "--repeats=1", "--run-ms=50", "--cores=2",
                         "--connections=8", "--out",       folder.path()};
@@ -86,7 +86,8 @@ TEST_CASE("a simulated search is marked as simulated, and repeats exactly", "[to
   CHECK(has_text(folder.read("report.html"), "SIMULATED"));
   const double highest =
       results.at("loads")[0].at("arms")[0].at("capacities")[0].at("requests_per_second");
-  CHECK(highest > 0.3 * 20'000);  // in theory 0.54, but these runs are short
+  // Theory gives a factor of 0.54, but these runs are short.
+  CHECK(highest > 0.3 * 20'000);
   CHECK(highest < 0.8 * 20'000);
 }
 
@@ -115,7 +116,9 @@ TEST_CASE("a server behind a script stops in good order, and trials are not its 
   const double cores_busy =
       run.at("busy_share_by_core")[0].get<double>() + run.at("busy_share_by_core")[1].get<double>();
   CHECK(cores_busy > 0.1);
-  CHECK(cores_busy < 1.7);  // half a core in truth, and both with the trials
+  // The true figure is half a core. Counting the requests that try each connection would make it
+  // two.
+  CHECK(cores_busy < 1.7);
 }
 
 TEST_CASE("weft-compare drives a server that is running, and leaves it so", "[tools]") {
@@ -189,7 +192,8 @@ TEST_CASE("Ctrl-C keeps the finished runs, and leaves no child", "[tools]") {
 }
 
 TEST_CASE("weft-compare tradeoffs measures each choice against its alternative", "[tools]") {
-  NEEDS_NO_SANITIZER();  // its loops are sized for an optimised build
+  // The program's loops are sized for an optimised build.
+  NEEDS_NO_SANITIZER();
   const scratch_folder folder;
   command_words command = briefly(folder, {});
   command.insert(command.begin() + 1, "tradeoffs");

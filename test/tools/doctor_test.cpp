@@ -81,7 +81,8 @@ TEST_CASE("weft-doctor finds low limits", "[tools]") {
     deny_light_guards();
     lower_limit(RLIMIT_NOFILE, 100);
     lower_limit(RLIMIT_MEMLOCK, 0);
-    ::prctl(PR_CAPBSET_DROP, CAP_IPC_LOCK, 0, 0, 0);  // root's waiver
+    // This capability would exempt root from the limit.
+    ::prctl(PR_CAPBSET_DROP, CAP_IPC_LOCK, 0, 0, 0);
   });
   CHECK(end.status == 0);
   check_finding(end, "descriptors", "warning", {"at most 100", "LimitNOFILE"});

@@ -31,7 +31,8 @@ struct simulated_load {
 };
 
 TEST_CASE("at zero cost, a simulated core is an M/M/1 queue", "[tools]") {
-  NEEDS_NO_SANITIZER();  // it takes too many requests
+  // The test makes too many requests for a sanitizer.
+  NEEDS_NO_SANITIZER();
   for (const double load : {0.3, 0.7}) {
     const auto figures = simulated_load{.scenario = "exponential",
                                         .cores = 2,
@@ -88,7 +89,8 @@ TEST_CASE("the same seed gives a simulated load the same figures", "[tools]") {
 TEST_CASE("the stealable wait rises under a hot core, and stays low under a hot shard", "[tools]") {
   const auto wait_us = [](const char* scenario, double skew) {
     const auto run = simulated_load{scenario, 2, steal_mode::off, 4500, 2s, 32, skew}.run();
-    REQUIRE(run.judged.mean_us > 500);  // both are slow, and for both one core is far the busier
+    // Both loads are slow, and under both one core is by far the busier.
+    REQUIRE(run.judged.mean_us > 500);
     const compare::server_figures counted = run.server.value_or(compare::server_figures());
     const auto [least, most] = std::ranges::minmax(counted.busy_share_by_core);
     REQUIRE(most > 3 * least);
@@ -100,7 +102,8 @@ TEST_CASE("the stealable wait rises under a hot core, and stays low under a hot 
 }
 
 TEST_CASE("under overload, no mode's longest latency is twice that of off", "[tools]") {
-  NEEDS_NO_SANITIZER();  // it takes too many fibers
+  // The test makes too many fibers for a sanitizer.
+  NEEDS_NO_SANITIZER();
   NEEDS(stealing_available(), "a build with stealing");
   const compare::load offered = compare::find_scenario("overload").make({}, 2);
   const auto figures = [&](steal_mode mode) {

@@ -8,14 +8,16 @@
 namespace weft::test {
 namespace {
 
-/// In so short a run a server is still warming up, and a sanitizer holds freed memory back.
+/// Runs weft-soak briefly and with no real limit on memory: in so short a run a server is still
+/// warming up, and a sanitizer holds freed memory back.
 ending soak(const scratch_folder& folder, std::vector<std::string> options) {
   options.insert(options.begin(), {"weft-soak", "--seconds=1", "--clients=2",
                                    "--memory-slack=1000000", "--dir=" + folder.path().string()});
   return process(options).wait();
 }
 
-/// Soaks with a bash script in place of one server, in which `$real` is that server.
+/// Runs weft-soak with a bash script in place of the server `victim`, and expects it to fail with
+/// `complaint`. In the script, `$real` is the real server.
 void check_soak_fails(const std::string& victim, std::string_view script,
                       std::string_view complaint, std::vector<std::string> options = {}) {
   const scratch_folder folder;

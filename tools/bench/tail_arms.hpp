@@ -6,11 +6,11 @@
 
 namespace weft::bench {
 
-/// Gives "p99_us", and "busy_cores": CPU time over elapsed time.
+/// Measures "p99_us", and "busy_cores", which is the server's CPU time divided by the elapsed time.
 measurement under_scenario(const char* scenario, server target);
 
-/// Gives "more_cores": how much higher `busy_cores` is in the second, measured right after the
-/// first.
+/// Runs `first` and then `second`, and reports as "more_cores" how much higher "busy_cores" is in
+/// the second.
 measurement extra_cpu(measurement first, measurement second);
 
 }  // namespace weft::bench

@@ -91,7 +91,8 @@ traffic redis_keys(std::size_t count) {
 
 traffic redis_traffic() {
   traffic made = redis_keys(keys_under_load);
-  std::mt19937 random;  // the same keys for every arm
+  // The default seed gives every arm the same keys.
+  std::mt19937 random;
   for (std::size_t sent = 0; sent < keys_under_load; sent += made.depth) {
     made.batches.push_back(random_batch(set_command, made.depth, random));
     made.batches.push_back(random_batch(get_command, made.depth, random));

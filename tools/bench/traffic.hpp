@@ -9,34 +9,37 @@
 namespace weft::bench {
 
 struct traffic {
-  /// The requests in a batch, which is sent in one piece.
+  /// The number of requests in a batch. A batch is sent in one piece.
   unsigned depth = 1;
-  /// Sent in turn, round and round.
+  /// These batches are sent in turn, starting again after the last.
   std::vector<std::string> batches{};
-  /// Sent once each, before all else.
+  /// These batches are sent once each, before any of the others.
   std::vector<std::string> preparation{};
-  /// The size of the reply that `input` starts with, or 0 if more must arrive. Throws if it is not
-  /// a right one.
+  /// Returns the size of the reply that `input` starts with, or 0 if more must arrive. Throws if
+  /// the reply is wrong.
   std::size_t (*reply_size)(std::string_view input) = nullptr;
-  bool reconnects = false;  ///< For each batch.
+  /// Whether each batch gets a new connection.
+  bool reconnects = false;
 };
 
-/// 64 bytes, which must come back.
+/// Sends messages of 64 bytes, which the server must send back.
 traffic echo_traffic();
 
-/// The same, with a new connection for each message.
+/// Works like `echo_traffic`, but opens a new connection for each message.
 traffic brief_echo_traffic();
 
-/// `GET /`, which must give status 200 and "ok".
+/// Sends `GET /`, which the server must answer with status 200 and "ok".
 traffic http_traffic(unsigned depth);
 
-/// Batches of 16 SETs and of 16 GETs by turns, on random ones of 100,000 keys that all exist.
+/// Sends batches of 16 SETs and of 16 GETs by turns. The keys are drawn at random from 100,000,
+/// which all exist.
 traffic redis_traffic();
 
-/// Batches of SETs alone, on the same keys.
+/// Sends only batches of SETs, on the same keys as `redis_traffic`.
 traffic redis_set_traffic(unsigned depth);
 
-/// Only a preparation, which sets that many keys: at most a million, and a multiple of 16.
+/// Has only a preparation, which sets `count` keys. `count` must be a multiple of 16, and at most a
+/// million.
 traffic redis_keys(std::size_t count);
 
 }  // namespace weft::bench

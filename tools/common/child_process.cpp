@@ -63,7 +63,7 @@ std::vector<char*> null_terminated(std::vector<std::string>& words) {
   return pointers;
 }
 
-/// Leaves the child a zombie, so that its number and its group's are not given out again.
+/// Leaves the child a zombie, so that its process id and its group's id are not reused.
 std::optional<ending> look_for_end(pid_t child, int flags) {
   siginfo_t info{};
   while (::waitid(P_PID, static_cast<id_t>(child), &info, WEXITED | WNOWAIT | flags) != 0) {
@@ -90,7 +90,8 @@ std::string ending::describe() const {
 child_process::child_process(std::vector<std::string> command, const child_options& options)
     : output_(capture_file()), errors_(capture_file()) {
   if (command.empty()) throw std::invalid_argument("the command is empty");
-  // All is prepared here, since the child of a process with threads must not allocate.
+  // Everything is prepared before the fork, since the child of a process with threads must not
+  // allocate.
   std::vector<std::string> environment = environment_with(options.environment);
   const std::vector<char*> arguments = null_terminated(command);
   const std::vector<char*> variables = null_terminated(environment);
@@ -143,7 +144,8 @@ child_process::~child_process() {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   ::kill(-pid_, SIGKILL);
-  ::kill(pid_, SIGKILL);  // it may have left its group
+  // The child may have left its process group.
+  ::kill(pid_, SIGKILL);
   reap(pid_);
 }
 

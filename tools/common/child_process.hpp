@@ -14,18 +14,19 @@ namespace weft::tools {
 struct child_options {
   /// "NAME=value" entries, which are added to this process's or replace them.
   std::vector<std::string> environment{};
-  /// The CPUs that it may run on. Empty: the same as the calling thread.
+  /// The CPUs that the child may run on. If the list is empty, they are those of the calling
+  /// thread.
   std::vector<unsigned> cpus{};
 };
 
 struct ending {
-  /// One of the two is 0.
+  /// A child either exits with a status or is killed by a signal. The other field is 0.
   int status = 0;
   int signal = 0;
 
   [[nodiscard]] bool succeeded() const noexcept { return status == 0 && signal == 0; }
 
-  /// "exited with status 3", or "was killed by signal 9 (Killed)".
+  /// Returns a phrase such as "exited with status 3" or "was killed by signal 9 (Killed)".
   [[nodiscard]] std::string describe() const;
 };
 
@@ -44,24 +45,27 @@ class child_process {
   /// seconds have passed.
   ~child_process();
 
-  /// It names no other process while this object lives, even after the child has ended.
+  /// The id is not reused for another process while this object lives, even after the child has
+  /// ended.
   [[nodiscard]] pid_t pid() const noexcept { return pid_; }
 
-  /// All that it has written so far to standard output, and to standard error.
+  /// These return all that the child has written so far to standard output and to standard error.
   [[nodiscard]] std::string output() const;
   [[nodiscard]] std::string errors() const;
 
-  /// Empty while it runs. Does not wait.
+  /// Returns how the child ended, or nothing if it is still running. Does not wait.
   [[nodiscard]] std::optional<ending> ended() const;
   ending wait() const;
 
-  /// `cpu_time_with_descendants(pid())`.
+  /// Returns the CPU time of the child and its descendants.
   [[nodiscard]] duration cpu_time() const;
 
  private:
   descriptor output_;
   descriptor errors_;
-  descriptor lifeline_;  // a pipe whose other end they all inherit
+  // The read end of a pipe whose write end the child and its descendants inherit. It hangs up once
+  // they have all ended.
+  descriptor lifeline_;
   pid_t pid_ = -1;
 };
 

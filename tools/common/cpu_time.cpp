@@ -30,8 +30,8 @@ std::vector<process_entry> all_processes() {
         !std::getline(std::ifstream(folder.path() / "stat"), line, '\0')) {
       continue;
     }
-    // Field 2 is a name in brackets, which may hold anything. 4 is ppid; 16 and 17, cutime and
-    // cstime.
+    // Field 2 is a name in brackets, which may hold any character. Field 4 is ppid, and fields 16
+    // and 17 are cutime and cstime.
     std::istringstream fields(line.substr(line.rfind(')') + 1));
     std::string skipped;
     fields >> skipped >> entry.parent;
@@ -53,7 +53,7 @@ duration time_below(pid_t process, const std::vector<process_entry>& all) {
     try {
       total += cpu_time_of(each.id) + time_below(each.id, all);
     } catch (const std::system_error&) {
-      // It has ended since the list was made.
+      // The process has ended since the list was made.
     }
   }
   return total;

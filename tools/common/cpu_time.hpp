@@ -1,5 +1,5 @@
-// The user and system time that a process has used. Both throw `std::system_error` if there is no
-// such process.
+// The user and system time that a process has used. Both functions throw `std::system_error` if
+// there is no such process.
 #pragma once
 
 #include <weft/core/time.hpp>
@@ -8,11 +8,12 @@
 
 namespace weft::tools {
 
-/// Of all its threads, past and present.
+/// Returns the CPU time of all the process's threads, including those that have ended.
 duration cpu_time_of(pid_t process);
 
-/// Also of its descendants. Those that have ended and been waited for count in whole clock ticks.
-/// It reads every process's entry in /proc, so it is not for a tight loop.
+/// Returns the CPU time of the process and its descendants. Descendants that have ended and been
+/// waited for are counted in whole clock ticks. This reads every process's entry in /proc, so it is
+/// too slow for a tight loop.
 duration cpu_time_with_descendants(pid_t process);
 
 }  // namespace weft::tools

@@ -14,8 +14,8 @@ std::atomic<int> caught_signal{0};
 void catch_stop_signals() {
   for (const int each : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
     const auto before = std::signal(each, [](int signal) { caught_signal = signal; });
-    if (each == SIGHUP && before == SIG_IGN)
-      static_cast<void>(std::signal(each, SIG_IGN));  // nohup
+    // Under nohup SIGHUP is ignored, and it must stay so.
+    if (each == SIGHUP && before == SIG_IGN) static_cast<void>(std::signal(each, SIG_IGN));
   }
 }
 

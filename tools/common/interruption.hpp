@@ -1,9 +1,11 @@
-// Turns Ctrl-C and its kin into an exception, so that children and scratch files are cleared away.
+// Turns Ctrl-C and other signals to stop into an exception, so that child processes and scratch
+// files are cleared away.
 #pragma once
 
 namespace weft::tools {
 
-/// Not a `std::exception`, or it would be taken for the failure of what is measured.
+/// This is not a `std::exception`, so that no handler takes it for a failure of the program being
+/// measured.
 struct interrupted {
   int signal = 0;
 };
@@ -12,7 +14,7 @@ void catch_stop_signals();
 
 bool is_interrupted() noexcept;
 
-/// Every loop that waits calls this.
+/// Throws `interrupted` if a signal to stop has arrived. Every loop that waits must call this.
 void throw_if_interrupted();
 
 }  // namespace weft::tools

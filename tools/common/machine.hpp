@@ -1,4 +1,4 @@
-// What the machine does to a measurement.
+// Describes the machine, and detects or limits the ways in which it disturbs a measurement.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 namespace weft::tools {
 
-/// From /proc/stat, in ticks, over all CPUs.
+/// The CPU time that /proc/stat reports, in clock ticks, summed over all CPUs.
 struct cpu_ticks {
   static cpu_ticks read();
 
@@ -18,7 +18,8 @@ struct cpu_ticks {
   std::uint64_t stolen = 0;
 };
 
-/// While one lives, the calling thread runs ahead of ordinary ones, if the system allows that.
+/// For the lifetime of this object the calling thread runs ahead of ordinary threads, if the system
+/// allows that.
 class real_time_priority {
  public:
   real_time_priority() noexcept;

@@ -5,7 +5,7 @@
 namespace weft::tools {
 namespace {
 
-/// In UTF-8 characters, so that "µs" is two wide.
+/// Counts UTF-8 characters and not bytes, so that "µs" is two wide.
 std::size_t printed_width(const std::string& cell) {
   const auto starts_character = [](unsigned char byte) { return (byte & 0xc0) != 0x80; };
   return static_cast<std::size_t>(std::ranges::count_if(cell, starts_character));

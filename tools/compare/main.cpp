@@ -33,7 +33,7 @@ void list_scenarios() {
   fmt::print("{}", tools::text_table(rows, 2));
 }
 
-/// Before the runs, so that none is wasted.
+/// Called before the runs, so that none is wasted if the folder cannot be written.
 void prepare_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);

@@ -170,14 +170,14 @@ finding check_shadow_stack() {
           "start the program with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK"};
 }
 
-/// As `weft::run` does.
+/// Raises the limit on open descriptors as far as it goes, as `weft::run` does.
 void allow_every_descriptor() {
   rlimit limit = limit_on(RLIMIT_NOFILE);
   limit.rlim_cur = limit.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/// The last word on whether weft runs: a runtime starts, and each core runs a fiber that sleeps.
+/// Checks that weft really runs: starts a runtime, and has each core run a fiber that sleeps.
 finding check_by_trial(const config& settings) {
   try {
     const config used = runtime(settings).run([] {

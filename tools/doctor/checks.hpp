@@ -12,7 +12,7 @@ namespace weft::doctor {
 enum class verdict : std::uint8_t {
   fine,
   warning,  ///< weft runs, but slower or with less room than it could have.
-  fatal,    ///< It cannot run as asked.
+  fatal,    ///< weft cannot run as asked.
 };
 
 struct finding {

@@ -1,4 +1,4 @@
-// A client that behaves well most of the time, and checks every answer that it stays for.
+// A client that behaves well most of the time, and checks every answer that it waits for.
 #pragma once
 
 #include "model.hpp"
@@ -23,17 +23,19 @@ struct tally {
 struct client_settings {
   std::uint64_t seed = 1;
   std::chrono::seconds patience{60};
-  std::chrono::milliseconds pause{20};  ///< The mean, between two rounds.
+  /// The mean pause between two rounds.
+  std::chrono::milliseconds pause{20};
 };
 
 class client {
  public:
   client(unsigned number, model_maker make_model, const client_settings& settings, tally& done);
 
-  /// A pause, and then one exchange or one piece of bad manners. Throws if the server is at fault.
+  /// Pauses, and then either makes one exchange or misbehaves in one way. Throws if the server is
+  /// at fault.
   void play_round(std::uint16_t port);
 
-  /// Checks all that the model knows, and leaves.
+  /// Checks every value that the model knows against the server, and then disconnects.
   void audit(std::uint16_t port);
 
  private:

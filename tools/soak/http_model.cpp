@@ -58,7 +58,8 @@ class http_model final : public model {
 
   request disposable() override {
     if (random_.below(3) == 0) {
-      // Often long enough for the core to count as stuck, and be rescued.
+      // The spin is often long enough for the core to count as stuck, so that its fibers are
+      // rescued.
       return {get_of(fmt::format("/spin?us={}", random_.below(800))),
               [](wire& from) { expect_body(from, "ok"); }};
     }

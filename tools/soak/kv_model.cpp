@@ -18,7 +18,8 @@ std::string command(std::initializer_list<std::string> words) {
   return bytes;
 }
 
-/// An array's elements are replies of their own.
+/// Reads one Redis reply. Of an array it reads only the first line, and each element is then read
+/// as a reply of its own.
 std::string read_reply(wire& from) {
   const std::string line = from.read_line();
   const long length = line.starts_with('$') ? std::stol(line.substr(1)) : -1;
@@ -83,7 +84,7 @@ class kv_model final : public model {
  private:
   [[nodiscard]] std::string name(unsigned key) const { return fmt::format("{}:{}", client_, key); }
 
-  /// Any bytes, fewer than `bound` of them.
+  /// Returns fewer than `bound` random bytes.
   std::string noise(std::size_t bound) {
     std::string bytes(random_.below(bound), '\0');
     for (char& byte : bytes) byte = static_cast<char>(random_.below(256));
@@ -133,7 +134,7 @@ class kv_model final : public model {
         [this, amount](wire& from) { expect_reply(from, fmt::format(":{}\r\n", sum_ += amount)); }};
   }
 
-  /// They are only ever written together.
+  /// The twin keys are only ever written together, so a read must find them equal.
   static request read_twins() {
     return {command({"MGET", "twin:a", "twin:b"}), [](wire& from) {
               expect_reply(from, "*2\r\n");

@@ -19,8 +19,8 @@
 
 namespace weft::soak {
 
-/// It takes effect in the model only when its answer is checked, so one that is never sent whole
-/// must have none in the server.
+/// A request takes effect in the model only when its answer is checked. So a request that is never
+/// sent whole must have no effect in the server.
 struct request {
   std::string bytes;
   std::function<void(wire&)> check_answer;
@@ -38,13 +38,15 @@ class model {
 
   virtual request any() = 0;
 
-  /// One that may be sent and then abandoned: the model holds whether it takes effect or not.
+  /// Returns a request that may be sent and then abandoned. The model stays right whether or not
+  /// the server carries it out.
   virtual request disposable() = 0;
 
-  /// Requests whose answers are more than a narrow connection holds. All but the first only read.
+  /// Returns requests whose answers overflow a connection with small buffers. Only the first may
+  /// change anything in the server.
   virtual batch flood() = 0;
 
-  /// Checks all of the client's own keys.
+  /// Returns requests that check all of the client's own keys.
   virtual batch audit() = 0;
 };
 
@@ -52,7 +54,8 @@ class dice {
  public:
   explicit dice(std::uint64_t seed) : engine_(seed) {}
 
-  /// Not a standard distribution, whose results differ between libraries.
+  /// Returns a number below `bound`. The standard distributions are avoided, because their results
+  /// differ between libraries.
   unsigned below(std::size_t bound) { return static_cast<unsigned>(engine_() % bound); }
 
  private:
@@ -63,7 +66,8 @@ class dice {
 /// had arrived before its request was made, and no more than the requests that have been made.
 class shared_counter {
  public:
-  /// To be called for each request. Returns the check for its answer.
+  /// Must be called once for each request that increments the counter. Returns the check for that
+  /// request's answer.
   std::function<void(const std::string&)> increment() {
     ++asked_;
     return [this, floor = highest_.load()](const std::string& answer) {

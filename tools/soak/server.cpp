@@ -14,7 +14,8 @@
 namespace weft::soak {
 namespace {
 
-/// Lines about the machine, and not about the server's health.
+/// The server may log lines with these words. They are about the machine, and not about the
+/// server's health.
 constexpr std::array expected_remarks{"using epoll, because", "cores will share the"};
 
 bool comes_true(std::chrono::seconds patience, const auto& condition) {
@@ -55,7 +56,7 @@ usage server::present_usage() const {
 void server::check_remarks() const {
   const std::string all = process_.errors();
   std::istringstream lines(all);
-  // A last line without its end may be only half written.
+  // A last line that has no newline yet may be only half written.
   for (std::string line; std::getline(lines, line) && (!lines.eof() || process_.ended());) {
     const auto is_in_line = [&](const char* text) { return line.find(text) != std::string::npos; };
     if (std::ranges::none_of(expected_remarks, is_in_line)) {

@@ -11,26 +11,28 @@
 namespace weft::soak {
 
 struct usage {
-  std::size_t memory_kib = 0;  ///< Anonymous and resident.
+  /// Counts the memory that is anonymous and resident.
+  std::size_t memory_kib = 0;
   std::size_t descriptors = 0;
 };
 
 class server {
  public:
-  /// Returns once it listens.
+  /// Starts the server, and returns once it listens.
   server(std::vector<std::string> command, std::chrono::seconds patience);
 
   [[nodiscard]] std::uint16_t port() const noexcept { return port_; }
   [[nodiscard]] usage present_usage() const;
   [[nodiscard]] duration cpu_time() const { return process_.cpu_time(); }
 
-  /// It must be running, and must have said nothing unexpected.
+  /// Throws unless the server is running and has logged nothing unexpected.
   void check_health() const;
 
-  /// With no client left, it must come back to the descriptors that it began with.
+  /// Throws unless the server returns to the number of descriptors that it began with. Call this
+  /// once every client has left.
   void check_descriptors_return() const;
 
-  /// It must exit with 0 on SIGTERM.
+  /// Sends SIGTERM, and throws unless the server then exits with status 0.
   void stop() const;
 
  private:

@@ -54,7 +54,8 @@ class trial {
     }
   }
 
-  /// `quarter` of the run, from 0.
+  /// Samples the server's memory and descriptors. `quarter` is the current quarter of the run,
+  /// counted from 0.
   void sample(std::size_t quarter) {
     blaming_server([&] {
       server_->check_health();
@@ -71,7 +72,8 @@ class trial {
                        present.memory_kib, present.descriptors);
   }
 
-  /// `durable`: all that was acknowledged must be there after a restart.
+  /// Makes the final checks. If `durable` is set, all that the server acknowledged must still be
+  /// there after a restart.
   void conclude(bool durable) {
     blaming_server([&] {
       stopping_ = true;
@@ -136,13 +138,14 @@ class trial {
   tally done_;
   std::deque<client> clients_;
   std::atomic<bool> stopping_{false};
-  std::vector<std::future<void>> playing_;  // last, so that the threads end first
+  // This member is last, so that the threads end before what they use is destroyed.
+  std::vector<std::future<void>> playing_;
 };
 
 }  // namespace
 
 void run(const plan& chosen) {
-  // Small segments, so that the log is compacted all the time.
+  // The segments are small, so that the log is compacted all the time.
   trial kv(chosen, "weft-kv", {"--dir=" + chosen.data.string(), "--segment-size=262144"},
            make_kv_model);
   trial httpd(chosen, "weft-httpd", {}, make_http_model);

@@ -18,7 +18,8 @@ struct plan {
   std::filesystem::path programs;  ///< The folder of weft-kv and weft-httpd.
   std::filesystem::path data;      ///< An empty folder.
   std::chrono::seconds length{};
-  unsigned clients = 8;  ///< For each server.
+  /// The number of clients for each server.
+  unsigned clients = 8;
   client_settings manners;
   std::size_t memory_slack_kib = 2048;
 };

@@ -30,7 +30,8 @@ wire::wire(std::uint16_t port, std::chrono::seconds patience, bool narrow)
   check_call(socket_.get(), "cannot make a socket");
   set_option(socket_, IPPROTO_TCP, TCP_NODELAY, 1);
   if (narrow) {
-    // The server's kernel sizes its own buffer by the segment.
+    // The kernel sizes the server's send buffer by the segment size, so small segments keep that
+    // buffer small too.
     set_option(socket_, IPPROTO_TCP, TCP_MAXSEG, 1024);
     set_option(socket_, SOL_SOCKET, SO_RCVBUF, 16'384);
   }
@@ -43,7 +44,7 @@ wire::wire(std::uint16_t port, std::chrono::seconds patience, bool narrow)
 }
 
 void wire::await(short event, const char* what) {
-  // In steps, so that a pause of the whole machine uses up only one.
+  // The wait is made in short steps, so that a pause of the whole machine uses up only one of them.
   constexpr std::chrono::milliseconds step(100);
   for (auto steps = patience_ / step; steps > 0; --steps) {
     pollfd watched{.fd = socket_.get(), .events = event, .revents = 0};

@@ -13,13 +13,13 @@ namespace weft::soak {
 
 class wire {
  public:
-  /// A step that makes no progress for `patience` is a hang. `narrow`: with small buffers, so that
-  /// the server's writes soon have to wait.
+  /// A send or a receive that makes no progress for `patience` counts as a hang. A `narrow`
+  /// connection has small buffers, so that the server's writes soon have to wait.
   wire(std::uint16_t port, std::chrono::seconds patience, bool narrow);
 
   void send(std::string_view bytes);
 
-  /// Without its CR LF.
+  /// Returns the next line without its CR LF.
   std::string read_line();
   std::string read(std::size_t count);
 
@@ -30,16 +30,17 @@ class wire {
   /// Waits for more bytes. Throws if the stream ends instead.
   void receive_more();
 
-  /// Finishes, and checks that the server then does too, with nothing more to say.
+  /// Shuts down the sending side, and checks that the server then closes its own without sending
+  /// anything more.
   void finish();
 
-  /// Makes the close that is to come a reset.
+  /// Makes the destructor reset the connection instead of closing it in order.
   void abort();
 
  private:
   void await(short event, const char* what);
 
-  /// False at the end of the stream.
+  /// Waits for bytes and stores them. Returns false at the end of the stream.
   bool receive();
 
   descriptor socket_;
@@ -47,7 +48,7 @@ class wire {
   std::string received_;
 };
 
-/// Throws unless `holds`.
+/// Throws unless `holds` is true, with a message that quotes `answer` and `expected`.
 void expect_answer(bool holds, std::string_view answer, std::string_view expected);
 
 }  // namespace weft::soak

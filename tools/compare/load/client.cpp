@@ -18,7 +18,7 @@ namespace {
 
 constexpr int patience_seconds = 10;
 
-/// The count of a transfer, or 0 if it would have blocked.
+/// Returns the number of bytes that a send or a receive moved, or 0 if it would have blocked.
 std::size_t transferred(ssize_t count) {
   if (count >= 0) return static_cast<std::size_t>(count);
   const std::error_code error = last_os_error();
@@ -33,7 +33,8 @@ client::client(const net::address& server)
   const auto set = [this](int level, int name, const auto& value) {
     return ::setsockopt(fd(), level, name, &value, sizeof value) == 0;
   };
-  // Closing resets, so the server drops a backlog, and no port is held in TIME_WAIT.
+  // With SO_LINGER at zero, closing resets the connection. The server then drops its backlog of
+  // requests, and no port is held in TIME_WAIT.
   if (!socket_ || !set(SOL_SOCKET, SO_SNDTIMEO, timeval{patience_seconds, 0}) ||
       !set(SOL_SOCKET, SO_LINGER, linger{1, 0}) ||
       (server.family() != AF_UNIX && !set(IPPROTO_TCP, TCP_NODELAY, 1)) ||

@@ -1,4 +1,4 @@
-// A connection on a plain socket, so that the runtime under test is not also the instrument.
+// A connection to the server. It uses a plain socket, so that weft is not used to measure itself.
 #pragma once
 
 #include <weft/net/address.hpp>
@@ -10,12 +10,14 @@
 
 namespace weft::compare {
 
-/// Requests may be pipelined. Everything throws if the server misbehaves.
+/// Requests may be pipelined. Any member function that talks to the server throws if the server
+/// misbehaves.
 class client {
  public:
   explicit client(const net::address& server);
 
-  /// Never blocks: what the kernel does not take waits for `send_queued`.
+  /// Never blocks. Bytes that the kernel does not take at once are queued until `send_queued` is
+  /// called.
   void send(std::string_view bytes);
   void send_queued();
   [[nodiscard]] bool has_queued() const noexcept { return !outgoing_.empty(); }
@@ -24,10 +26,11 @@ class client {
   void receive();
   [[nodiscard]] bool has_received() const noexcept { return taken_ < incoming_.size(); }
 
-  /// The next reply, or nothing if it is not all there. Valid until the next `receive`.
+  /// Returns the next reply, or an empty view if it has not all arrived. The view is valid until
+  /// the next `receive`.
   std::string_view take_reply(protocol spoken, const request_class& asked);
 
-  /// One whole exchange. Blocks for up to ten seconds.
+  /// Sends one request and returns its reply. Blocks for up to ten seconds.
   std::string_view exchange(const load& offered, const planned_request& request);
 
   [[nodiscard]] int fd() const noexcept { return socket_.get(); }

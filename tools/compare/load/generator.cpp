@@ -37,7 +37,7 @@ class generator {
     const time_point give_up = requests_.empty() ? start_ : due(requests_.size() - 1) + patience;
     while (answered_ < requests_.size() && now() < give_up) {
       tools::throw_if_interrupted();
-      // A few at a time, so that a generator which is behind still takes in its answers.
+      // Send only a few at a time, so that a generator which is behind still reads its replies.
       for (int burst = 0; burst < 64 && sent_ < requests_.size() && due(sent_) <= now(); ++burst) {
         send(sent_++);
       }
@@ -112,7 +112,8 @@ class generator {
   const load& offered_;
   const std::vector<planned_request>& requests_;
   std::vector<sample> samples_;
-  std::vector<std::deque<std::size_t>> awaited_;  // by connection, oldest first
+  // The indices of each connection's unanswered requests, oldest first.
+  std::vector<std::deque<std::size_t>> awaited_;
   descriptor set_;
   descriptor alarm_;
   time_point alarm_time_;

@@ -11,19 +11,21 @@
 namespace weft::compare {
 
 struct sample {
-  /// For a request that was never answered, the time until the generator gave up.
+  /// The time from when the request was due until its reply came, or until the generator gave up on
+  /// it.
   duration latency{};
-  /// How late the generator sent it. It is part of the latency.
+  /// How late the generator sent the request. This time is part of the latency.
   duration lag{};
   bool answered = false;
 };
 
-/// Connects one at a time, so that the server accepts them in order, and tries each with a request
-/// of the load's commonest class.
+/// Opens the connections one at a time, so that the server accepts them in order. Tries each with a
+/// request of the load's commonest class.
 std::vector<client> open_connections(const net::address& server, const load& offered,
                                      unsigned count);
 
-/// One sample for each planned request. Gives up on answers `patience` after the last is due.
+/// Sends the planned requests, and returns one sample for each. Stops waiting for replies
+/// `patience` after the last request is due.
 std::vector<sample> generate(std::vector<client>& connections, const load& offered,
                              const schedule& planned, duration patience);
 

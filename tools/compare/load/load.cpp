@@ -8,7 +8,8 @@
 namespace weft::compare {
 namespace {
 
-/// The running sums of the weights. Kept, since a million take a while to work out.
+/// Returns the running sums of the Zipf weights. They are cached, since a million take a while to
+/// work out.
 const std::vector<double>& zipf_sums(unsigned count, double exponent) {
   static std::map<std::pair<unsigned, double>, std::vector<double>> known;
   std::vector<double>& sums = known[{count, exponent}];

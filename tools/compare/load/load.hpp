@@ -12,7 +12,8 @@ namespace weft::compare {
 
 enum class protocol : std::uint8_t { http, redis };
 
-/// Where a built-in request does its work. That is all that a simulation needs to know of it.
+/// Where a built-in request does its work: in its handler, on the shard that owns its key, or after
+/// a call to that shard. The simulation uses this in place of the request's text.
 enum class workplace : std::uint8_t { handler, shard, after_shard };
 
 struct request_class {
@@ -21,7 +22,7 @@ struct request_class {
   /// For HTTP, a method, a path and a body. For Redis, a command and its arguments. In each,
   /// "{key}" stands for the request's key, and in a built-in one "{us}" for its work.
   std::vector<std::string> words;
-  /// Whether its latency is among those that the verdict is about.
+  /// Whether the latencies of this class count towards the verdict.
   bool judged = true;
 
   bool built_in = false;
@@ -42,29 +43,34 @@ struct load {
   compare::protocol protocol = protocol::http;
   std::vector<std::string> headers{};
 
-  /// The share of the requests that go over one core's connections, and how long it is the same.
+  /// `hot_share` of the requests go over the connections of one core. After each `hot_for`, another
+  /// core takes that role.
   std::optional<double> hot_share{};
   duration hot_for = duration::max();
-  /// The share that goes over the first connection, on top of its usual one.
+  /// The share of the requests that go over the first connection, on top of its usual share.
   double hot_connection_share = 0;
-  /// Whether those requests are the first class and all others the second, whatever the shares.
+  /// If set, the requests that are aimed at the hot core or connection form the first class and all
+  /// others the second, whatever the classes' shares say.
   bool hot_apart = false;
-  /// Zipf's exponent for the use of the connections, and for the keys.
+  /// The exponents of the Zipf distributions from which a request's connection and key are drawn.
   double connection_exponent = 0;
   double key_exponent = 0;
   unsigned keys = 1000;
 
-  /// How many times the usual length its runs take.
+  /// Runs of this load take this many times the usual length.
   unsigned length_factor = 1;
-  /// If the load names none, the experiment fills in its own.
+  /// If this is 0, the experiment's number of connections is used.
   unsigned connections = 0;
 };
 
 struct planned_request {
-  duration at{};  ///< From the start of the run.
+  /// When the request is due, counted from the start of the run.
+  duration at{};
   unsigned connection = 0;
-  unsigned kind = 0;  ///< Its index in the load's classes.
-  unsigned key = 0;   ///< From 1, the most popular.
+  /// An index into the load's classes.
+  unsigned kind = 0;
+  /// Keys count from 1, which is the most popular.
+  unsigned key = 0;
   unsigned work_us = 0;
 };
 
@@ -81,11 +87,11 @@ struct schedule_shape {
   std::uint64_t seed = 0;
 };
 
-/// Poisson arrivals. The server spreads connections round robin, so those whose numbers are equal
-/// modulo the cores share a core.
+/// Draws a schedule with Poisson arrivals. The server spreads connections round robin, so two
+/// connections share a core if their numbers are equal modulo the number of cores.
 schedule plan(const load& offered, const schedule_shape& shape);
 
-/// The share of the most popular of `count`.
+/// Returns the share of all draws that go to the most popular of `count` items under Zipf's law.
 double zipf_top_share(unsigned count, double exponent);
 
 }  // namespace weft::compare

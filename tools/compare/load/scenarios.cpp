@@ -12,7 +12,8 @@ namespace weft::compare {
 namespace {
 
 constexpr double usual_work_us = 200;
-constexpr double usual_rate_per_core = 2250;  // which keeps the cores 45% busy
+// This many requests a second keep a core 45% busy.
+constexpr double usual_rate_per_core = 2250;
 
 request_class spinning(std::string name, double share, double work_us) {
   return {.name = std::move(name),
@@ -61,7 +62,8 @@ load exponential(double skew, unsigned cores) {
   return made;
 }
 
-/// Among many cores, one's requests are too few to show in the p99 of all.
+/// With many cores, the hot core's requests are too few to show in the overall p99, so they are
+/// judged as a class of their own.
 void judge_hot_apart(load& made, double share) {
   made.hot_apart = share < 0.25;
   if (!made.hot_apart) return;
@@ -77,7 +79,8 @@ load hot_core(double skew, unsigned cores) {
       cores);
   made.hot_share = share;
   judge_hot_apart(made, share);
-  made.length_factor = 2;  // near saturation a queue takes long to reach its full length
+  // Near saturation, a queue takes a long time to reach its full length.
+  made.length_factor = 2;
   return made;
 }
 
@@ -96,7 +99,9 @@ load stuck_core(double skew, unsigned cores) {
       .requests_per_second = 2000.0 * cores,
       .classes = {spinning("short", 0.995, 20), spinning("long", 0.005, skew * 1000)}};
   made.classes[1].judged = false;
-  made.length_factor = 4;  // with rescue, the tail depends on how often long requests meet
+  // With rescue, the tail depends on how often long requests overlap, which takes a longer run to
+  // show.
+  made.length_factor = 4;
   return made;
 }
 
@@ -132,7 +137,8 @@ load zipf_outside(double skew, unsigned cores) {
 }
 
 load zipf_inside(double skew, unsigned cores) {
-  constexpr double most_for_hottest_shard = 3000;  // a second, which keeps it 60% busy
+  // This many requests a second keep the hottest shard 60% busy.
+  constexpr double most_for_hottest_shard = 3000;
   load made = zipf_keys(skew, cores, workplace::shard);
   const double top = zipf_top_share(made.keys, skew);
   made.requests_per_second =

@@ -1,4 +1,5 @@
-// The built-in loads. Each has one dial for its skew, and a rate that grows with the cores.
+// The built-in loads. Each has one parameter that sets how uneven it is (its skew), and a rate that
+// grows with the number of cores.
 #pragma once
 
 #include "compare/load/load.hpp"
@@ -22,10 +23,12 @@ struct scenario {
 
 std::span<const scenario> all_scenarios();
 
-/// In any letter case, with spaces, hyphens or underscores. Throws `std::invalid_argument`.
+/// Finds a scenario by its name, in any letter case and with spaces, hyphens or underscores between
+/// the words. Throws `std::invalid_argument` if there is none.
 const scenario& find_scenario(std::string_view name);
 
-/// The share of the requests that makes one core's load `extra` times an even share higher.
+/// Returns the share of the requests that one core must get for its load to exceed an even share by
+/// `extra` times that share.
 double hot_share_for(double extra, unsigned cores);
 
 }  // namespace weft::compare

@@ -16,7 +16,7 @@ request_class parse_request(protocol spoken, std::string_view text);
 /// Reads "Name: value".
 std::string parse_header(std::string_view text);
 
-/// The bytes to send.
+/// Returns the bytes that make `request` in the load's protocol.
 std::string encode(const load& offered, const planned_request& request);
 
 /// The length of the reply that `received` begins with, or 0 if it is not all there. Throws

@@ -1,4 +1,4 @@
-// From the options to an experiment: the checks across options, and the defaults.
+// Turns the options into an experiment: checks that they go together, and fills in the defaults.
 #include "compare/options/options.hpp"
 
 #include "common/machine.hpp"
@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// One thread can send about this many a second, and still be on time.
+/// The generator's one thread can send about this many requests a second, and still be on time.
 constexpr double highest_usual_rate = 50'000;
 
 void insist(bool condition, std::string_view message) {
@@ -70,7 +70,7 @@ std::vector<steal_mode> modes_to_compare(const options& asked) {
   return {steal_mode::off, steal_mode::queue, steal_mode::on};
 }
 
-/// From four CPUs on, the server by default leaves some to the generator and the kernel's work.
+/// With four CPUs or more, the server by default leaves some to the generator and the kernel.
 void share_out_cpus(experiment& settings) {
   const std::vector<unsigned> cpus = tools::usable_cpus();
   const unsigned available = available_cores();
@@ -116,7 +116,7 @@ std::vector<load> choose_loads(const options& asked, const experiment& settings)
     for (const scenario& each : all_scenarios()) {
       if (each.in_quick_run || !asked.quick) loads.push_back(each.make({}, settings.server.cores));
     }
-    // A search takes many runs.
+    // A search takes many runs, so a quick one covers only three loads.
     if (asked.quick && settings.slo) loads.resize(3);
   }
   for (load& each : loads) {
@@ -135,7 +135,8 @@ duration choose_length(const options& asked, experiment trial) {
   trial.warm_up = 100ms;
   double wanted = 1;
   if (trial.simulated) {
-    // What takes the time is the number of requests, and the looks of each core at the others.
+    // A simulation's running time grows with the number of requests, and with how often each core
+    // checks the others for work.
     double fastest = 0;
     for (const load& each : trial.loads) fastest = std::max(fastest, each.requests_per_second);
     const double affordable = (asked.quick ? 6e6 : 40e6) / (1 + trial.server.cores / 64.0);
@@ -182,8 +183,8 @@ experiment design_experiment(const options& asked) {
           "--port=0"};
     }
     share_out_cpus(settings);
-    // A generator on the server's CPUs keeps pushing cores aside, and the kernel then moves two
-    // onto one CPU. A deployment has no such neighbour.
+    // A generator that shares the server's CPUs keeps preempting its cores, and the kernel then
+    // moves two cores onto one CPU. That would not happen in a deployment, so the cores are pinned.
     if (!settings.already_running() && settings.server_cpus.empty() &&
         !asked.line.given("--weft-cpus")) {
       settings.server.pin_threads = true;

@@ -11,7 +11,8 @@
 
 namespace weft::compare {
 
-/// What was asked for. Zero or unset means the default, which may depend on the rest.
+/// What the command line asked for. A field that is zero or unset takes its default, which may
+/// depend on the other options.
 struct options {
   enum class task : std::uint8_t { compare, tradeoffs, costs };
 
@@ -22,8 +23,8 @@ struct options {
 
   options();
 
-  /// As `command_line::parse`. It also takes a task's name before the options, and the server's
-  /// command after "--".
+  /// Works like `command_line::parse`, but also accepts a task's name before the options, and the
+  /// server's command after "--".
   [[nodiscard]] std::optional<int> parse(int argc, const char* const* argv);
 
   command_line line;
@@ -48,7 +49,8 @@ struct options {
   bool simulate = false;
   modelled_costs costs;
 
-  /// The fields that an option sets outright.
+  /// Holds the fields of the experiment that an option sets directly, with no further checks or
+  /// defaults.
   experiment direct;
 
  private:

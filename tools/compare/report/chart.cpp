@@ -18,7 +18,8 @@ constexpr double right = width - 18;
 constexpr double top = 56;
 constexpr double bottom = height - 42;
 
-/// They differ in lightness and in dashes too, for print and for colour-blind readers.
+/// The style of one series. Pens differ in lightness and dashes as well as in colour, for print and
+/// for colour-blind readers.
 struct pen {
   const char* colour;
   const char* dashes;
@@ -57,7 +58,7 @@ axis linear_axis(double highest, bool whole_numbers) {
   return made;
 }
 
-/// In powers of ten.
+/// Returns a logarithmic axis whose ends are powers of ten.
 axis latency_axis(double lowest, double highest) {
   axis made{std::floor(std::log10(lowest)), std::ceil(std::log10(highest) + 1e-9), {}};
   for (auto power = static_cast<int>(made.low); power <= made.high; ++power) {

@@ -11,7 +11,8 @@ namespace weft::compare {
 
 struct chart {
   struct point {
-    double x = 0;  ///< For bars, the index of the group.
+    /// In a bar chart, this is the index of the group.
+    double x = 0;
     tools::spread y;
   };
 
@@ -27,21 +28,22 @@ struct chart {
 
   std::string title;
   std::string x_label{};
-  /// Times in µs, on a logarithmic axis. Otherwise the axis is linear from zero.
+  /// If set, the values are times in µs and the y axis is logarithmic. Otherwise it is linear from
+  /// zero.
   bool latencies = false;
   bool bars = false;
-  /// If empty, round numbers are chosen.
+  /// The labelled places on the x axis. If there are none, round numbers are chosen.
   std::vector<mark> x_marks{};
-  /// Dashed lines across.
+  /// Values at which a dashed horizontal line is drawn.
   std::vector<mark> levels{};
   std::vector<series> all{};
-  /// In the corner.
+  /// A note that is printed in the corner of the chart.
   std::string stamp{};
 };
 
 std::string to_svg(const chart& content);
 
-/// Text, made safe between tags and in quotes.
+/// Escapes `text` for use between tags or in a quoted attribute.
 std::string markup_text(std::string_view text);
 
 }  // namespace weft::compare

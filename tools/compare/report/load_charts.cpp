@@ -9,7 +9,7 @@
 namespace weft::compare {
 namespace {
 
-/// A run's values, by their place along the x axis.
+/// A run's values, each paired with its place along the x axis.
 using placed_values = std::vector<std::pair<double, double>>;
 
 /// Adds a series for each mode, with the spread of the values that its runs have at each place.

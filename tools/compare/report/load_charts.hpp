@@ -8,7 +8,7 @@
 
 namespace weft::compare {
 
-/// Those for which there are figures.
+/// Returns the load's charts, leaving out any for which nothing was measured.
 std::vector<chart> charts_for(const load_figures& figures, const experiment& settings);
 
 }  // namespace weft::compare

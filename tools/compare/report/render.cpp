@@ -59,7 +59,7 @@ std::string to_text(const report& content) {
       text += tools::text_table(figures.rows, figures.text_columns);
     if (!each.verdict.empty()) text += fmt::format("  {}\n", each.verdict);
   }
-  // Last, where a terminal leaves the eye.
+  // The verdict comes last, because the end of the output is what stays on the screen.
   return content.verdict.empty() ? text : fmt::format("{}\n{}\n", text, content.verdict);
 }
 

@@ -11,14 +11,14 @@
 namespace weft::compare {
 
 struct table {
-  /// The first is the heading.
+  /// The first row is the heading.
   tools::table_rows rows;
   std::size_t text_columns = 1;
 };
 
 struct section {
   std::string title;
-  /// What the figures say. May be empty.
+  /// The conclusion that is drawn from the figures. It may be empty.
   std::string verdict{};
   std::vector<table> tables{};
   std::vector<chart> charts{};
@@ -36,7 +36,7 @@ report make_report(const results& measured);
 std::string to_text(const report& content);
 std::string to_html(const report& content);
 
-/// docs/compare.md has the format.
+/// Returns the text of results.json, whose format is described in docs/compare.md.
 std::string to_json(const results& measured);
 
 }  // namespace weft::compare

@@ -1,4 +1,4 @@
-// results.json. A change that an older reader would misread needs a new `format_version`.
+// Writes results.json. A change that an older reader would misread needs a new `format_version`.
 #include "compare/report/report.hpp"
 #include "compare/report/verdict.hpp"
 
@@ -64,7 +64,8 @@ void to_json(json& out, const arm_figures& arm) {
 
 void to_json(json& out, const load_figures& figures) {
   const load& offered = figures.offered;
-  // Only the names: the values may be credentials, and this file gets passed around.
+  // Only the headers' names are written. Their values may be credentials, and this file gets passed
+  // around.
   std::vector<std::string> headers;
   headers.reserve(offered.headers.size());
   for (const std::string& each : offered.headers) headers.push_back(each.substr(0, each.find(':')));

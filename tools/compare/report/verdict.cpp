@@ -12,7 +12,7 @@ double median(const std::vector<double>& values) {
   return tools::spread_of(values).median;
 }
 
-/// "a", "a and b", "a, b and c".
+/// Lists the items as in a sentence: "a", "a and b", or "a, b and c".
 std::string listed(const std::vector<std::string>& items) {
   if (items.size() < 2) return items.empty() ? "" : items[0];
   return fmt::format("{} and {}", joined(std::vector(items.begin(), items.end() - 1), ", "),
@@ -24,13 +24,15 @@ bool has_runs(const load_figures& figures) {
                               [](const arm_figures& arm) { return arm.runs.empty(); });
 }
 
-/// From `off` to another mode. With a target it goes by the highest load, and otherwise by the p99.
+/// How another mode differs from `off`. With a latency target the highest loads are compared, and
+/// otherwise the p99s.
 struct change {
   enum : std::uint8_t { gain, unclear, loss, overload } kind;
   std::string figures;
 };
 
-constexpr std::size_t fewest_repeats = 3;  // of two, a third of all ties would look clear
+// With only two repeats, a third of all ties would look like clear differences.
+constexpr std::size_t fewest_repeats = 3;
 constexpr std::array change_verbs{"wins", "makes no clear difference", "loses",
                                   "is overloaded too"};
 
@@ -96,7 +98,7 @@ std::string price_of_stealing(const results& measured) {
                      lowest == highest ? "" : fmt::format(" to {:+}%", highest));
 }
 
-/// Why the verdict says less than it might.
+/// Returns a remark on why the verdict is less certain than it could be, if there is a reason.
 std::string caveat_for(const results& measured) {
   if (measured.settings.repeats < fewest_repeats)
     return ". Only three repeats or more can show a clear difference";

@@ -11,7 +11,7 @@ namespace weft::compare {
 
 class capacity_search {
  public:
-  /// About how many runs it takes.
+  /// A search takes about this many runs.
   static constexpr unsigned usual_steps = 8;
 
   capacity_search(double first, double lowest, double highest) noexcept
@@ -20,7 +20,8 @@ class capacity_search {
   [[nodiscard]] bool finished() const noexcept { return next_ == 0; }
   [[nodiscard]] double next() const noexcept { return next_; }
 
-  /// `generator_behind`: a miss may be the generator's, not the server's.
+  /// Records whether the load `next()` met the target. `generator_behind` says that the generator
+  /// was late, so that a miss may not be the server's fault.
   void record(bool met, bool generator_behind) noexcept {
     constexpr double close_enough = 1.025;
     (met ? met_ : missed_) = next_;

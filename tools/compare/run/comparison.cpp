@@ -51,7 +51,8 @@ class comparison {
   }
 
  private:
-  /// A different mode goes first each time.
+  /// Returns the index of the mode that runs at `step`. The order rotates, so that no mode always
+  /// goes first.
   [[nodiscard]] std::size_t arm_at(std::size_t step) const noexcept {
     return (first_arm_ + step) % settings_.modes.size();
   }
@@ -71,7 +72,7 @@ class comparison {
     const auto record = [&](capacity_search& search, const run_figures& run) {
       search.record(run.judged.p99_us <= target_us, run.generator_lag_p99_us > target_us / 2);
     };
-    // A p99 needs a hundred requests.
+    // The lowest rate to try gives a run a hundred requests, which a p99 needs.
     std::vector searches(figures.arms.size(),
                          capacity_search(figures.offered.requests_per_second, 100 / seconds,
                                          most_requests_in_a_run / seconds));
@@ -125,7 +126,8 @@ class comparison {
   const experiment& settings_;
   results& results_;
   progress progress_;
-  std::uint64_t seed_ = settings_.seed * 1'000'003;  // so that neighbouring seeds share no schedule
+  // The factor keeps neighbouring seeds from sharing a schedule.
+  std::uint64_t seed_ = settings_.seed * 1'000'003;
   std::size_t first_arm_ = 0;
 };
 

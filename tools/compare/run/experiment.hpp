@@ -16,7 +16,7 @@
 
 namespace weft::compare {
 
-/// The runtime's costs, and the one that is outside it.
+/// The costs that the simulation charges: those of the runtime, and that of the client.
 struct modelled_costs : simulated_costs {
   /// What the generator and the network add to each latency.
   duration client{35'000};
@@ -40,40 +40,46 @@ inline constexpr std::array<named_cost, 10> all_costs{{
     {"client", &modelled_costs::client},
 }};
 
-/// More than this in one run would take gigabytes.
+/// A run with more requests than this would take gigabytes of memory.
 inline constexpr double most_requests_in_a_run = 10'000'000;
 
 struct experiment {
   std::vector<load> loads;
-  /// For a server that is running already, one that stands for whichever it has.
+  /// The steal modes to compare. For a server that is running already, a single entry stands for
+  /// whichever mode it is in.
   std::vector<steal_mode> modes;
   config server;
 
-  /// Empty for a simulation, and for a server that is running already.
+  /// The command that starts the server. It is empty for a simulation, and for a server that is
+  /// running already.
   std::vector<std::string> command;
-  bool own_server = false;  ///< The user's, not weft-httpd.
-  /// Unset: the one in the server's "listening on" line.
+  /// Whether the server is the user's own, and not weft-httpd.
+  bool own_server = false;
+  /// If this is unset, the address is taken from the server's "listening on" line.
   std::optional<net::address> address;
   duration start_timeout = std::chrono::seconds(10);
-  /// For a server that is running already.
+  /// The process id of a server that is running already.
   int pid = 0;
   std::string metrics_path;
   std::optional<modelled_costs> simulated;
 
-  /// Both empty if the generator and the server share the CPUs.
+  /// Both lists are empty if the generator and the server share the CPUs.
   std::vector<unsigned> server_cpus;
   std::vector<unsigned> generator_cpus;
 
   unsigned connections = 0;
   unsigned repeats = 0;
   duration warm_up{};
-  duration length{};  ///< Of a run after its warm-up, before the load's factor.
+  /// The length of a run after its warm-up. Each load multiplies it by its `length_factor`.
+  duration length{};
   duration least_patience = std::chrono::seconds(1);
-  /// Multiples of each load's rate, for one run each. Empty if there is a target.
+  /// Each load gets one more run at each of these multiples of its rate. The list is empty if there
+  /// is a latency target.
   std::vector<double> sweep;
   std::optional<duration> slo;
   bool probes = false;
-  /// From the start: after this, disturbed runs are kept and flagged, not repeated.
+  /// Once the comparison has run for this long, a disturbed run is kept and flagged instead of
+  /// being made again.
   duration time_for_retries = std::chrono::hours(24);
   std::uint64_t seed = 1;
 
@@ -83,7 +89,7 @@ struct experiment {
     return warm_up + offered.length_factor * length;
   }
 
-  /// How long after a run's last request its answers are waited for.
+  /// Returns how long the generator waits for replies after a run's last request.
   [[nodiscard]] duration patience() const noexcept {
     return std::max<duration>(least_patience, 2 * slo.value_or(duration()));
   }

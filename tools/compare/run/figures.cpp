@@ -32,7 +32,7 @@ struct latency_list {
   std::size_t unanswered = 0;
 };
 
-/// The sum of each core's lines of that metric.
+/// Returns, for each core, the sum of its lines of the metric `name`.
 std::vector<double> by_core(std::string_view metrics, std::string_view name) {
   const std::string prefix = fmt::format("weft_{}_total{{core=\"", name);
   std::vector<double> sums;
@@ -70,7 +70,7 @@ run_figures summarise(const load& offered, const schedule& planned,
   for (const double each : curve_fractions)
     run.curve_us.push_back(tools::percentile(judged.us, each));
   if (!planned.requests.empty()) {
-    // Most requests queued for a good part of the whole run.
+    // A run counts as overloaded if most requests queued for a good part of its length.
     const double length_us = tools::in_microseconds(planned.requests.back().at);
     run.overloaded =
         run.judged.p50_us - run.curve_us.front() > length_us / 10 || run.judged.unanswered > 0;

@@ -1,4 +1,4 @@
-// From what a run observed to its figures.
+// Turns the samples and metrics of a run into its figures.
 #pragma once
 
 #include "compare/load/generator.hpp"
@@ -10,15 +10,15 @@
 
 namespace weft::compare {
 
-/// The latencies and the generator's lag. Requests from before `warm_up` are left out.
+/// Summarises the latencies and the generator's lag. Requests from before `warm_up` are left out.
 run_figures summarise(const load& offered, const schedule& planned,
                       const std::vector<sample>& samples, duration warm_up);
 
 /// The value of a label of `weft_runtime_info` in a server's metrics. Empty if there is none.
 std::string runtime_setting(std::string_view metrics, std::string_view label);
 
-/// What a weft server counted between two readings of its metrics, `span` apart. Empty if they are
-/// not a weft server's.
+/// Returns what a weft server counted between two readings of its metrics that were taken `span`
+/// apart. Returns nothing if the metrics are not a weft server's.
 std::optional<server_figures> counted_between(std::string_view before, std::string_view after,
                                               duration span);
 

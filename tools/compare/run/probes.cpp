@@ -15,9 +15,10 @@ namespace weft::compare {
 using namespace std::chrono_literals;
 
 duration measure_stalled_sleep(config settings) {
-  settings.stall_after = {};  // this one is on purpose
+  // This probe stalls a core on purpose, so the stall is not to be reported.
+  settings.stall_after = {};
   const auto sleeper = [&] {
-    // Pinned to this core, so it starts as soon as this fiber sleeps.
+    // The staller is pinned to this core, so it starts as soon as this fiber sleeps.
     auto staller = spawn(on_core(this_core()), [] { burn(300ms); });
     const time_point start = now();
     sleep_for(20ms).value();
@@ -38,7 +39,8 @@ void measure_probes(results& into, const progress& shown) {
       connections.push_back(open_connections(servers.emplace_back(settings, mode).address(),
                                              settings.loads.front(), settings.connections));
     }
-    std::this_thread::sleep_for(150ms);  // for the watch on the cores to end
+    // Give the idle servers time to stop watching for stuck cores.
+    std::this_thread::sleep_for(150ms);
     const auto cpu_us = [&](std::size_t arm) {
       return tools::in_microseconds(servers[arm].cpu_time().value_or(duration()));
     };

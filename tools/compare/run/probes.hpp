@@ -8,7 +8,8 @@
 
 namespace weft::compare {
 
-/// The time that a mobile fiber's sleep of 20 ms takes, if its core then spins for 300 ms.
+/// Returns how long a mobile fiber's sleep of 20 ms really takes if another fiber then holds its
+/// core for 300 ms.
 duration measure_stalled_sleep(config settings);
 
 /// Fills in `into.probes`.

@@ -23,7 +23,8 @@ progress::~progress() {
 }
 
 duration progress::left() const noexcept {
-  // As if the first twentieth had gone as expected, so that the first steps do not sway it.
+  // The pace is worked out as if a twentieth of the work had already gone as expected, so that the
+  // first few steps do not sway the estimate.
   const std::chrono::duration<double> assumed(total_ / 20);
   const auto pace = (elapsed() + assumed) / (done_ + assumed.count());
   return std::chrono::duration_cast<duration>(pace * std::max(total_ - done_, 0.0));

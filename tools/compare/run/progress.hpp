@@ -1,4 +1,4 @@
-// What is being measured and how long is left, on standard error.
+// Shows on standard error what is being measured, and how long is left.
 #pragma once
 
 #include <weft/core/time.hpp>
@@ -9,7 +9,8 @@ namespace weft::compare {
 
 class progress {
  public:
-  /// Work is counted in the seconds that it is expected to take. The estimate corrects itself.
+  /// `total` is the number of seconds that all the work is expected to take. The estimate of the
+  /// time left is corrected by the pace so far.
   explicit progress(double total) noexcept;
   progress(const progress&) = delete;
   progress& operator=(const progress&) = delete;
@@ -19,7 +20,7 @@ class progress {
   void show(std::string_view step) const;
   void done(double work) noexcept { done_ += work; }
 
-  /// For work that turned out not to be needed.
+  /// Takes work that turned out not to be needed off the total.
   void skip(double work) noexcept { total_ -= work; }
 
   [[nodiscard]] duration elapsed() const noexcept { return now() - started_; }

@@ -16,11 +16,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The rule for a disturbed run. It looks at the machine and the generator, never at the latencies.
+// These limits decide whether a run was disturbed. They concern the machine and the generator,
+// never the latencies.
 constexpr double most_host_steal = 0.02;
 constexpr duration most_real_time_lag = 3ms;
 
-/// While one lives, the calling thread keeps to `cpus`, if there are any.
+/// Confines the calling thread to `cpus` for the lifetime of this object. An empty list changes
+/// nothing.
 class on_generator_cpus {
  public:
   explicit on_generator_cpus(const std::vector<unsigned>& cpus) {
@@ -34,8 +36,8 @@ class on_generator_cpus {
   std::vector<unsigned> before_ = tools::usable_cpus();
 };
 
-/// Also asks a running server for its metrics, once the connections are open. Returns how long the
-/// requests took.
+/// Opens the connections, reads the server's metrics into `metrics_before`, and sends the requests.
+/// Returns how long the requests took.
 duration drive(const experiment& settings, const load& offered, const schedule& planned,
                const server& target, run_outcome& outcome, std::string& metrics_before) {
   auto connections = open_connections(target.address(), offered, planned.connections);
@@ -105,7 +107,8 @@ run_outcome run_for_real(const experiment& settings, const load& offered, const 
   try {
     span = drive(settings, offered, planned, target, outcome, before);
   } catch (const std::exception&) {
-    target.check_alive(300ms);  // its death says more than a lost connection does
+    // If the server has died, that explains more than a lost connection does.
+    target.check_alive(300ms);
     throw;
   }
 

@@ -24,7 +24,7 @@ struct class_figures {
 inline constexpr std::array curve_fractions{0.0,  0.5,  0.75,  0.9,   0.95,
                                             0.98, 0.99, 0.995, 0.998, 0.999};
 
-/// What a server has counted. It is missing for one that does not say.
+/// Figures from the server's own metrics. A server that has no metrics has none of these.
 struct server_figures {
   double steals = 0;
   double rescues = 0;
@@ -33,39 +33,50 @@ struct server_figures {
   std::vector<double> busy_share_by_core;
 };
 
-/// One schedule against one server.
+/// The figures from one run of one schedule against one server.
 struct run_figures {
   double requests_per_second = 0;
-  std::size_t requests = 0;  ///< With those of the warm-up.
+  /// The count includes the requests of the warm-up.
+  std::size_t requests = 0;
   std::vector<class_figures> classes;
   class_figures judged;
-  std::vector<double> curve_us;  ///< Of the judged requests, at `curve_fractions`.
+  /// The percentiles of the judged requests' latencies, one for each of `curve_fractions`.
+  std::vector<double> curve_us;
   std::optional<double> cpu_us_per_request;
   std::optional<server_figures> server;
   double generator_lag_p99_us = 0;
   double generator_lag_max_us = 0;
   double host_steal_share = 0;
   bool disturbed = false;
-  bool overloaded = false;  ///< A backlog grew throughout.
+  /// Whether a backlog of requests grew throughout the run.
+  bool overloaded = false;
 };
 
-/// The end of one search for the highest load within the target.
+/// The result of one search for the highest load that meets the latency target.
 struct capacity {
-  double requests_per_second = 0;  ///< 0 if even the lowest load that was tried missed it.
-  bool lower_bound = false;        ///< What ended the search was not the server.
+  /// The rate is 0 if even the lowest load that was tried missed the target.
+  double requests_per_second = 0;
+  /// Whether the generator or the search's own limit ended the search, so that the server may
+  /// manage more.
+  bool lower_bound = false;
 };
 
 struct arm_figures {
   std::string mode;
-  std::vector<run_figures> runs{};       ///< At the load's own rate.
-  std::vector<run_figures> discarded{};  ///< Disturbed, and repeated.
-  std::vector<run_figures> sweep{};      ///< At other rates.
-  std::vector<capacity> capacities{};    ///< One for each repeat.
+  /// The runs at the load's own rate.
+  std::vector<run_figures> runs{};
+  /// The runs that the machine disturbed, and that were therefore made again.
+  std::vector<run_figures> discarded{};
+  /// The runs at other rates than the load's own.
+  std::vector<run_figures> sweep{};
+  /// The result of each repeat's search.
+  std::vector<capacity> capacities{};
 };
 
 struct load_figures {
   load offered;
-  std::vector<arm_figures> arms;  ///< `off` first.
+  /// One for each steal mode, with `off` first.
+  std::vector<arm_figures> arms;
 };
 
 struct probe_figures {
@@ -74,7 +85,7 @@ struct probe_figures {
   std::vector<double> stalled_sleep_us;
 };
 
-/// One figure, under each alternative of a choice. Lower is better.
+/// The values of one figure under each alternative of a design choice. Lower is better.
 struct trial_figures {
   struct alternative {
     std::string name;

@@ -1,4 +1,4 @@
-// One schedule against one server, real or simulated.
+// Runs one schedule against one server, which is either real or simulated.
 #pragma once
 
 #include "compare/run/experiment.hpp"
@@ -10,7 +10,8 @@ namespace weft::compare {
 
 struct run_outcome {
   run_figures figures;
-  /// What the server says of itself, if anything.
+  /// The steal mode and the driver that the server reports in its metrics. They are empty if it
+  /// reports none.
   std::string mode{};
   std::string driver{};
   bool real_time_generator = false;

@@ -69,7 +69,8 @@ server::server(const experiment& settings, steal_mode mode)
                       fmt::format("WEFT_CORES={}", chosen.cores),
                       fmt::format("WEFT_METRICS_FILE={}/metrics", scratch_->folder.string())},
       .cpus = settings.server_cpus};
-  // The rest only where they were changed, since the user's program may have defaults of its own.
+  // The other settings are passed only if they were changed, since the user's program may have
+  // defaults of its own.
   const auto pass = [&](bool changed, std::string_view variable, const auto& value) {
     if (changed) options.environment.push_back(fmt::format("WEFT_{}={}", variable, value));
   };

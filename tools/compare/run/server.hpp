@@ -13,7 +13,7 @@ namespace weft::compare {
 
 class server {
  public:
-  /// Returns once it listens. Throws, with the cause, if it does not.
+  /// Returns once the server listens. Throws, with the cause, if it never does.
   server(const experiment& settings, steal_mode mode);
   server(const server&) = delete;
   server& operator=(const server&) = delete;
@@ -21,20 +21,22 @@ class server {
 
   [[nodiscard]] const net::address& address() const noexcept { return address_; }
 
-  /// Of all its threads and processes so far, if that is known.
+  /// Returns the CPU time that all the server's threads and processes have used so far, if that is
+  /// known.
   [[nodiscard]] std::optional<duration> cpu_time() const;
 
-  /// Empty if there is no way to ask a running server.
+  /// Returns the running server's metrics, or an empty string if there is no way to ask for them.
   [[nodiscard]] std::string metrics() const;
 
-  /// Stops a child, and returns the metrics that it left. For any other server, `metrics()`.
+  /// Stops a server that was started for this run, and returns the metrics that it left. For any
+  /// other server, returns `metrics()`.
   std::string finish();
 
   /// Throws if a child has ended, or does so within `patience`.
   void check_alive(duration patience = {}) const;
 
  private:
-  /// Removed with all that is in it.
+  /// A temporary folder, which the destructor removes with all that is in it.
   struct scratch {
     scratch();
     scratch(const scratch&) = delete;

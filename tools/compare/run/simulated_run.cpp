@@ -22,7 +22,7 @@ class modelled_server {
         client_cost_(client_cost),
         samples_(planned.requests.size()) {}
 
-  /// In the simulation's main fiber.
+  /// Must be called in the simulation's main fiber.
   void run(duration patience) {
     const auto& requests = planned_.requests;
     std::vector<std::vector<std::size_t>> by_connection(planned_.connections);
@@ -39,7 +39,8 @@ class modelled_server {
       for (unsigned connection = 0; connection < planned_.connections; ++connection) {
         const unsigned core = connection % core_count();
         fibers.spawn({.mobility = mobile, .core = core}, [&, connection, core] {
-          move_to_core(core);  // should it have been stolen before its first request
+          // The fiber may have been stolen before its first request.
+          move_to_core(core);
           converse(by_connection[connection], shards);
         });
       }

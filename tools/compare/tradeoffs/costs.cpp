@@ -1,4 +1,5 @@
-// Each cost comes from a measurement that has no skew in it, so no scenario is fitted to itself.
+// Measures the costs that the simulation charges. Each comes from an even load, so that the model
+// is not fitted to the uneven scenarios that it has to predict.
 #include "compare/tradeoffs/trials.hpp"
 
 #include <weft/core/scope.hpp>
@@ -23,7 +24,7 @@ double nanoseconds_since(time_point start) {
   return static_cast<double>((now() - start).count());
 }
 
-/// The time of each `step`, made by 100 fibers in turn.
+/// Returns the mean time of one `step` while 100 fibers take turns at it.
 double time_crowd(const auto& step) {
   constexpr unsigned fibers = 100;
   constexpr unsigned steps = 2000;
@@ -38,7 +39,7 @@ double time_crowd(const auto& step) {
   });
 }
 
-/// The median of `measure`, made with the other core asleep.
+/// Returns the median of `measure`. A pause before each sample lets the other core fall asleep.
 double median_after_pauses(const auto& measure) {
   std::vector<double> samples(300);
   for (double& each : samples) {
@@ -102,8 +103,9 @@ double cost_of_poke() {
 
 constexpr double light_load = 4000;
 
-/// On one core that is just full, and so hardly sleeps. Requests as far apart as these find the
-/// kernel's code and data cold. Each is a receive and a send.
+/// Measures the cost of one request's receive and send. It loads a single core just fully, so that
+/// the core hardly sleeps. The requests are far enough apart to find the kernel's code and data out
+/// of the cache.
 double cost_of_io(experiment settings) {
   constexpr double work_us = 150;
   const std::vector<unsigned> cpus = tools::usable_cpus();

@@ -74,7 +74,8 @@ double time_ping_pong(unsigned bystanders) {
   return time_each(rounds, [&] { beside_bystanders(bystanders, [] { ping_pong(rounds, {}); }); });
 }
 
-/// How long a sleep of 1 ms takes, in ms, if `neighbour` starts as it does.
+/// Returns how many milliseconds a sleep of 1 ms really takes if `neighbour` starts running as the
+/// sleep begins.
 double sleep_beside(const auto& neighbour) {
   const auto running = spawn(neighbour);
   const time_point start = now();
@@ -100,7 +101,7 @@ void call_blocking_library(bool on_pool, duration length) {
   }
 }
 
-/// `measure(true)` and `measure(false)`.
+/// Returns two alternatives: `first` runs `measure(true)`, and `second` runs `measure(false)`.
 std::vector<trial::alternative> either(std::string first, std::string second, const auto& measure) {
   return {{std::move(first), [measure] { return measure(true); }},
           {std::move(second), [measure] { return measure(false); }}};

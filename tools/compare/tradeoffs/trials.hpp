@@ -1,4 +1,4 @@
-// Small measurements, each of one figure under some alternatives.
+// Trials: small measurements that each compare one figure across a few alternatives.
 #pragma once
 
 #include "compare/run/results.hpp"
@@ -22,26 +22,29 @@ struct trial {
   std::string remark{};
 };
 
-/// Interleaves the alternatives and repeats them. If it throws, `into` has what was finished.
+/// Runs the alternatives of each trial in turn, and repeats them. If it throws, `into` holds the
+/// trials that were finished.
 void run_trials(const std::vector<trial>& trials, results& into);
 
-/// Each of the runtime's design choices against its alternative. They borrow `settings`.
+/// Returns trials that compare each of the runtime's design choices with its alternative. They
+/// refer to `settings`, which must outlive them.
 std::vector<trial> tradeoff_trials(const experiment& settings);
 
-/// What the simulation charges for, on this machine.
+/// Returns trials that measure, on this machine, the costs that the simulation models.
 std::vector<trial> cost_trials(const experiment& settings);
 
-/// In nanoseconds.
+/// Runs `body` once, which must make `count` operations. Returns the nanoseconds for each.
 double time_each(unsigned count, const auto& body) {
   const time_point start = now();
   body();
   return static_cast<double>((now() - start).count()) / count;
 }
 
-/// Of equal requests, at `rate` for half a second.
+/// Runs a load of equal requests, at `rate` a second for half a second.
 run_figures run_even_load(experiment settings, double rate, double work_us = 0);
 
-/// Arming and cancelling a timer on every core at once, in nanoseconds each.
+/// Returns the nanoseconds that it takes to arm and cancel one timer while every core does the
+/// same.
 double time_timer_wheels(unsigned cores, bool one_under_a_lock);
 
 }  // namespace weft::compare
