@@ -23,7 +23,8 @@ void cancel_node::attach_to(cancel_node& parent) noexcept {
   parent.had_children_ = true;
 }
 
-/// Under the node's lock. False if there is nothing to do here or below.
+/// Raises this node alone, whose lock the caller holds. Returns false if it had that level already,
+/// so that its descendants can be skipped.
 bool cancel_node::mark(stop_level level, fiber_queue& interrupted) noexcept {
   if (level_.load(std::memory_order_relaxed) >= level) return false;
   level_.store(level, std::memory_order_release);
@@ -94,7 +95,8 @@ void cancel_node::close() noexcept {
 
 void cancel_node::forget_with_children() noexcept {
   remembered_ = false;
-  // The runtime, and the root with it, may end at any moment under a plain thread.
+  // On a plain thread the tree is not safe to walk: the runtime, and the root with it, may end at
+  // any moment.
   if (scheduler::current() == nullptr) {
     passable_.store(true, std::memory_order_release);
     return;
@@ -134,7 +136,8 @@ void cancel_node::move_above_passable_ancestors() noexcept {
   }
 }
 
-/// Returns the parent if it is closed and this was its last child.
+/// Unlinks this node. Returns the parent if that is closed and this was its last child, or else
+/// null.
 cancel_node* cancel_node::leave_parent() noexcept {
   cancel_node& parent = *parent_;
   const std::lock_guard hold(parent.lock_);

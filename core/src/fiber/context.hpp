@@ -20,7 +20,8 @@ struct context {
 /// Switches contexts on one thread. Each keeps its own exceptions, `errno` and floating-point mode.
 class context_switcher {
  public:
-  /// Returns the switcher of the thread that it ends on, after calling its `leave_for_good`.
+  /// The function in which a context starts. It must call `leave_for_good` on the switcher of the
+  /// thread that it ends on, and return that switcher.
   using entry_point = context_switcher& (*)(context_switcher&) noexcept;
 
   /// Every new context starts in `entry`.
@@ -38,21 +39,21 @@ class context_switcher {
   /// Returns when something jumps back to `from`, with the switcher of the thread that did so.
   context_switcher& jump(context& from, context& to) noexcept;
 
-  /// The last jump of `from` is made when its entry point has returned.
+  /// Arranges the last jump of `from`, which is made once its entry point has returned.
   context_switcher& leave_for_good(context& from, context& to) noexcept {
     leaving_ = &from;
     final_target_ = &to;
     return *this;
   }
 
-  /// Any thread: runs `look` on top of a context that is inside `jump`, and leaves it there. Does
-  /// nothing if its stack is nearly full.
+  /// Runs `look` on the stack of a context that is suspended in `jump`, and leaves the context
+  /// suspended. Does nothing if that stack is nearly full. Any thread may call it.
   static void run_on_top(context& suspended, function_ref<void()> look) noexcept;
 
-  /// After a context's last jump, from another context.
+  /// Cleans up after a context's last jump. Must be called from another context.
   static void retire(context& finished) noexcept;
 
-  /// The adopted thread's `errno`, without the call that it takes to find it.
+  /// The adopted thread's `errno`. Its address is cached, which saves a call into the C library.
   [[nodiscard]] int& thread_errno() const noexcept { return *errno_; }
 
  private:
@@ -64,7 +65,7 @@ class context_switcher {
   context* leaving_ = nullptr;
   void* exception_state_ = nullptr;
   int* errno_ = nullptr;
-  std::uint32_t float_flags_ = 0;  // as the leaving context has left them
+  std::uint32_t float_flags_ = 0;  // the floating-point status flags of the context that is leaving
   const function_ref<void()>* look_ = nullptr;
   context* inspected_ = nullptr;
   context* final_target_ = nullptr;

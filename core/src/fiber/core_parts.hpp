@@ -1,6 +1,6 @@
 // What a core owns beside its fibers: memory, timers, meters, and the root of its cancel tree.
 //
-// They are for the owning core, except where their own types say that other threads may use them.
+// Only the owning core may use these parts, unless a part's own type says otherwise.
 #pragma once
 
 #include <weft/core/counters.hpp>
@@ -23,8 +23,8 @@ struct core_settings {
   bool lifo_slot = true;
   bool chaos = false;
   bool fibers_move = false;  ///< Whether a fiber can leave a wait on another core than it began on.
-  /// Then the clock is read at every switch, and caches are not trimmed, since what they hold
-  /// depends on the process's past.
+  /// In a simulation the clock is read at every switch. Caches are not trimmed, since what they
+  /// hold depends on what the process did earlier.
   bool simulated = false;
   std::uint64_t seed = 0;
 };
@@ -47,7 +47,7 @@ class core_parts {
   [[nodiscard]] core_memory& memory() noexcept { return memory_; }
   [[nodiscard]] random_source& random() noexcept { return random_; }
 
-  /// The parent of this core's fibers that have no other.
+  /// The parent node of those fibers of this core that have no other parent.
   [[nodiscard]] cancel_node& cancel_root() noexcept { return cancel_root_; }
 
  protected:

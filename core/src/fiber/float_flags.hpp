@@ -1,5 +1,5 @@
-// The floating-point exceptions that have occurred, as far as Boost.Context's switch leaves them
-// with the thread. On x86-64 those are the x87 unit's, which computes with `long double`.
+// The floating-point exception flags that Boost.Context's switch does not save and restore. On
+// x86-64 these are the flags of the x87 unit, which computes with `long double`.
 #pragma once
 
 #include <array>

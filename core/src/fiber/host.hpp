@@ -1,4 +1,4 @@
-// The seams between a core's scheduler and the layers above it.
+// The interfaces through which a core's scheduler calls the layers above it.
 #pragma once
 
 #include <weft/core/time.hpp>
@@ -22,22 +22,24 @@ class host {
 
   [[nodiscard]] virtual time_point now() noexcept = 0;
 
-  /// The same at a point where the core holds no lock, so a simulation may let others catch up.
+  /// Like `now`, but called only where the core holds no lock, so a simulation may let other cores
+  /// catch up.
   [[nodiscard]] virtual time_point checkpoint() noexcept = 0;
 
-  /// Lets a clock that does not run by itself reach `until`, with the core occupied.
+  /// Advances a simulated clock to `until`, with the core busy meanwhile. With a real clock it does
+  /// nothing.
   virtual void pass_time(time_point until) noexcept = 0;
 
-  /// Any thread: hands this core a fiber that is ready.
+  /// Hands this core a fiber that is ready. Any thread may call it.
   virtual void deliver(fiber_record& fiber) noexcept = 0;
 
-  /// Any core: hands this core a bundle of the stacks that it supplied.
+  /// Gives this core back a bundle of the stacks that it supplied. Any core may call it.
   virtual void deliver(stack& bundle) noexcept = 0;
 
-  /// Any thread.
+  /// The scheduler of `core`. Any thread may call it.
   [[nodiscard]] virtual scheduler& peer(unsigned core) noexcept = 0;
 
-  /// For chaos: a random core other than this one, if there is another.
+  /// Picks a random core other than this one, if there is another. Chaos mode uses it.
   [[nodiscard]] virtual scheduler& random_peer() noexcept = 0;
 };
 
@@ -52,7 +54,7 @@ class shared_run_queue {
 
   virtual void push(fiber_record& fiber) noexcept = 0;
 
-  /// The LIFO slot has been filled, so what is queued has to wait for one fiber more.
+  /// Called when the LIFO slot has been filled, which makes the queued fibers wait for one more.
   virtual void slot_filled() noexcept = 0;
 
   virtual fiber_record* pop() noexcept = 0;

@@ -46,7 +46,7 @@ void burn(time_span span) noexcept {
 }
 
 result<void> sleep_until(time_point when) noexcept {
-  // Nobody gets the ticket, so there is no claim to compete for.
+  // No waker gets this wait's ticket, so the fiber need not claim the wait in order to leave it.
   detail::wait waiting(detail::running_fiber("sleep_for() or sleep_until()"));
   waiting.fiber().waits_in = "sleeping";
   const time_point deadline = waiting.fiber().deadline;

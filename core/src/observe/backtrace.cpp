@@ -25,7 +25,7 @@ void backtrace::prepare() noexcept {
     return trace.depth_ < trace.frames_.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
   };
   depth_ = 0;
-  // A signal has interrupted another backtrace, and the unwinder may be holding its lock.
+  // If this is set, a signal has interrupted another backtrace, and the unwinder may hold its lock.
   if (way_out_of_unwinder != nullptr) return;
   sigjmp_buf way_out;
   if (sigsetjmp(way_out, 1) == 0) {

@@ -19,12 +19,12 @@ class backtrace {
   /// After `prepare` this is safe in a signal handler. The first frame is the caller's.
   void take() noexcept;
 
-  /// Without the innermost `skipped`.
+  /// Returns the frames, leaving out the `skipped` innermost ones.
   [[nodiscard]] call_stack calls(std::size_t skipped) const;
 
-  /// For the handler of a fault. Code with wrong unwinding tables can lead the unwinder to memory
-  /// that is not there. If this thread is inside `take`, that ends with the frames so far, and this
-  /// does not return.
+  /// A fault handler calls this, since wrong unwinding tables can lead the unwinder to unmapped
+  /// memory. If this thread is inside `take`, this jumps back there, and `take` ends with the
+  /// frames found so far. Otherwise it does nothing.
   static void abandon() noexcept;
 
  private:

@@ -6,7 +6,7 @@
 
 namespace weft::detail {
 
-/// With control characters in hexadecimal, so that it cannot pass for more than one line.
+/// Returns `text` with control characters in hexadecimal, so that it cannot pass for several lines.
 std::string escaped(std::string_view text);
 
 /// Escapes control characters, adds a line end, and sends it to standard error.

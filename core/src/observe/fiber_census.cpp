@@ -21,7 +21,7 @@ fiber_snapshot look_at(fiber_record& fiber, bool traced) {
   backtrace trace;
   if (traced) context_switcher::run_on_top(*fiber.memory, [&] { trace.take(); });
   if (!fiber.state.park(*generation)) make_ready(fiber);
-  constexpr std::size_t own_frames = 3;  // through `jump`
+  constexpr std::size_t own_frames = 3;  // the innermost frames, up to and including `jump`
   seen.calls = trace.calls(own_frames);
   return seen;
 }
@@ -31,7 +31,7 @@ fiber_snapshot look_at(fiber_record& fiber, bool traced) {
 std::vector<fiber_snapshot> take_census(std::span<cancel_node* const> roots,
                                         std::size_t most_traced) {
   backtrace::prepare();
-  // Counted first, so that nothing is allocated under the tree's locks.
+  // The fibers are counted first, so that nothing is allocated under the tree's locks.
   std::size_t count = 0;
   for (cancel_node* root : roots) root->for_each_fiber([&](fiber_record& /*fiber*/) { ++count; });
   std::vector<record_reference> fibers;

@@ -1,8 +1,8 @@
 // A list of living fibers, taken from any thread and without the help of their cores.
 //
-// The cancellation tree has them all. A parked fiber is borrowed, as by a waker, looked at, and
-// parked again; whatever happened to it meanwhile shows in that `park`. Of any other fiber only the
-// constant and the `relaxed` fields are read.
+// The fibers are found through the cancellation tree. The census takes hold of a parked fiber as a
+// waker would, inspects it, and parks it again. That `park` notices any wake or interrupt that came
+// meanwhile. Of any other fiber, only the constant and the `relaxed` fields are read.
 #pragma once
 
 #include <weft/core/detail/cancel_node.hpp>
@@ -17,7 +17,7 @@
 namespace weft::detail {
 
 struct fiber_snapshot {
-  const fiber_record* identity = nullptr;  ///< Only ever compared.
+  const fiber_record* identity = nullptr;  ///< Only compared, never dereferenced.
   std::string label;
   unsigned core = 0;
   bool mobile = false;
@@ -26,7 +26,8 @@ struct fiber_snapshot {
   call_stack calls;
 };
 
-/// Of the fibers under `roots`. The first `most_traced` that wait come with their calls.
+/// Lists the fibers under `roots`. Among the first `most_traced`, those that are parked come with a
+/// backtrace.
 std::vector<fiber_snapshot> take_census(std::span<cancel_node* const> roots,
                                         std::size_t most_traced);
 

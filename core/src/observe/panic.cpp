@@ -27,7 +27,7 @@ namespace {
       }
     }).join();
   } catch (const std::exception&) {
-    // The message is out, and that is what matters.
+    // The message has been written already, and the backtrace is optional.
   }
 }
 

@@ -12,7 +12,8 @@
 namespace weft::detail {
 namespace {
 
-/// While one lives, a write to a pipe without a reader only fails.
+/// While this guard lives, a write to a pipe without a reader fails with EPIPE and no SIGPIPE is
+/// delivered.
 class without_broken_pipe {
  public:
   without_broken_pipe() noexcept {

@@ -7,10 +7,10 @@
 
 namespace weft::detail {
 
-/// How long a reader of standard output or error may take nothing before it is given up on.
+/// How long a write to standard output or error waits for a reader that accepts nothing.
 inline constexpr duration patience_with_readers = std::chrono::seconds(2);
 
-/// The start of `text` that a pipe takes in one piece. It ends with a line where it can.
+/// The prefix of `text` that a pipe writes atomically. It ends at a line end where possible.
 std::string_view first_piece(std::string_view text) noexcept;
 
 /// False if `fd` took nothing for `patience`, which may be `duration::max()`. Text that cannot be

@@ -7,7 +7,7 @@
 
 namespace weft::detail {
 
-// Before `main`, since a program may open its files before it starts a runtime.
+// This runs before `main`, since a program may open its files before it starts a runtime.
 [[gnu::constructor(101)]] void occupy_standard_descriptors() noexcept {
   const errno_keeper callers;
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {

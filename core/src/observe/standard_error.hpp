@@ -16,7 +16,8 @@ void write_to_standard_error(std::string_view text) noexcept;
 /// Waits for what is queued, and then writes `text` itself. Safe in a signal handler.
 void write_last_words(std::string_view text = {}) noexcept;
 
-/// The thread runs for as long as any of these lives. The last one waits for the queue.
+/// Keeps the writing thread running for as long as any instance lives. Destroying the last one
+/// waits until the queue has been written.
 class log_thread {
  public:
   /// Throws `std::system_error` if the thread cannot be started.

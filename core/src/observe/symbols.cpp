@@ -15,7 +15,7 @@
 namespace weft::detail {
 namespace {
 
-/// Empty if the file does not have that much.
+/// Reads `bytes` bytes at `offset` as an array. Returns an empty one if the file is too short.
 template <class T>
 std::vector<T> read_items(std::ifstream& file, std::uint64_t offset, std::uint64_t bytes) {
   const auto length = static_cast<std::uint64_t>(file.seekg(0, std::ios::end).tellg());
@@ -27,7 +27,7 @@ std::vector<T> read_items(std::ifstream& file, std::uint64_t offset, std::uint64
   return items;
 }
 
-/// Without its parameters and template arguments, which can run to pages.
+/// Strips a function's name of its parameters and template arguments, which can run to pages.
 std::string shortened(const std::string& name) {
   std::string kept;
   int depth = 0;
@@ -45,7 +45,7 @@ std::string shortened(const std::string& name) {
   return kept.starts_with("()::") ? kept.substr(4) : kept;
 }
 
-/// The runtime's frames that every backtrace would have.
+/// Whether `frame` is one of the runtime's own frames, which every backtrace would have.
 bool is_plumbing(std::string_view frame) noexcept {
   constexpr std::array parts{
       "context_", "function_ref<>", "scheduler::", "wait::", "fiber_record::", "park"};

@@ -12,7 +12,7 @@ namespace weft::detail {
 
 /// Reads each program's or library's own symbol table, which also has the functions that are not
 /// exported. It reads only files, never the loaded code or the loader's lists, which another thread
-/// may be unloading. Slow, and not for a core.
+/// may be unloading. It is slow, so do not use it on a core.
 class symbols {
  public:
   symbols();
@@ -24,7 +24,7 @@ class symbols {
   /// One such line, without its indent.
   std::string describe_frame(const void* return_address);
 
-  /// Whether it is in code, and not at the start of a function.
+  /// Whether `address` is in code, and not at the start of a function.
   bool could_be_return_address(const void* address);
 
  private:

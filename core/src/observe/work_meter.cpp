@@ -29,7 +29,8 @@ void work_meter::book_mobile_delays(bool another_core_idle) noexcept {
   fade_in(recent_calls_, booked_calls_, spent(activity::calls));
   fade_in(recent_fibers_, booked_fibers_, spent(activity::pinned) + spent(activity::mobile));
 
-  // Where the core's time goes to its shard, a fiber that left would only wait for that from afar.
+  // Only the share of the delay that was spent behind other fibers counts. If the core is busy with
+  // shard calls, a stolen fiber would still wait for that shard from its new core.
   const double behind_fibers = recent_fibers_ / (recent_fibers_ + recent_calls_ + 1);
   const duration delays = std::exchange(mobile_delays_, {});
   if (another_core_idle) {

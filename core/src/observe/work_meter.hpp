@@ -23,7 +23,7 @@ class work_meter {
       duration(20'000),    duration(50'000),    duration(100'000),    duration(250'000),
       duration(1'000'000), duration(5'000'000), duration(25'000'000), duration(250'000'000)};
 
-  /// The latest reading.
+  /// The latest reading of the clock.
   [[nodiscard]] time_point clock() const noexcept { return clock_; }
   [[nodiscard]] activity doing() const noexcept { return doing_; }
 
@@ -32,10 +32,11 @@ class work_meter {
     spent_[static_cast<std::size_t>(doing_)] += now - std::exchange(clock_, now);
   }
 
-  /// From the latest reading on.
+  /// Counts the time from the latest reading onwards as `next`.
   void turn_to(activity next) noexcept { doing_ = next; }
 
-  /// Reading the clock would cost more than most inline calls, so only some of the short are timed.
+  /// Whether to time the next inline call. Reading the clock costs more than most such calls, so
+  /// while they are short only a sample is timed.
   [[nodiscard]] bool times_next_call() noexcept { return --calls_until_timed_ == 0; }
   void timed_call(time_point start, time_point end) noexcept;
 
@@ -45,13 +46,13 @@ class work_meter {
   [[nodiscard]] bool has_mobile_delays() const noexcept { return mobile_delays_ != duration(); }
   void book_mobile_delays(bool another_core_idle) noexcept;
 
-  // For any thread.
+  // Any thread may read the public members from here on.
 
   [[nodiscard]] duration spent(activity kind) const noexcept {
     return spent_[static_cast<std::size_t>(kind)];
   }
 
-  /// Delays above `delay_bounds[index]`, and not above the next bound.
+  /// Each entry counts the delays above `delay_bounds[index]` and not above the next bound.
   std::array<relaxed<std::uint64_t>, delay_bounds.size()> delays_above;
   relaxed<duration> total_delay;
   relaxed<duration> stealable_wait;
@@ -64,9 +65,11 @@ class work_meter {
   std::array<relaxed<duration>, 4> spent_;
 
   duration mobile_delays_{};
-  duration booked_calls_{};  // these two: `spent_` at the last booking
+  // This and `booked_fibers_` hold `spent_` as it was at the last `book_mobile_delays`.
+  duration booked_calls_{};
   duration booked_fibers_{};
-  double recent_calls_ = 0;  // and these: the same time, fading
+  // This and `recent_fibers_` are exponentially decaying sums of the time spent.
+  double recent_calls_ = 0;
   double recent_fibers_ = 0;
 };
 

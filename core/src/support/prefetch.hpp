@@ -5,7 +5,7 @@ namespace weft::detail {
 
 inline void prefetch_to_write(const void* address) noexcept {
 #if defined(__x86_64__)
-  // The builtin only reads, unless the build is for newer processors.
+  // The builtin would prefetch only for reading, unless the build targets newer processors.
   asm("prefetchw (%0)" : : "r"(address));
 #else
   __builtin_prefetch(address, 1);

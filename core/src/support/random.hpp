@@ -16,7 +16,8 @@ class random_source {
   }
 
  private:
-  /// Knuth's, for a 64-bit linear congruential generator. Only the high bits are any good.
+  /// Knuth's multiplier for a 64-bit linear congruential generator. Only the state's high bits are
+  /// random enough to use.
   static constexpr std::uint64_t multiplier = 6364136223846793005;
 
   std::uint64_t state_;

@@ -17,7 +17,8 @@ std::size_t attempt_any(std::span<select_case* const> cases, std::size_t first) 
   return none;
 }
 
-/// One wait on all the cases. `none` if they should be attempted again.
+/// Waits once on all the cases. Returns the index of the one that happened, or `none` if they
+/// should all be attempted again.
 result<std::size_t> wait_for_any(std::span<select_case* const> cases) noexcept {
   wait waiting("select()");
   std::size_t enlisted = 0;

@@ -8,10 +8,10 @@ namespace weft::detail {
 
 class clock_pacer {
  public:
-  /// `always`: every question is answered with yes, as a virtual clock needs.
+  /// With `always`, `is_due` is always true, which a virtual clock needs.
   explicit clock_pacer(bool always) noexcept : period_(always ? 0 : cycles_in_a_period()) {}
 
-  /// True if a few microseconds have passed since it last was.
+  /// True if a few microseconds have passed since it last returned true.
   [[nodiscard]] bool is_due() noexcept {
     const std::uint64_t now = cycles();
     if (now - last_ < period_) return false;
@@ -19,7 +19,7 @@ class clock_pacer {
     return true;
   }
 
-  /// Makes the next answer yes.
+  /// Makes the next `is_due` return true.
   void expire() noexcept { last_ = 0; }
 
  private:

@@ -14,7 +14,7 @@ class core_timers {
  public:
   explicit core_timers(bool fibers_move) noexcept : mobile_(fibers_move) {}
 
-  /// It holds `callback_timer`s.
+  /// Every timer in this wheel is a `callback_timer`.
   [[nodiscard]] timer_wheel& local() noexcept { return local_; }
   [[nodiscard]] mobile_timers& mobile() noexcept { return mobile_; }
 

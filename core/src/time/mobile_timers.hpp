@@ -10,8 +10,9 @@
 namespace weft::detail {
 
 /// The timeouts of movable fibers. The core that owns the wheel arms them. A fiber that has moved
-/// cancels its own from afar, and a thief fires those of a stuck core, all under `lock_`. A fiber
-/// always takes the lock before it leaves its wait, which keeps its record alive for `fire_due`.
+/// cancels its own from its new core, and a thief fires those of a stuck core, all under `lock_`. A
+/// fiber always takes the lock before it leaves its wait, which keeps its record alive for
+/// `fire_due`.
 class mobile_timers {
  public:
   struct timeout : timer_node {

@@ -16,7 +16,8 @@ template <class Source>
 class receive_case;
 }
 
-/// For one fiber at a time. A copy goes on from the same place.
+/// The receiving side of a broadcast. Only one fiber at a time may use it. A copy continues from
+/// the same position.
 template <class T>
 class subscription {
  public:
@@ -26,8 +27,9 @@ class subscription {
                bool told_of_lag) noexcept
       : state_(std::move(state)), position_(position), told_of_lag_(told_of_lag) {}
 
-  /// The next item. Fails once with `errc::lagged` if some were overwritten before they were read,
-  /// and then goes on with the oldest that is left. Fails with `errc::closed` after the last.
+  /// Waits for the next item. Fails once with `errc::lagged` if items were overwritten before they
+  /// were read, and then continues with the oldest that is left. Fails with `errc::closed` once the
+  /// channel is closed and its last item has been read.
   result<T> receive() {
     if (const auto allowed = detail::begin_operation("subscription::receive()"); !allowed) {
       return allowed.error();
@@ -35,10 +37,10 @@ class subscription {
     return next(true);
   }
 
-  /// Fails with `operation_would_block` if there is none yet.
+  /// Like `receive`, but fails with `operation_would_block` instead of waiting.
   result<T> try_receive() { return next(false); }
 
-  /// How many items the last `errc::lagged` stood for.
+  /// How many items had been missed when a receive last failed with `errc::lagged`.
   [[nodiscard]] std::uint64_t missed() const noexcept { return missed_; }
 
  private:
@@ -73,7 +75,7 @@ class broadcast {
   /// False if the channel is closed.
   bool send(T item) const noexcept { return state_->send(std::move(item)); }
 
-  /// Gets the items that are sent from now on.
+  /// The subscription receives the items that are sent from now on.
   [[nodiscard]] subscription<T> subscribe() const noexcept {
     return {state_.shared(), state_->sent(), true};
   }
@@ -95,8 +97,9 @@ class latest {
   void set(T value) const noexcept { state_->send(std::move(value)); }
   [[nodiscard]] T get() const { return state_->newest(); }
 
-  /// Gets the present value first, and then the newest one whenever it has changed. It never lags.
-  /// It is closed when the last copy of this object is destroyed.
+  /// The subscription receives the present value first, and then the newest one after each change.
+  /// It never fails with `errc::lagged`. It is closed when the last copy of this object is
+  /// destroyed.
   [[nodiscard]] subscription<T> subscribe() const noexcept { return {state_.shared(), 0, false}; }
 
  private:

@@ -26,8 +26,8 @@ class deadline_override {
   time_point outer_;
 };
 
-/// `deadline`, or the running fiber's if that is earlier. `operation` is for the message if there
-/// is no fiber.
+/// Returns the earlier of `deadline` and the running fiber's deadline. Outside a fiber, it stops
+/// the program with a message that names `operation`.
 time_point earlier_deadline(const char* operation, time_point deadline) noexcept;
 
 /// Makes the running fiber obey another cancel node until the end of a block.
@@ -66,9 +66,9 @@ decltype(auto) with_timeout(time_span timeout, F&& body) {
   return std::forward<F>(body)();
 }
 
-/// For clean-up: while one lives, this fiber and the fibers that it spawns see neither the
-/// cancellation nor the deadline from outside. Both apply again when it ends. Fibers that it adds
-/// to a scope from outside the shield are that scope's, and are not shielded.
+/// Protects clean-up code. While a shield lives, this fiber and the fibers that it spawns see
+/// neither the cancellation nor the deadline from outside. Both apply again when the shield ends. A
+/// fiber that is spawned into a scope which was opened outside the shield is not shielded.
 class [[nodiscard]] shield {
  public:
   shield();

@@ -25,7 +25,8 @@ class sender {
   explicit sender(std::shared_ptr<detail::channel_state<T>> state) noexcept
       : state_(std::move(state)) {}
 
-  /// Waits for room. Fails with `errc::closed`, or is interrupted: then `item` is untouched.
+  /// Waits for room, and sends `item`. Fails if the channel is closed (`errc::closed`), the fiber
+  /// is cancelled or its deadline passes. After a failure, `item` is untouched.
   result<void> send(T&& item) const noexcept {
     if (const auto allowed = detail::begin_operation("sender::send()"); !allowed) return allowed;
     return state_->send(item, true);
@@ -36,7 +37,7 @@ class sender {
   result<void> try_send(T&& item) const noexcept { return state_->send(item, false); }
   result<void> try_send(const T& item) const { return try_send(T(item)); }
 
-  /// For all senders. What is in the channel can still be received.
+  /// Closes the channel for all senders. The items in it can still be received.
   void close() const noexcept { state_->close(); }
 
  private:
@@ -56,8 +57,8 @@ class receiver {
   explicit receiver(std::shared_ptr<detail::channel_state<T>> state) noexcept
       : state_(std::move(state)) {}
 
-  /// The oldest item. Fails with `errc::closed` once the channel is closed and empty. If it is
-  /// interrupted, it has taken nothing.
+  /// Waits for an item, and returns the oldest. Fails with `errc::closed` once the channel is
+  /// closed and empty. A call that is cancelled or times out has taken nothing.
   result<T> receive() const noexcept {
     if (const auto allowed = detail::begin_operation("receiver::receive()"); !allowed) {
       return allowed.error();
@@ -65,7 +66,7 @@ class receiver {
     return state_->receive(true);
   }
 
-  /// Fails with `operation_would_block` if there is none yet.
+  /// Like `receive`, but fails with `operation_would_block` instead of waiting.
   result<T> try_receive() const noexcept { return state_->receive(false); }
 
   /// Refuses more items. Those in the channel can still be received.
@@ -74,7 +75,7 @@ class receiver {
  private:
   friend class detail::receive_case<const receiver>;
 
-  // For `select`, under the state's lock.
+  // `select` uses these two. It holds the state's lock when it calls `would_wait`.
   [[nodiscard]] detail::channel_state<T>& state() const noexcept { return *state_; }
   [[nodiscard]] bool would_wait(const detail::fiber_record* self) const noexcept {
     return state_->take_would_wait(self);

@@ -18,7 +18,7 @@
 namespace weft {
 namespace detail {
 
-/// Calls `function`, with `std::monostate` for no value.
+/// Calls `function` and returns its value, or `std::monostate` if it returns void.
 template <class F>
 auto value_or_nothing(F& function) {
   if constexpr (std::is_void_v<std::invoke_result_t<F&>>) {
@@ -32,7 +32,7 @@ auto value_or_nothing(F& function) {
 template <class F>
 using storable = decltype(value_or_nothing(std::declval<F&>()));
 
-/// The same, but a `result` gives its value or throws.
+/// Like `value_or_nothing`, but unwraps a `result`, and throws if that is an error.
 template <class F>
 auto value_or_throw(F& function) {
   if constexpr (is_result<value_of<F&>>) {
@@ -65,7 +65,8 @@ template <std::size_t... Index, class... F>
 auto wait_first(std::index_sequence<Index...> /*indices*/, F&... functions) {
   using winner = std::variant<storable<F>...>;
   outcome<winner> first;
-  std::atomic<bool> decided{false};  // whoever sets it writes `first`, which the join hands back
+  // The fiber that sets this flag writes `first`. The scope's join publishes that to the caller.
+  std::atomic<bool> decided{false};
   with_scope([&](scope& fibers) {
     const auto start = [&](auto index, auto& function) {
       fibers.spawn([&, index] {
@@ -86,16 +87,17 @@ result<void> parallel_for(std::size_t count, std::size_t limit,
 
 }  // namespace detail
 
-/// Returns a tuple of all the values, those of `result`s unwrapped. The first exception, or
-/// `result` that is an error, cancels the rest and is thrown.
+/// Runs the functions concurrently and returns a tuple of their values, with each `result`
+/// unwrapped. The first failure (an exception, or a `result` that is an error) cancels the other
+/// functions and is thrown.
 template <std::invocable... F>
 auto wait_all(F&&... functions) {
   detail::require_fiber("wait_all()");
   return detail::wait_all(std::index_sequence_for<F...>(), functions...);
 }
 
-/// Returns the value of the first to end, in a variant whose index says which, or throws its
-/// exception. The others are cancelled and awaited. One of them may have succeeded too, and its
+/// Returns the value of the first function to end, in a variant whose index says which, or throws
+/// its exception. The others are cancelled and awaited. One of them may have succeeded too, and its
 /// value is dropped: where nothing may be lost, use `select`.
 template <std::invocable... F>
   requires(sizeof...(F) > 0)
@@ -108,8 +110,8 @@ auto wait_first(F&&... functions) {
 /// over the cores and take the next index when they are free. A `limit` of 0 is one for each core.
 ///
 /// A piece fails by throwing, or by returning a `result` that is an error: the first failure stops
-/// the rest and is thrown. If cancellation or the deadline kept a piece from starting, that is
-/// returned.
+/// the rest and is thrown. If cancellation or the deadline kept a piece from starting, the call
+/// returns that error.
 template <std::invocable<std::size_t> F>
 result<void> parallel_for(std::size_t count, std::size_t limit, F&& piece) {
   return detail::parallel_for(count, limit, [&piece](std::size_t index) {

@@ -10,8 +10,8 @@
 
 namespace weft {
 
-/// A wait holds the mutex again when it returns, also if it fails. One that fails has not used up a
-/// notification. Notifying is for any thread.
+/// A wait holds the mutex again when it returns, even if it fails. A failed wait has not consumed a
+/// notification. Any thread may notify.
 class condition_variable {
  public:
   result<void> wait(std::unique_lock<mutex>& held);

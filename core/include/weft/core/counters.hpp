@@ -76,8 +76,8 @@ class counter_values {
 
 namespace detail {
 
-/// Written by one core, read by any thread. `add` releases to `get`, which is what lets a stopping
-/// runtime conclude from the counts that no fiber is left.
+/// One core writes these counters, and any thread may read them. The release in `add` pairs with
+/// the acquire in `get`, so a stopping runtime can conclude from the counts that no fiber is left.
 class live_counters {
  public:
   void add(counter id, std::uint64_t amount = 1) noexcept {

@@ -11,13 +11,14 @@
 namespace weft {
 namespace detail {
 
-/// A number that no other `fiber_local` has had, which an address would not be.
+/// Returns a key that no other `fiber_local` has had. An address would not do, as it can be reused.
 std::uint64_t new_local_key() noexcept;
 
 }  // namespace detail
 
-/// Each fiber has its own `T`, which is value-initialised at first use, follows the fiber between
-/// cores, and is destroyed on it when it ends, newest first. Children do not inherit it.
+/// Each fiber has its own `T`, which is value-initialised at first use and follows the fiber
+/// between cores. A fiber destroys its values when it ends, newest first. Children do not inherit
+/// them.
 template <class T>
 class fiber_local {
  public:

@@ -16,14 +16,14 @@ class gate {
   };
 
  public:
-  /// Counts as inside until it is destroyed or reset.
+  /// A pass counts as work in progress until it is destroyed or reset.
   using pass = std::unique_ptr<gate, leave>;
 
   gate() noexcept = default;
   gate(const gate&) = delete;
   gate& operator=(const gate&) = delete;
 
-  /// Waits for any passes that are out, whatever the fiber's cancellation or deadline.
+  /// Waits until every pass is gone, even if the fiber is cancelled or its deadline passes.
   ~gate();
 
   /// Fails with `errc::closed` once the gate is closed. Never suspends.
@@ -31,9 +31,9 @@ class gate {
 
   void close() noexcept;
 
-  /// Closes the gate, and waits until no pass is out. If that wait fails, the gate stays closed.
-  /// After SIGTERM the caller is cancelled already, so put a `shield` before it, and a timeout
-  /// around it.
+  /// Closes the gate, and waits until every pass is gone. If that wait fails, the gate stays
+  /// closed. After SIGTERM the caller is cancelled already, so call this under a `shield`, with a
+  /// timeout inside the shield.
   result<void> drain() noexcept;
 
   [[nodiscard]] std::size_t inside() const noexcept;

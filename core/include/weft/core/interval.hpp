@@ -11,17 +11,17 @@ namespace weft {
 /// What an interval does after a tick that came a period or more late.
 enum class missed_ticks : std::uint8_t {
   skip,   ///< Drops the ticks that were missed, and keeps to the original times.
-  burst,  ///< Gives them one after another, until it has caught up.
+  burst,  ///< Delivers the missed ticks back to back, until it has caught up.
   delay,  ///< Starts afresh: the next tick is a whole period after the late one.
 };
 
-/// For one fiber at a time. The first tick is one period after it is made.
+/// Only one fiber at a time may use an interval. The first tick is one period after construction.
 class interval {
  public:
   /// Throws `std::invalid_argument` unless the period is above zero.
   explicit interval(time_span period, missed_ticks policy = missed_ticks::skip);
 
-  /// Waits for the next tick. If it fails, that tick is still to come.
+  /// Waits for the next tick. If the wait fails, that tick is not consumed.
   result<void> tick() noexcept;
 
   [[nodiscard]] time_point next_tick() const noexcept { return next_; }

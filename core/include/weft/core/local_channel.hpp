@@ -1,5 +1,5 @@
-// A bounded channel between the fibers of one core. It takes no lock, so it is faster than
-// `make_channel`, and otherwise it behaves the same, also in `select`.
+// A bounded channel between the fibers of one core. It takes no lock, so it is faster than a
+// channel from `make_channel`. Otherwise it behaves like one, including in `select`.
 //
 // Only pinned fibers and shard context on the core that made it may use it, or destroy its last
 // sender or receiver. Any other use stops the program with a message, whether or not stealing is

@@ -10,18 +10,18 @@
 namespace weft {
 
 /// Core-local: only pinned fibers and shard context on the core that made it may use it. It runs
-/// its callback in shard context, so the callback must not suspend. It may arm the timer again. An
-/// exception from it is reported.
+/// its callback in shard context, so the callback must not suspend. The callback may arm the timer
+/// again. An exception from the callback is reported.
 class local_timer {
  public:
   explicit local_timer(std::function<void()> callback);
   local_timer(const local_timer&) = delete;
   local_timer& operator=(const local_timer&) = delete;
 
-  /// Cancels it.
+  /// Cancels the timer.
   ~local_timer();
 
-  /// These replace an earlier time, and never allocate.
+  /// Arming replaces any time that was set before, and never allocates.
   void arm_at(time_point when) noexcept;
   void arm_after(time_span delay) noexcept { arm_at(deadline_after(delay)); }
 

@@ -16,12 +16,12 @@ namespace weft::log {
 
 enum class level : std::uint8_t { debug, info, warning, error, off };
 
-/// For the whole process. The default is `info`.
+/// Sets the lowest level that is logged, for the whole process. The default is `info`.
 void set_level(level lowest) noexcept;
 bool enabled(level severity) noexcept;
 
-/// One line: the time in UTC, the level, the core and the fiber's name, and the text. Control
-/// characters in the text are escaped, so it cannot pass for another line.
+/// Logs one line with the time in UTC, the level, the core and the fiber's name, and the text.
+/// Control characters in the text are escaped, so it cannot pass for another line.
 void vwrite(level severity, fmt::string_view format, fmt::format_args args);
 
 template <class... Args>

@@ -15,7 +15,7 @@
 namespace weft {
 namespace detail {
 
-/// A lock is a semaphore's units, held without a permit.
+/// Implements a lock as units of a semaphore, which are held without a `permit` object.
 class lock_units {
  public:
   explicit lock_units(std::size_t total) noexcept : units_(total), total_(total) {}

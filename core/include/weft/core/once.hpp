@@ -1,7 +1,8 @@
 // Initialisation that happens once, and may wait.
 //
-// A local static and `std::call_once` block the thread of whoever comes second. If the first is a
-// fiber that is suspended on that same thread, the core hangs. These suspend the fiber instead.
+// A local static and `std::call_once` block the thread of the second caller. If the first caller is
+// a fiber that is suspended on that same thread, the core hangs. `weft::call_once` and `once<T>`
+// suspend only the calling fiber.
 #pragma once
 
 #include <weft/core/detail/function_ref.hpp>
@@ -26,14 +27,14 @@ class once_flag {
 
   std::atomic<bool> done_{false};  // releases what the work wrote to callers that take no lock
   detail::lock_units turn_{1};
-  detail::relaxed<const detail::fiber_record*> runner_;  // only ever compared
+  detail::relaxed<const detail::fiber_record*> runner_;  // only compared, never dereferenced
 };
 
 /// Returns once `work`, or that of another call with this flag, has returned. The first caller runs
 /// it, and the others are suspended meanwhile. If it throws, that caller gets the exception and the
 /// next one tries. A caller whose wait is cancelled or times out gets a `std::system_error`.
 ///
-/// It needs a fiber until the work is done, and may be called from anywhere afterwards.
+/// Until the work is done, only fibers may call this. Afterwards it may be called from anywhere.
 template <std::invocable F>
 void call_once(once_flag& flag, F&& work) {
   flag.run("call_once()", [&] { work(); });

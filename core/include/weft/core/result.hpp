@@ -43,8 +43,8 @@ struct std::is_error_code_enum<weft::errc> : std::true_type {};
 
 namespace weft {
 
-/// A value, or the reason why there is none. Asking a failure for its value throws
-/// `std::system_error`, or for another `Error` what its `raise()` throws.
+/// Holds a value, or the reason why there is none. Asking a failed result for its value throws
+/// `std::system_error`. With another `Error` type, it calls that error's `raise()` to throw.
 template <class T, class Error = std::error_code>
 class [[nodiscard]] result {
  public:
@@ -54,7 +54,7 @@ class [[nodiscard]] result {
     requires(!std::same_as<std::remove_cvref_t<U>, result> && std::convertible_to<U, T>)
   result(U&& value) : state_(std::in_place_index<0>, std::forward<U>(value)) {}
 
-  /// For a value that could be taken for a failure, such as an error code.
+  /// Makes a success from a value that could be mistaken for a failure, such as an error code.
   template <class U>
   result(std::in_place_t /*tag*/, U&& value)
       : state_(std::in_place_index<0>, std::forward<U>(value)) {}
@@ -66,7 +66,7 @@ class [[nodiscard]] result {
   [[nodiscard]] bool has_value() const noexcept { return state_.index() == 0; }
   explicit operator bool() const noexcept { return has_value(); }
 
-  /// An empty one if there is a value.
+  /// Returns the error, or an empty `Error` if there is a value.
   [[nodiscard]] Error error() const {
     const auto* failure = std::get_if<1>(&state_);
     return failure != nullptr ? *failure : Error();

@@ -14,8 +14,9 @@ namespace weft {
 /// What `with_scope` gives its body. The body and the scope's fibers may use it.
 class scope {
  public:
-  /// The fiber gets the scope's cancellation, and the earlier of its deadline and the caller's. It
-  /// fails by throwing, or by returning a `result` that is an error. Never suspends.
+  /// Starts `body` in a fiber of the scope, and never suspends. The fiber gets the scope's
+  /// cancellation, and the earlier of the scope's deadline and the caller's. It fails by throwing,
+  /// or by returning a `result` that is an error.
   template <std::invocable F>
   void spawn(const spawn_options& options, F&& body) {
     members_.spawn(options, std::forward<F>(body));
@@ -31,8 +32,8 @@ class scope {
     spawn(spawn_options{}, std::forward<F>(body));
   }
 
-  /// Cancels the scope's fibers and its body. A fiber, or a body with no value to return, that then
-  /// ends with `operation_canceled` has not failed.
+  /// Cancels the scope's fibers and its body. A fiber that then ends with `operation_canceled` does
+  /// not count as failed, and neither does a body that returns void.
   void cancel() noexcept { members_.dismiss(); }
 
  private:
@@ -46,10 +47,11 @@ class scope {
 
 /// Runs `body(scope&)` on this fiber, waits for every fiber of the scope, and returns the body's
 /// value. The first failure, of a fiber or the body, cancels the rest and is thrown here once they
-/// have ended. A body that returns a `result` that is an error cancels them too, and that is
-/// returned. Cancellation of the caller is passed on, and the wait goes on.
+/// have ended. A body that returns a `result` that is an error cancels them too, and that result is
+/// returned. If the caller is cancelled, so are the fibers, and this call still waits for them.
 ///
-/// The fibers may borrow what outlives this call. The body's own locals do not.
+/// The fibers may borrow anything that outlives this call. They must not borrow the body's own
+/// locals, which are destroyed before the fibers are awaited.
 template <std::invocable<scope&> F>
 auto with_scope(F&& body) {
   using value = detail::value_of<F&, scope&>;
@@ -68,7 +70,7 @@ auto with_scope(F&& body) {
     const detail::cancel_override inside(fibers.members_.node());
     returned.fill(run);
   } catch (...) {
-    // Without its value, a body cannot be let off.
+    // A body that owes a value has failed even if it only threw the scope's own cancellation.
     if (!std::is_void_v<value> || !fibers.members_.excuses(std::current_exception())) {
       fibers.members_.fail(std::current_exception(), "a scope");
     }

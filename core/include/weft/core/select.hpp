@@ -3,7 +3,7 @@
 //   auto chosen = weft::select(weft::on_receive(jobs, [&](weft::result<job> next) { ... }),
 //                              weft::on_timeout(1s, [&] { ... }));
 //
-// Exactly one case happens, and the others take and give nothing, so no message is lost.
+// Exactly one case happens. The others neither receive nor send anything, so no message is lost.
 #pragma once
 
 #include <weft/core/broadcast.hpp>
@@ -42,20 +42,21 @@ auto on_event(event& flag, F handler) {
   return detail::handled_case<detail::event_case, F>(std::move(handler), flag);
 }
 
-/// Happens if nothing else has for that long. A case that is ready comes first, even with zero.
+/// This case happens if no other has happened within `timeout`. Another case that is ready always
+/// wins, even if `timeout` is zero.
 template <class F>
 auto on_timeout(time_span timeout, F handler) {
   return detail::handled_case<detail::time_case, F>(std::move(handler), deadline_after(timeout),
                                                     true);
 }
 
-/// Is ready from `when` on, and takes its turn with the other cases that are ready.
+/// This case is ready from `when` on, and competes equally with the other cases that are ready.
 template <class F>
 auto on_time(time_point when, F handler) {
   return detail::handled_case<detail::time_case, F>(std::move(handler), when, false);
 }
 
-/// The same for an interval's next tick.
+/// Like `on_time`, for the next tick of `ticks`.
 template <class F>
 auto on_tick(interval& ticks, F handler) {
   return on_time(ticks.next_tick(), [&ticks, handler = std::move(handler)]() mutable {
@@ -65,8 +66,8 @@ auto on_tick(interval& ticks, F handler) {
 }
 
 /// Waits for one case, picking at random among those that are ready. Runs its handler on this fiber
-/// and returns the handler's value as a `result` (the same one, if it returns one). Fails, with no
-/// case having happened, if the fiber is cancelled or its deadline passes.
+/// and returns the handler's value as a `result` (a handler's own `result` is not wrapped again).
+/// Fails, with no case having happened, if the fiber is cancelled or its deadline passes.
 template <std::derived_from<detail::select_case>... Cases>
 auto select(Cases&&... cases) -> detail::flat_result<std::common_type_t<decltype(cases.run())...>> {
   using value = std::common_type_t<decltype(cases.run())...>;

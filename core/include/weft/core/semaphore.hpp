@@ -1,4 +1,4 @@
-// A counting semaphore with permits that give themselves back.
+// A counting semaphore whose permits return their units when they are destroyed.
 #pragma once
 
 #include <weft/core/detail/waiter_list.hpp>
@@ -34,7 +34,7 @@ class semaphore {
       if (source_ != nullptr) std::exchange(source_, nullptr)->release(units_);
     }
 
-    /// Uses the units up: they do not go back.
+    /// Gives up the permit without returning its units to the semaphore.
     void consume() noexcept { source_ = nullptr; }
 
    private:
@@ -47,7 +47,7 @@ class semaphore {
 
   explicit semaphore(std::size_t units) noexcept : available_(units) {}
 
-  /// If it fails, it has taken nothing.
+  /// Waits until `units` are available, and takes them. A call that fails has taken nothing.
   result<permit> acquire(std::size_t units = 1) noexcept {
     return acquire_for("semaphore::acquire()", units);
   }
@@ -65,7 +65,7 @@ class semaphore {
 
   result<permit> acquire_for(const char* operation, std::size_t units) noexcept;
 
-  /// `release`, for a lock, which never has more than `total`.
+  /// Like `release`, but stops the program if more than `total` units would be available.
   void give_back(std::size_t units, std::size_t total) noexcept;
   bool take(std::size_t units) noexcept;
   void serve_waiters(detail::wake_guard& held) noexcept;

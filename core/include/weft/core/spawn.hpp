@@ -36,8 +36,8 @@ class [[nodiscard]] task {
   }
 
   /// Waits for the fiber, then returns its value or throws its exception, leaving this handle
-  /// empty. If the caller is cancelled or misses its deadline, the fiber is cancelled and the wait
-  /// goes on.
+  /// empty. If the caller is cancelled or misses its deadline, the fiber is cancelled and this call
+  /// still waits for it.
   T join() {
     if (fiber_ == nullptr) detail::panic("join() of an empty task: a task can be joined once");
     detail::await_finish(*fiber_, deadline_);

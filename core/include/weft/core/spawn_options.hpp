@@ -18,11 +18,12 @@ inline constexpr std::size_t smallest_stack = std::size_t{16} << 10;
 inline constexpr std::size_t largest_stack = std::size_t{64} << 20;
 
 struct spawn_options {
-  /// Unset: pinned if `core` is set, and otherwise the same as the parent.
+  /// If unset, the fiber is pinned when `core` is set, and otherwise has its parent's mobility.
   std::optional<weft::mobility> mobility{};
-  /// The core to start on. Unset: the caller's.
+  /// The core to start on. If unset, it is the caller's core.
   std::optional<unsigned> core{};
-  /// Rounded up to a power of two, at most `largest_stack`. 0: the runtime's setting.
+  /// In bytes, rounded up to a power of two, and at most `largest_stack`. 0 means the runtime's
+  /// setting.
   std::size_t stack_size = 0;
   /// Shown in diagnostics. The first 23 bytes are copied.
   std::string_view name{};

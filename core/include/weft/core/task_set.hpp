@@ -14,8 +14,9 @@
 
 namespace weft {
 
-/// For the fiber that made it, whose deadline and cancellation at that time its fibers get.
-/// Destroying it cancels those that remain and waits for them.
+/// Only the fiber that made the set may use it. The set's fibers inherit the deadline and
+/// cancellation that were in force when the set was made. Destroying the set cancels the fibers
+/// that remain and waits for them.
 template <class T = void>
 class task_set {
  public:
@@ -48,7 +49,7 @@ class task_set {
   }
 
   /// Waits for a fiber to finish, and returns its value or throws its exception. Fails with
-  /// `errc::closed` if the set is empty. If it is interrupted, it has taken nothing.
+  /// `errc::closed` if the set is empty. A call that is cancelled or times out has taken no result.
   result<T> next() {
     if (size_ == 0) return errc::closed;
     if (const auto allowed = detail::begin_operation("task_set::next()"); !allowed) {
@@ -80,7 +81,7 @@ class task_set {
   };
 
   std::size_t size_ = 0;
-  detail::spin_lock lock_;  // guards the next two
+  detail::spin_lock lock_;  // guards `finished_` and `takers_`
   detail::intrusive_queue<entry> finished_;
   detail::waiter_list takers_;
   detail::fiber_group members_{detail::fiber_group::kind::inheriting,

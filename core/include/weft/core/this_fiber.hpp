@@ -8,7 +8,8 @@
 
 namespace weft {
 
-/// The core that the caller is on, from 0. For a mobile fiber it holds until the next suspension.
+/// The number of the caller's core, counted from 0. For a mobile fiber, the answer is valid only
+/// until the next suspension.
 unsigned this_core() noexcept;
 
 /// How many cores the caller's runtime has.
@@ -20,8 +21,8 @@ bool is_mobile() noexcept;
 /// The name that the calling fiber was spawned with, or an empty one.
 std::string_view fiber_name() noexcept;
 
-/// Goes on at `core`. A pinned fiber is then pinned there; a mobile one may be stolen again at
-/// once. Ignores cancellation. Throws `std::out_of_range` if there is no such core.
+/// Moves the calling fiber to `core`. A pinned fiber is then pinned there; a mobile one may be
+/// stolen again at once. Ignores cancellation. Throws `std::out_of_range` if there is no such core.
 void move_to_core(unsigned core);
 
 /// Lets the other ready fibers of this core run first. Ignores cancellation.
@@ -47,8 +48,9 @@ namespace detail {
 class fiber_record;
 }
 
-/// While one lives, a mobile fiber stays on its thread, as a library that keeps thread-local state
-/// across a callback needs. It is still mobile in every other way: `local()` remains refused.
+/// While this guard lives, a mobile fiber stays on its thread. Use it around a library that keeps
+/// thread-local state across a callback. The fiber still counts as mobile in every other way, so it
+/// may not call `sharded::local()`.
 class [[nodiscard]] stay_on_core {
  public:
   stay_on_core() noexcept;
@@ -61,8 +63,8 @@ class [[nodiscard]] stay_on_core {
   bool outer_;
 };
 
-/// While one lives, operations that complete at once never make the fiber yield. Such a fiber can
-/// starve its core.
+/// While this guard lives, operations that complete at once never make the fiber yield. Such a
+/// fiber can starve its core.
 class [[nodiscard]] unconstrained {
  public:
   unconstrained() noexcept;

@@ -8,7 +8,7 @@ namespace weft {
 using duration = std::chrono::steady_clock::duration;
 using time_point = std::chrono::steady_clock::time_point;
 
-/// The deadline that does not come.
+/// A deadline that never passes.
 inline constexpr time_point never = time_point::max();
 
 /// The current time. On a core it comes from that core's driver, elsewhere from `steady_clock`.

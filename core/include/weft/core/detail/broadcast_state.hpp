@@ -23,7 +23,7 @@ class broadcast_state {
     if (capacity == 0) throw std::invalid_argument("a broadcast needs a capacity of at least 1");
   }
 
-  /// Needs the lock.
+  /// The caller must hold the lock.
   [[nodiscard]] bool would_wait(std::uint64_t position) const noexcept {
     return position == sent_ && !closed_;
   }
@@ -39,7 +39,8 @@ class broadcast_state {
     return true;
   }
 
-  /// Advances `position`. If items were missed, it either reports how many, or skips them silently.
+  /// Returns the item at `position` and advances `position`. If items were overwritten, it stores
+  /// their count in `*missed` and fails with `errc::lagged`, or skips them if `missed` is null.
   result<T> receive(std::uint64_t& position, std::uint64_t* missed, bool may_wait) {
     for (;;) {
       wake_guard held(lock);
@@ -62,7 +63,7 @@ class broadcast_state {
     }
   }
 
-  /// There must be one.
+  /// At least one item must have been sent.
   T newest() {
     const std::lock_guard held(lock);
     return at(sent_ - 1);

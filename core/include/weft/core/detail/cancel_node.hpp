@@ -3,8 +3,8 @@
 //
 // A node's lock guards its list of children, and changes to its other fields. Locks are taken from
 // ancestor to descendant only. `raise` holds every lock on the path that it is walking, and
-// `attach` copies the parent's level under the parent's lock, so a new child is either visited or
-// born with the level.
+// `attach_to` copies the parent's level under the parent's lock, so a new child is either reached
+// by `raise` or starts with the raised level.
 //
 // A node that is closed while it has children stays in the tree, and its last child removes it.
 // Once nobody can raise it any more, it is also `passable_`: for a fiber's node that is when the
@@ -34,10 +34,10 @@ enum class stop_level : std::uint8_t {
 
 class cancel_node : public list_link, public pooled {
  public:
-  /// A root.
+  /// Makes the root of a tree.
   cancel_node() noexcept = default;
 
-  /// The node that is part of `fiber`.
+  /// Makes the node that is embedded in `fiber`'s record.
   explicit cancel_node(fiber_record& fiber) noexcept : fiber_(&fiber), embedded_(true) {}
 
   /// A new node under `parent`, which frees itself after `close`. `obeyed_by`, if not null, is
@@ -46,10 +46,11 @@ class cancel_node : public list_link, public pooled {
 
   void attach_to(cancel_node& parent) noexcept;
 
-  /// Before the node is attached: a handle will be able to raise it until `forget`.
+  /// Notes that the fiber has a handle, which can raise this node until it calls `forget`. Must be
+  /// called before the node is attached.
   void remember() noexcept { remembered_ = true; }
 
-  /// For that handle, after the fiber has finished. Any thread.
+  /// The fiber's handle calls this, on any thread, after the fiber has finished.
   void forget() noexcept {
     if (had_children_) [[unlikely]] {
       forget_with_children();
@@ -59,13 +60,16 @@ class cancel_node : public list_link, public pooled {
   /// Ends the owner's use of the node, and lifts its shield from any children that remain.
   void close() noexcept;
 
-  /// Raises this node and its descendants to `level`, and interrupts their fibers. Any thread.
+  /// Raises this node and its descendants to `level`, and interrupts their fibers. Any thread may
+  /// call it.
   void raise(stop_level level) noexcept;
 
-  /// Calls `visit`, under locks, with each fiber below this node that has not ended. Any thread.
+  /// Calls `visit` with each unfinished fiber below this node, while holding the tree's locks. Any
+  /// thread may call it.
   void for_each_fiber(function_ref<void(fiber_record&)> visit) noexcept;
 
-  /// Acquires from `raise`, so a fiber that stops sees what its canceller wrote before.
+  /// This load pairs with the release in `raise`, so a fiber that stops sees what its canceller
+  /// wrote before.
   [[nodiscard]] stop_level level() const noexcept { return level_.load(std::memory_order_acquire); }
 
  private:

@@ -12,8 +12,9 @@ namespace weft::detail {
 
 enum class side : unsigned char { sending, receiving };
 
-/// `State` has `std::atomic<std::size_t>& ends(side)`, and `abandoned_by(side)` for when that count
-/// reaches zero. The decrement is acquire-release, so that call comes after every end's last use.
+/// `State` must provide `std::atomic<std::size_t>& ends(side)`, which counts a side's handles, and
+/// `abandoned_by(side)`, which is called when that count reaches zero. The decrement is
+/// acquire-release, so that call comes after every handle's last use.
 template <class State, side Side>
 class channel_end {
  public:

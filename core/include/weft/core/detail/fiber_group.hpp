@@ -1,8 +1,8 @@
 // Fibers without handles that are stopped and awaited together.
 //
 // `pending_` counts the members, plus one for the owner while it is not joining. The owner writes
-// `owner_` and then gives up its one. Whoever takes the count to zero is the last to touch the
-// group, and wakes the owner unless it is the owner. The decrements are acquire-release, which
+// `owner_` and then subtracts its own count. Whoever takes the count to zero is the last to touch
+// the group, and wakes the owner unless it is the owner. The decrements are acquire-release, which
 // hands `owner_` to the last member, and every member's writes to the owner.
 #pragma once
 
@@ -22,11 +22,11 @@ class fiber_group {
  public:
   enum class kind : std::uint8_t {
     inheriting,  ///< Members get the creator's cancellation and deadline.
-    enclosing,   ///< The same, and the creator will obey the group's node.
-    shielded,    ///< Members get neither.
+    enclosing,   ///< Like `inheriting`, and the creator will obey the group's node too.
+    shielded,    ///< Members get neither its cancellation nor its deadline.
   };
 
-  /// `operation` is what the user wrote, for messages and dumps.
+  /// `operation` names the user's call in messages and fiber dumps.
   fiber_group(kind inheritance, const char* operation);
   fiber_group(const fiber_group&) = delete;
   fiber_group& operator=(const fiber_group&) = delete;
@@ -34,7 +34,7 @@ class fiber_group {
   /// Cancels and awaits any members.
   ~fiber_group();
 
-  /// For the owner, members, and fibers that the owner awaits before it joins.
+  /// May be called by the owner, by members, and by fibers that the owner awaits before it joins.
   template <class F>
   void spawn(const spawn_options& options, F&& body) {
     launch(make_fiber<void>(std::forward<F>(body)), options);
@@ -42,7 +42,8 @@ class fiber_group {
 
   void raise(stop_level level) noexcept { node_.raise(level); }
 
-  /// Cancels the members, and takes no offence if they end with that cancellation.
+  /// Cancels the members. A member that ends by throwing that cancellation does not count as
+  /// failed.
   void dismiss() noexcept;
 
   /// Whether `error` is only the cancellation that `dismiss` made.
@@ -58,13 +59,14 @@ class fiber_group {
     wait_for_members(never, [] {});
   }
 
-  /// The same, but calls `hurry` if some remain at `when`. True if it did.
+  /// Waits until there is no member, and calls `hurry` if some remain at `when`. Returns whether it
+  /// called `hurry`.
   bool wait_for_members(time_point when, function_ref<void()> hurry) noexcept;
 
-  /// Waits likewise, then throws the first failure.
+  /// Waits until there is no member, then throws the first failure, if any.
   void join();
 
-  /// A member's last act.
+  /// Each member calls this as it finishes. It must not touch the group afterwards.
   void leave(fiber_record& member) noexcept;
 
  private:
@@ -76,8 +78,9 @@ class fiber_group {
   bool shielded_;
   ticket owner_;
   std::atomic<std::size_t> pending_{1};
-  std::atomic<bool> failed_{false};     // whoever sets it writes `failure_`
-  std::atomic<bool> dismissed_{false};  // `raise` releases it to the members that it cancels
+  std::atomic<bool> failed_{false};  // whoever sets it writes `failure_`
+  // The `raise` that follows the store publishes this flag to the members that it cancels.
+  std::atomic<bool> dismissed_{false};
   std::exception_ptr failure_;
 };
 

@@ -1,4 +1,5 @@
-// A fiber's record. With its closure and its result it is one pooled, counted block.
+// A fiber's record. It shares one pooled, reference-counted block with the fiber's closure and
+// result.
 //
 // `state` and `node` may be used from any thread, and a census reads the `relaxed` fields, `name`
 // and `declared_mobile`. Every other field belongs to whoever holds the fiber: the fiber while it
@@ -39,7 +40,7 @@ struct ticket {
   /// Ends the wait and schedules the fiber. False if the wait was over already.
   bool wake() const noexcept;
 
-  /// The same, but a fiber that needs scheduling is added to `woken` instead.
+  /// Like `wake`, but adds a fiber that needs scheduling to `woken`, for the caller to schedule.
   bool wake_into(fiber_queue& woken) const noexcept;
 };
 
@@ -60,8 +61,8 @@ class fiber_record : public pooled {
   /// Reports an exception that nobody took.
   virtual ~fiber_record();
 
-  /// The fiber's whole life but for its last switch: runs the closure and publishes the result.
-  /// The record may be gone when this returns.
+  /// Runs the closure and publishes the result. After that, only the fiber's last switch remains.
+  /// The record may have been freed when this returns.
   void run_to_end() noexcept;
 
   void release() noexcept {
@@ -74,18 +75,19 @@ class fiber_record : public pooled {
 
   fiber_state state;
   fiber_record* next = nullptr;  ///< The link of the one queue that the fiber is in.
-  relaxed<scheduler*> home;      ///< Where a wake sends it.
-  stack* memory = nullptr;       ///< Reserved until `started`, then in use.
+  relaxed<scheduler*> home;      ///< The core on which a wake schedules the fiber.
+  stack* memory = nullptr;       ///< Its stack: only reserved until `started`, then in use.
   bool started = false;
-  bool declared_mobile = false;  ///< Decides what the fiber may do.
-  bool movable = false;          ///< Decides where it may run.
+  bool declared_mobile = false;  ///< A mobile fiber may not use core-local state.
+  bool movable = false;          ///< Whether it may change cores now. False inside `stay_on_core`.
   bool held_in_place = false;
   bool unconstrained = false;
   bool handed_over = false;   ///< Its wait has been ended by `hand_over`.
-  relaxed<time_point> since;  ///< About when it last began to wait, or joined a run queue.
+  relaxed<time_point> since;  ///< Roughly when the fiber last began to wait, or joined a run queue.
   relaxed<const char*> waits_in{""};
   time_point deadline = never;
-  cancel_node* obeys = &node;  ///< The innermost node: its own, a shield's or a scope's.
+  /// The innermost cancel node in force: the fiber's own, a shield's or a scope's.
+  cancel_node* obeys = &node;
   cancel_node node{*this};
   fiber_record* joiner = nullptr;
   fiber_group* group = nullptr;
@@ -128,7 +130,7 @@ class fiber_with_closure final : public fiber_with_result<T> {
   std::optional<F> closure_;
 };
 
-/// A fiber that is ready to be launched. With `T` void, the closure's value is dropped.
+/// Makes a fiber's record, ready to be launched. If `T` is void, the closure's value is dropped.
 template <class T, class F>
 std::unique_ptr<fiber_with_result<T>> make_fiber(F&& closure) {
   return std::make_unique<fiber_with_closure<T, std::decay_t<F>>>(std::in_place,

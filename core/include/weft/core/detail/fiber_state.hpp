@@ -23,9 +23,9 @@
 // another generation and does nothing. An interrupt decides nothing: it makes the fiber look at its
 // timer and its cancel node again, so a spurious one is harmless.
 //
-// One waker may skip the claim: the only holder of the ticket of a wait that cannot be given up.
-// See `hand_over`. The next wait then has the same generation, but no old ticket is
-// left.
+// One kind of waker may skip the claim: the only holder of a ticket whose fiber cannot give up its
+// wait. See `hand_over` in core_base.hpp. The next wait then has the same generation, which is safe
+// because no old ticket is left.
 //
 // No wake is lost, because `park` sets its flag only if neither a claim nor an interrupt came
 // first, and both of those clear it if they come second. No fiber runs twice, because only one
@@ -54,12 +54,12 @@ class fiber_state {
     bool last_reference;
   };
 
-  /// Before the fiber is launched.
+  /// May only be called before the fiber is launched.
   void set_references(unsigned count) noexcept {
     word_.store(count * one_reference, std::memory_order_relaxed);
   }
 
-  /// For the fiber itself, and for the one waker of a wait that it cannot leave.
+  /// May be called by the fiber itself, or by the only waker of a wait that the fiber cannot leave.
   [[nodiscard]] std::uint64_t generation() const noexcept {
     return word_.load(std::memory_order_relaxed) >> generation_shift;
   }
@@ -94,7 +94,8 @@ class fiber_state {
     return (word & interrupted_bit) == 0;
   }
 
-  /// Takes a parked fiber as it was just after its switch out. Returns the generation for `park`.
+  /// Clears the parked flag, so that the caller holds the fiber and may inspect it. Returns the
+  /// generation with which to `park` it again, or nothing if it was not parked.
   [[nodiscard]] std::optional<std::uint64_t> borrow() noexcept {
     const std::uint64_t word = word_.fetch_and(~parked_bit, std::memory_order_acq_rel);
     if ((word & parked_bit) == 0) return std::nullopt;

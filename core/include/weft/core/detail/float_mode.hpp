@@ -23,12 +23,12 @@ class float_mode {
 
   void apply() const noexcept {
     const std::uint32_t sse = sse_;
-    // An x87 exception that is on record would trap as soon as this mode unmasks it.
+    // A pending x87 exception would trap as soon as this mode unmasks it, so it is cleared first.
     asm volatile("ldmxcsr %0\n\tfnclex\n\tfldcw %1" : : "m"(sse), "m"(x87_));
   }
 
   bool operator==(const float_mode& other) const noexcept {
-    constexpr int exceptions_seen = 0x3f;  // these bits are a record, not a setting
+    constexpr int exceptions_seen = 0x3f;  // these bits are status flags, not settings
     return ((sse_ ^ other.sse_) & ~exceptions_seen) == 0 && x87_ == other.x87_;
   }
 

@@ -5,7 +5,7 @@
 
 namespace weft::detail {
 
-/// fmt 9 has only the conversion, which fmt 12 deprecates.
+/// Uses `get()` where it exists. fmt 9 has only the implicit conversion, which fmt 12 deprecates.
 template <class Format>
 fmt::string_view format_text(const Format& format) noexcept {
   if constexpr (requires { format.get(); }) {

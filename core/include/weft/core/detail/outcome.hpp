@@ -11,7 +11,7 @@
 
 namespace weft::detail {
 
-/// Results cross between fibers and cores by value.
+/// What `F` returns, without reference or const: results cross between fibers and cores by value.
 template <class F, class... Args>
 using value_of = std::remove_cvref_t<std::invoke_result_t<F, Args...>>;
 
@@ -97,7 +97,8 @@ class outcome {
 
 #pragma GCC diagnostic pop
 
-/// `result<T>`, or `T` itself if that is one already: an error inside a success is easy to miss.
+/// `result<T>`, or `T` itself if that is a `result` already. Results are not nested, because an
+/// error inside a success is easy to miss.
 template <class T>
 using flat_result = std::conditional_t<is_result<T>, T, result<T>>;
 

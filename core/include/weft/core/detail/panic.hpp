@@ -11,7 +11,7 @@ namespace weft::detail {
 /// too.
 [[noreturn]] void panic(std::string_view message) noexcept;
 
-/// Prints one line. A core does not wait for that.
+/// Prints one line. On a core, it returns without waiting for the line to be written.
 void report(std::string_view message) noexcept;
 
 /// Reports an exception that nobody will see, unless it only says that `source` was cancelled.

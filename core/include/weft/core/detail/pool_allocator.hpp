@@ -1,4 +1,4 @@
-// Standard containers on the cores' block pools.
+// An allocator that lets standard containers use the cores' block pools.
 #pragma once
 
 #include <weft/core/detail/pooled.hpp>

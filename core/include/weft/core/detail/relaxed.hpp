@@ -1,5 +1,5 @@
-// A value with one writer at a time, which diagnostics may read from any thread. It orders nothing,
-// and costs what a plain one does.
+// An atomic value with one writer at a time, which diagnostics may read from any thread. Its
+// accesses are relaxed, so they order nothing and cost no more than those of a plain variable.
 #pragma once
 
 #include <atomic>

@@ -9,7 +9,7 @@ namespace weft::detail {
 
 void require_fiber(const char* operation) noexcept;
 
-/// A fiber or shard context will do. Returns how many cores the runtime has.
+/// Accepts a fiber or shard context, but not a plain thread. Returns the runtime's core count.
 unsigned require_core(const char* operation) noexcept;
 
 }  // namespace weft::detail

@@ -20,7 +20,7 @@ class select_case {
   select_case& operator=(const select_case&) = delete;
   virtual ~select_case() = default;
 
-  /// Does the operation if that takes no waiting.
+  /// Does the operation if it needs no waiting, and returns whether the case has happened.
   virtual bool attempt() = 0;
 
   /// Joins the waiters. False, without joining, if `attempt` is worth another try.
@@ -29,14 +29,14 @@ class select_case {
   /// Leaves the waiters. True if a waker has done the operation meanwhile.
   virtual bool withdraw() noexcept { return false; }
 
-  /// When the case happens by itself.
+  /// The time at which the case happens without a waker, or `never`.
   [[nodiscard]] virtual time_point due() const noexcept { return never; }
 };
 
 /// Waits until exactly one case has happened, and returns its index. If it fails, none has.
 result<std::size_t> choose(std::span<select_case* const> cases);
 
-/// A case that waits on a list.
+/// A case that waits in a `waiter_list`.
 class listed_case : public select_case {
  public:
   bool withdraw() noexcept override {
@@ -55,7 +55,7 @@ class listed_case : public select_case {
  protected:
   listed_case(spin_lock& lock, waiter_list& list) noexcept : lock_(lock), list_(list) {}
 
-  /// Under the lock.
+  /// Called with the lock held.
   [[nodiscard]] virtual bool would_wait(const fiber_record* self) const noexcept = 0;
 
   waiter waiter_;
@@ -65,7 +65,7 @@ class listed_case : public select_case {
   waiter_list& list_;
 };
 
-/// For a `receiver` or a `subscription`.
+/// A case that receives from a `receiver` or a `subscription`.
 template <class Source>
 class receive_case : public listed_case {
   using value = typename Source::value_type;
@@ -145,7 +145,7 @@ class event_case : public listed_case {
 
 class time_case : public select_case {
  public:
-  /// A `last_resort` happens only after a wait in which nothing else did.
+  /// With `last_resort`, the case happens only after a wait in which no other case happened.
   time_case(time_point when, bool last_resort) noexcept : when_(when), last_resort_(last_resort) {}
 
   bool attempt() override { return !last_resort_ && now() >= when_; }

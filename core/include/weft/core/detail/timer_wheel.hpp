@@ -1,4 +1,5 @@
-// A hierarchical timer wheel: O(1) arm and cancel, never early, for any time_point.
+// A hierarchical timer wheel. Arming and cancelling are O(1), a timer never fires early, and any
+// time_point can be a deadline.
 //
 // Time is counted in ticks of 8.192 µs, and a tick count is read as digits in base 64. A timer sits
 // on the level of the highest digit in which its tick differs from the wheel's, in the slot of that
@@ -69,7 +70,7 @@ class timer_wheel {
 
   struct slot {
     intrusive_list<timer_node> timers;
-    std::uint64_t earliest = 0;  // of all the timers put here since it was last empty
+    std::uint64_t earliest = 0;  // the earliest tick put in this slot since it was last empty
   };
 
   static std::uint64_t nanoseconds_of(time_point time) noexcept {
