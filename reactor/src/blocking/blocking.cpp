@@ -15,7 +15,8 @@ result<void> run_blocking(function_ref<void()> work, std::stop_source* stop,
   wait waiting(kind == pool_kind::files ? "a file operation" : "blocking()");
   const cluster& cores = cluster::current("blocking()");
   if (cores.simulated()) {
-    // A thread would not keep to the seed. This one is a plain thread for the while.
+    // A real thread would make the simulation unrepeatable. So the work runs on this thread, which
+    // poses as a plain thread meanwhile.
     scheduler::make_current(nullptr);
     work();
     scheduler::make_current(waiting.fiber().home);
@@ -34,7 +35,7 @@ result<void> run_blocking(function_ref<void()> work, std::stop_source* stop,
   if (const wait_status status = waiting.block(); status != wait_status::woken) {
     if (pool.withdraw(job)) return to_result(status);
     if (stop != nullptr) {
-      // Its callbacks are the user's, and must not begin another wait inside this one.
+      // The stop source's callbacks are user code, and must not begin another wait inside this one.
       const scheduler::fiberless shard_context(*waiting.fiber().home);
       stop->request_stop();
     }

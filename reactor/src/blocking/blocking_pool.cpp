@@ -22,7 +22,7 @@ blocking_pool::~blocking_pool() {
 void blocking_pool::submit(job& work) noexcept {
   std::unique_lock held(mutex_);
   queue_.push_back(work);
-  // The one that has been idle the shortest, so that a trickle of jobs lets the others end.
+  // Wake the thread that became idle last, so that the others can time out when jobs are few.
   if (idler* latest = idlers_.back()) {
     latest->unlink();
     latest->summoned.notify_one();
@@ -79,7 +79,8 @@ void blocking_pool::serve() noexcept {
     const job& next = *queue_.pop_front();
     held.unlock();
     next.work();
-    // Locked first, so that the fiber's next job finds this thread idle and starts no other.
+    // The mutex is taken before the wake, so that the fiber's next job finds this thread idle and
+    // does not start another.
     held.lock();
     next.waiter.wake();
   }

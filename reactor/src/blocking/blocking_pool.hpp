@@ -24,7 +24,7 @@ class blocking_pool {
 
     function_ref<void()> work;
     ticket waiter;
-    std::error_code failure;  ///< Why it was woken without having run.
+    std::error_code failure;  ///< Set if the fiber was woken although the job has not run.
   };
 
   /// Once started, `kept_threads` of the threads stay however long they are idle.
@@ -42,7 +42,7 @@ class blocking_pool {
   bool withdraw(job& work) noexcept;
 
  private:
-  /// On the stack of a thread that has nothing to do.
+  /// A thread that has nothing to do keeps one of these on its stack.
   struct idler : list_link {
     std::condition_variable summoned;
   };

@@ -1,5 +1,5 @@
 // What a core needs from the kernel: the time, I/O, and somewhere to sleep. A loop uses nothing
-// else of the outside world, so a driver that makes these up runs the real loop in virtual time.
+// else of the outside world, so a driver that simulates these runs the real loop in virtual time.
 #pragma once
 
 #include <weft/core/detail/fiber_record.hpp>
@@ -16,11 +16,11 @@ namespace weft::detail {
 enum class poke_outcome : std::uint8_t {
   not_sent,
   sent,            ///< It arrives within microseconds.
-  sent_for_later,  ///< It arrives within milliseconds of the time that the owner computes.
+  sent_for_later,  ///< It arrives once the owner has used a few milliseconds of CPU time.
 };
 
-/// Calls are for the owning core unless they say otherwise. None of them runs user code: fibers
-/// that they wake are added to `woken`, for the caller to schedule.
+/// Only the owning core may call a member, unless its comment says otherwise. None of them runs
+/// user code: fibers that they wake are added to `woken`, for the caller to schedule.
 class driver {
  public:
   /// `shared`: whether other cores will call `cancel` and `reap`.
@@ -31,53 +31,60 @@ class driver {
 
   [[nodiscard]] virtual time_point now() noexcept { return std::chrono::steady_clock::now(); }
 
-  /// As in `host`.
+  /// These two implement `host::checkpoint` and `host::pass_time`.
   [[nodiscard]] virtual time_point checkpoint() noexcept { return now(); }
   virtual void pass_time(time_point /*until*/) noexcept {}
 
-  /// If not, requests on files go to the threads for files, and never to `start`.
+  /// Whether `start` accepts file requests. If not, they run on the pool of file threads.
   [[nodiscard]] virtual bool takes_files() const noexcept { return true; }
 
-  /// True if the outcome is there already. Otherwise the request's waiter will be woken once.
+  /// Starts `request`, and returns true if it has completed already. Otherwise the request's waiter
+  /// will be woken exactly once.
   virtual bool start(io_request& request) noexcept = 0;
 
-  /// The waiting fiber, on any core: hurries a request. The owner must be woken afterwards.
+  /// Asks for `request` to end early. The waiting fiber calls this from any core, and must then
+  /// wake the driver's core.
   virtual void cancel(io_request& request) noexcept = 0;
 
   /// Submits what has been started, and collects what has completed. Never waits.
   virtual void poll(fiber_queue& woken) noexcept = 0;
 
-  /// With `completion_lock` held: waits for a completion, a `wake` or `until`. May return early.
+  /// Waits for a completion, a `wake` or `until`, and may return early. The caller must hold
+  /// `completion_lock`.
   virtual void sleep(time_point until, fiber_queue& woken) noexcept = 0;
 
-  /// Any thread: ends the present or the next sleep.
+  /// Ends the present sleep, or else the next one. Any thread may call it.
   virtual void wake() noexcept = 0;
 
-  /// Any core, with `completion_lock` held: collects the completions that it can see.
+  /// Collects the completions that are visible already. Any core may call it while holding
+  /// `completion_lock`.
   virtual void reap(fiber_queue& woken) noexcept = 0;
 
-  /// Any core: whether there is work that only the owner's thread can bring into view.
+  /// Whether there are submissions or completions that only the owner's thread can process. Any
+  /// core may ask.
   [[nodiscard]] virtual bool needs_poke() const noexcept { return false; }
 
-  /// Any core: has the owner call `event_loop::answer_poke`, as soon as that harms none of its
-  /// system calls. `still_stuck` says whether the owner is still in the turn that it was found in.
+  /// Makes the owner call `event_loop::answer_poke`, as soon as that harms none of its system
+  /// calls. `still_stuck` says whether the owner is still in the turn that it was found in. Any
+  /// core may call it.
   virtual poke_outcome poke(function_ref<bool()> /*still_stuck*/) noexcept {
     return poke_outcome::not_sent;
   }
 
-  /// Any core: the same for an owner that may be doing anything.
+  /// Like `poke`, but always uses the slow way, which is safe whatever the owner is doing. Any core
+  /// may call it.
   virtual void poke_later() noexcept {}
 
-  /// In a signal handler on the owner's thread: does that work.
+  /// Does the work that `needs_poke` reports. Called in a signal handler on the owner's thread.
   virtual void poked() noexcept {}
 
-  /// Any core. A hint, which may lag.
+  /// Whether movable fibers have requests in flight. Any core may ask, and the answer may be stale.
   [[nodiscard]] bool has_movable_waiters() const noexcept {
     return movable_started_.load(std::memory_order_relaxed) !=
            movable_ended_.load(std::memory_order_relaxed);
   }
 
-  /// Of the thread that made the driver.
+  /// The kernel's id of the thread that made the driver.
   [[nodiscard]] int thread_id() const noexcept { return thread_id_; }
 
   /// Held by whoever collects completions. The owner also holds it from before it announces its

@@ -9,7 +9,7 @@
 
 namespace weft::detail {
 
-/// Its message names the cause.
+/// Thrown when io_uring cannot be used. Its message names the cause.
 struct uring_unavailable : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

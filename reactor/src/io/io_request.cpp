@@ -58,7 +58,8 @@ class io_operation {
     return status_ != wait_status::woken;
   }
 
-  /// -EINTR if nothing has been done yet.
+  /// Tries the request, and waits for readiness if it would block. Returns -EINTR if nothing has
+  /// been done yet.
   int try_once(io_request& request) noexcept {
     const int outcome = attempt(request);
     if (outcome != -EAGAIN || request.events == 0) return outcome;
@@ -70,8 +71,9 @@ class io_operation {
     return ready >= 0 ? -EINTR : ready;
   }
 
-  /// A fiber may learn of its deadline long after it has passed, and whether a driver has by then
-  /// seen data that came in time is a matter of chance. So on every driver it looks once more.
+  /// Tries the request once more, without waiting, after an interruption. A fiber may learn of its
+  /// deadline late, and it is a matter of chance whether the driver has by then seen data that came
+  /// in time. This last try makes all drivers behave alike.
   int take_if_ready(io_request& request) const noexcept {
     const bool closed = abandoned_ != nullptr && abandoned_->load(std::memory_order_relaxed);
     if (request.events == 0 || closed || self_.home->settings().simulated) return -EAGAIN;
@@ -107,8 +109,8 @@ class io_operation {
     self_.home->counters().add(counter::io_finished);
     if (request.outcome != -ECANCELED) return request.outcome;
     if (status_ != wait_status::woken) return -EINTR;
-    // Nobody asked for that. It is how a ring says that it could not start a worker thread, for
-    // which on older kernels a pending signal is enough. The request never ran.
+    // Nobody asked for this cancellation. It is how a ring says that it could not start a worker
+    // thread, which on older kernels a pending signal can cause. The request never ran.
     return for_file ? on_file_thread(request) : -EAGAIN;
   }
 
@@ -123,7 +125,7 @@ class io_operation {
   fiber_record& self_;
   stop_level stops_at_;
   const std::atomic<bool>* abandoned_;
-  wait_status status_ = wait_status::woken;  // anything else is for good
+  wait_status status_ = wait_status::woken;  // any other value is final
 };
 
 }  // namespace

@@ -14,7 +14,7 @@ inline int outcome_of(long status) noexcept {
 /// Which of the request's `events` its descriptor has now, or -EAGAIN if none.
 int readiness_of(const io_request& request) noexcept;
 
-/// Socket operations do not block. File operations do.
+/// Runs `request` as a system call. Socket operations do not block, but file operations do.
 int system_call(const io_request& request) noexcept;
 
 }  // namespace weft::detail

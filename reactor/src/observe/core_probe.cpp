@@ -34,7 +34,8 @@ struct {
   backtrace trace;
 } probing;
 
-/// Memory that another thread may be changing or freeing. Returns the count of bytes read.
+/// Safely reads memory that another thread may be changing or freeing. Returns the count of bytes
+/// read.
 std::size_t peek(const void* from, void* into, std::size_t size) noexcept {
   const iovec local{into, size};
   const iovec remote{const_cast<void*>(from), size};
@@ -80,14 +81,16 @@ const char* likely_cause_of(const kernel_entry& entry) noexcept {
   return nullptr;
 }
 
-/// Empty if the thread does not run, or has the signal blocked.
+/// Asks the core's thread for its backtrace. The result is empty if the thread is not running, or
+/// has the signal blocked.
 call_stack ask_for_calls(const event_loop& core) {
   const int thread = core.io().thread_id();
   const int signal = core.owner().settings().poke_signal;
   const std::lock_guard one_at_a_time(probing.mutex);
   backtrace::prepare();
   try {
-    // Until the runtime stops, since a signal may be pending after its timer has gone.
+    // The handler stays until the runtime stops, since a signal may be pending after its timer has
+    // gone.
     if (!core.diagnostics().probe_handler())
       core.diagnostics().probe_handler() = std::make_shared<poke_handler>(signal);
     cpu_timer timer(thread, signal);
@@ -103,7 +106,7 @@ call_stack ask_for_calls(const event_loop& core) {
   if (probing.asked.exchange(0) == thread) return {};
   while (!probing.answered.load()) std::this_thread::yield();
 
-  // Less the handler's own frames, which end with the C library's return from the signal.
+  // Skip the handler's own frames, which end with the C library's return from the signal.
   constexpr std::size_t own_frames = 3;
   return probing.trace.calls(own_frames);
 }

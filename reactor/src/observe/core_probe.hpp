@@ -12,11 +12,12 @@ namespace weft::detail {
 
 struct core_reading {
   time_point busy_since;
-  const fiber_record* fiber = nullptr;  ///< Only ever compared.
+  const fiber_record* fiber = nullptr;  ///< Only compared, never dereferenced.
   std::string doing;                    ///< For example: fiber "main".
-  bool blocked = false;                 ///< In the kernel. Then `calls` is a guess.
+  bool blocked = false;  ///< Whether it waits in the kernel. If so, `calls` is a guess.
   call_stack calls;
-  const char* likely_cause = nullptr;  ///< Of a wait in the kernel, if it is a well-known one.
+  /// Explains a wait in the kernel, if it is a well-known one.
+  const char* likely_cause = nullptr;
 
   /// The lines below the heading of a report.
   [[nodiscard]] std::string details(symbols& names) const;
@@ -26,7 +27,7 @@ struct core_reading {
 /// milliseconds. It never makes a system call of the core's fail with EINTR.
 std::optional<core_reading> probe(const event_loop& core, symbols& names);
 
-/// In the signal handler.
+/// Takes the backtrace that `probe` asked for. The signal handler calls it on the core's thread.
 void answer_probe() noexcept;
 
 }  // namespace weft::detail

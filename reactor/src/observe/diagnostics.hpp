@@ -12,7 +12,8 @@ class diagnostics {
  public:
   [[nodiscard]] stall_watch& stalls() noexcept { return stalls_; }
 
-  /// It is set from the first probe of a core on, under the probes' mutex.
+  /// Keeps the signal handler installed. The first probe that signals a core sets it, under the
+  /// probes' mutex.
   [[nodiscard]] std::shared_ptr<const void>& probe_handler() noexcept { return probe_handler_; }
 
  private:

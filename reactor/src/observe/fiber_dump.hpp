@@ -7,7 +7,8 @@
 
 namespace weft::detail {
 
-/// From a thread that is not one of the cluster's cores. `now` is by the cluster's clock.
+/// Must be called on a thread that is not one of the cluster's cores. `now` is a reading of the
+/// cluster's clock.
 std::string describe_fibers(cluster& cores, time_point now);
 
 }  // namespace weft::detail

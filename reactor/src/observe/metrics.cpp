@@ -31,7 +31,8 @@ catalogue& all_series() {
   return *instance;
 }
 
-/// Cores beyond the machine's CPUs share lines, as they share the CPUs.
+/// How many per-core copies each sum has. Cores beyond the machine's CPUs share a copy, as they
+/// share the CPUs.
 std::size_t places() noexcept {
   static const std::size_t count = std::bit_ceil(std::max(std::thread::hardware_concurrency(), 1U));
   return count;

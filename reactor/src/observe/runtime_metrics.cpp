@@ -68,7 +68,8 @@ class runtime_exposition {
     });
   }
 
-  /// For things that may end on another core than they began on.
+  /// Writes a gauge of `more + began - ended`, summed over all cores, since a fiber or a connection
+  /// may end on another core than it began on.
   void level(std::string_view name, std::string_view help, std::uint64_t more, counter began,
              counter ended) {
     double open = static_cast<double>(more);

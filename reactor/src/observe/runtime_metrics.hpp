@@ -7,7 +7,7 @@
 
 namespace weft::detail {
 
-/// Any thread. The program's own metrics follow the runtime's.
+/// Returns the runtime's metrics, followed by the program's own. Any thread may call it.
 std::string metrics_text(const cluster& cores);
 
 }  // namespace weft::detail

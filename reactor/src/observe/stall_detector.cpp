@@ -51,13 +51,14 @@ bool stall_detector::look_at(unsigned core) {
             false};
     return active;
   }
-  // Counted in looks, so that a pause of the whole process is no stall.
+  // Looks are counted as well as time, so that a pause of the whole process is not taken for a
+  // stall.
   if (++seen.looks >= looks_per_threshold && !seen.decided &&
       now() - since >= cores_.settings().stall_after) {
     try {
       seen.decided = investigate(core);
     } catch (const std::bad_alloc&) {
-      seen.decided = true;  // a report is not worth the process
+      seen.decided = true;  // a report is not worth ending the process for
       ++unreported_;
     }
   }

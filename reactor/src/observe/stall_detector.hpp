@@ -24,9 +24,9 @@ class stall_detector {
   struct sighting {
     time_point busy_since = never;
     std::uint64_t sleeps = 0;
-    unsigned looks = 0;    // at this same turn
-    duration cpu_time{};   // at the first of them
-    bool decided = false;  // whether this turn is a stall
+    unsigned looks = 0;    // how many looks have found the core in this same turn
+    duration cpu_time{};   // its thread's CPU time at the first of those looks
+    bool decided = false;  // whether this turn has been counted as a stall
   };
 
   void watch();

@@ -1,8 +1,8 @@
 // What the cores share with the stall detector's thread, which must sleep while they all do.
 //
-//   a core that wakes                      the detector
-//   1. clear its mailbox's `asleep`        1. set `dozing`
-//   2. if `dozing`: clear it, and post     2. if every core is `asleep`, wait for `bell`
+//   a core that wakes                           the detector
+//   1. clears its `sleep_flag`                  1. sets `dozing`
+//   2. if `dozing`, clears it and posts `bell`  2. if every core's flag is set, waits for `bell`
 //
 // All four accesses are sequentially consistent, so no core works unwatched.
 #pragma once

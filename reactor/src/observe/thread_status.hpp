@@ -51,13 +51,14 @@ duration cpu_time_of(int thread) noexcept;
 /// make a system call fail, since the kernel sends it on the thread's way back to user mode.
 class cpu_timer {
  public:
-  /// Throws `std::system_error`.
+  /// Throws `std::system_error` if the timer cannot be created.
   cpu_timer(int thread, int signal);
   cpu_timer(const cpu_timer&) = delete;
   cpu_timer& operator=(const cpu_timer&) = delete;
   ~cpu_timer() { ::timer_delete(timer_); }
 
-  /// Any thread: fires at the next such tick, and then after each `period` unless that is zero.
+  /// Makes the timer fire at the next tick that finds the thread computing, and then after each
+  /// `period` unless that is zero. Any thread may call it.
   void start(duration period = {}) noexcept;
 
  private:

@@ -110,7 +110,7 @@ command_line::command_line(const std::string& description)
   flag("--chaos", settings.chaos, "For tests: move mobile fibers at every chance");
   also_from("WEFT_CHAOS");
 
-  // With a prefix, so that they take no name that a program may want for its own.
+  // These options have a prefix, so that they take no name that a program may want for its own.
   option(
       "--weft-cpus", "LIST|all|none",
       [this](std::string_view text) {

@@ -50,7 +50,8 @@ class stop_signals {
     if (first_signal.compare_exchange_strong(first, arrival)) {
       notify();
     } else if (arrival - first >= std::chrono::seconds(1)) {
-      // Not sooner, because timeout(1) and others send one request as two signals.
+      // An earlier repeat is ignored, because timeout(1) and others send one request as two
+      // signals.
       static_cast<void>(std::signal(signal, SIG_DFL));
       unblock_on_this_thread(signal);
       static_cast<void>(std::raise(signal));
@@ -110,7 +111,8 @@ void allow_all_descriptors() noexcept {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/// Unlike an ignored signal, a handler does not pass to the programs that this one starts.
+/// Keeps `signal` from ending the process. It installs an empty handler, because SIG_IGN would be
+/// inherited by the programs that this one starts.
 void survive(int signal) noexcept {
   struct sigaction action{};
   ::sigaction(signal, nullptr, &action);
@@ -126,7 +128,7 @@ std::size_t cpus_for(const config& settings) {
   return std::set(settings.cpus.begin(), settings.cpus.end()).size();
 }
 
-/// Whole or not at all, for whoever may be reading it.
+/// Replaces the file atomically, so that a reader never sees half of it.
 void save_metrics(const std::string& path, const std::string& text) noexcept {
   const std::string draft = path + ".new";
   if (!(std::ofstream(draft) << text << std::flush) ||
@@ -147,7 +149,8 @@ int run_until_stopped(const command_line& options, function_ref<int()> body) {
     stop_signals::notify();
   });
   stop_signals::wait();
-  // Before the stop, which may take longer than whoever asked for it will wait.
+  // The metrics are saved first, since the stop may take longer than whoever asked for it will
+  // wait.
   if (!options.metrics_file.empty()) save_metrics(options.metrics_file, cores.metrics());
   cores.stop();
   return status.take();

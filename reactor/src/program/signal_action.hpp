@@ -21,14 +21,16 @@ class signal_action {
   signal_action& operator=(const signal_action&) = delete;
   ~signal_action();
 
-  /// For a handler that several runtimes need at once: installed until the last has let go.
+  /// Installs a handler that several runtimes need at once. It stays until the last of the returned
+  /// pointers is gone.
   static std::shared_ptr<const void> shared(int signal, handler handle);
 
-  /// In a handler that `shared` installed: calls the handler that it replaced. False if there was
-  /// none, or only one for a single use, or it has had this signal already.
+  /// Calls the handler that `shared` replaced, from inside the new one. Returns false if there was
+  /// none, if it was one-shot (SA_RESETHAND), or if it has had this signal already.
   static bool pass_on(int signal, siginfo_t* about, void* context) noexcept;
 
-  /// After that has failed: leaves the next such signal to the single-use handler or the default.
+  /// Call this after `pass_on` has returned false. It leaves the next such signal to the one-shot
+  /// handler or the default action.
   static void withdraw(int signal) noexcept;
 
  private:
@@ -37,7 +39,8 @@ class signal_action {
   struct sigaction previous_{};
 };
 
-/// A launcher's blocked signals are inherited, and a handler would never see them.
+/// Unblocks `signal`. A process inherits its launcher's blocked signals, and a handler would never
+/// see those.
 void unblock_on_this_thread(int signal) noexcept;
 
 /// Gives the calling thread a stack for signal handlers, since a fiber's may be small or full.

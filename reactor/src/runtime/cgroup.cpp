@@ -17,7 +17,7 @@ std::optional<double> cpu_quota_in(const std::string& folder) {
 }
 
 std::optional<std::uint64_t> memory_quota_in(const std::string& folder) {
-  // For no limit, version 2 has a word, and version 1 a number that is larger than this.
+  // To say "no limit", cgroup v2 writes "max", and v1 writes a number that is larger than this.
   constexpr std::uint64_t unlimited = std::uint64_t{1} << 62;
   std::uint64_t quota = 0;
   for (const char* name : {"/memory.max", "/memory.limit_in_bytes"}) {

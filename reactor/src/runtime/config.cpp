@@ -55,7 +55,8 @@ std::string_view to_string(backend driver) noexcept {
 
 unsigned available_cores() {
   const auto cpus = static_cast<double>(detail::process_cpus().size());
-  // Rounded down: a core more than the quota pays for gets every core frozen now and then.
+  // The quota is rounded down: with one core too many, the kernel would throttle all of them now
+  // and then.
   const auto cores = static_cast<unsigned>(std::min(cpus, detail::cpu_quota().value_or(cpus)));
   return std::clamp(cores, 1U, most_cores);
 }

@@ -29,7 +29,8 @@ config checked(config settings) {
   const unsigned available = named > 0 ? std::min(named, available_cores()) : available_cores();
   if (settings.cores == 0)
     settings.cores = named > 0 ? static_cast<unsigned>(settings.cpus.size()) : available;
-  // A core that spins would only keep the one that it waits for off the CPU.
+  // With more cores than CPUs, a spinning core would only keep the one that it waits for off the
+  // CPU.
   if (settings.cores > available) settings.spin = duration::zero();
   if (settings.stack_size == 0) {
     const auto [size, reduced_by] = detail::choose_stack_size();
@@ -98,7 +99,7 @@ void runtime::stop() noexcept {
   last_counters_ = cluster_->counters();
   stop_requested_ = false;
   const std::shared_ptr<threaded_cluster> stopped = std::move(cluster_);
-  hold.unlock();  // its end waits for the log to be written
+  hold.unlock();  // destroying `stopped` waits for the log to be written
 }
 
 void runtime::request_stop() noexcept {

@@ -10,8 +10,8 @@ struct stack_size_choice {
   const char* reduced_by = nullptr;  ///< What ruled out the usual size, if anything did.
 };
 
-/// A thread's 8 MiB. Where address space is not free, the largest size down to 256 KiB that leaves
-/// room for ten thousand fibers.
+/// Chooses 8 MiB, as for a thread. Where address space is limited, it chooses the largest size that
+/// leaves room for ten thousand fibers, but at least 256 KiB.
 stack_size_choice choose_stack_size();
 
 }  // namespace weft::detail

@@ -59,8 +59,9 @@ ring_survey survey_rings(const config& settings) {
   return found;
 }
 
-/// On a real page, since in a process that locks its memory the kernel refuses. qemu-user says
-/// yes to any advice, even to nonsense, and does nothing.
+/// Tries MADV_GUARD_INSTALL on a real page, since the kernel refuses it in a process that locks its
+/// memory. It also checks that invalid advice fails, since qemu-user accepts any advice and does
+/// nothing.
 bool can_install_guard() noexcept {
   constexpr int guard_install = 102;
   const auto size = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
@@ -77,7 +78,7 @@ host_survey survey_host(config settings) {
   if (settings.cores == 0) settings.cores = available_cores();
   host_survey found;
   try {
-    // On a thread of its own, since a ring's limits on kernel workers stay with its thread.
+    // The survey gets its own thread, since a ring's limits on kernel workers stay with its thread.
     found.rings = std::async(std::launch::async, survey_rings, settings).get();
   } catch (const detail::ring_refused& cause) {
     found.ring_error = std::error_code(cause.error, std::system_category());

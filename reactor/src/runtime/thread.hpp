@@ -9,7 +9,7 @@
 
 namespace weft::detail {
 
-/// What the system's default size for a thread's stack is brought within.
+/// The system's default size for a thread's stack is clamped to these bounds.
 struct stack_bounds {
   std::size_t least = 0;
   std::size_t most = std::numeric_limits<std::size_t>::max();

@@ -21,7 +21,7 @@
 namespace weft::detail {
 namespace {
 
-/// The CPUs to bind the cores to, by turns. Empty if they are not to be bound.
+/// The CPUs to bind the cores to, in round-robin order. Empty if they are not to be bound.
 std::vector<unsigned> cpus_to_bind(const config& settings) {
   std::vector<unsigned> allowed = process_cpus();
   for (const unsigned cpu : settings.cpus) {
@@ -46,7 +46,8 @@ struct threaded_cluster::launch_pad {
     if (!failure) failure = std::move(error);
   }
 
-  /// For a core. True if it is to run.
+  /// Each core calls this once it is set up. Returns true if all have succeeded, so that it may
+  /// run.
   bool arrive_and_wait() {
     std::unique_lock hold(mutex);
     ++arrived;
@@ -55,7 +56,7 @@ struct threaded_cluster::launch_pad {
     return !failure;
   }
 
-  /// True if none has failed.
+  /// Waits until that many threads have arrived. Returns true if none has failed.
   bool wait_for(std::size_t threads) {
     std::unique_lock hold(mutex);
     changed.wait(hold, [&] { return arrived == threads; });
@@ -114,7 +115,8 @@ void threaded_cluster::start_core(unsigned core, const std::shared_ptr<launch_pa
     (*std::unique_ptr<job>(static_cast<job*>(work)))();
     return nullptr;
   };
-  // A call from another core runs on this stack, and an inline one on its fiber's.
+  // Shard calls from other cores run on this stack, so it must be as large as a fiber's, on which
+  // inline calls run.
   const auto started = start_thread(fmt::format("weft-{}", core).c_str(), run, main.get(),
                                     {.least = settings().stack_size});
   if (!started) throw std::system_error(started.error(), "cannot start a core's thread");

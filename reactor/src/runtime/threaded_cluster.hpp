@@ -27,7 +27,7 @@ class threaded_cluster : public cluster {
   threaded_cluster& operator=(const threaded_cluster&) = delete;
   ~threaded_cluster();
 
-  /// `begin_stop`, and waits until the threads have ended.
+  /// Calls `begin_stop`, and waits until the threads have ended.
   void stop() noexcept;
 
  private:

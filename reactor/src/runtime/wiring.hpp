@@ -6,7 +6,8 @@ namespace weft::detail {
 
 class cluster;
 
-/// Gives each loop its balancer, if the settings call for stealing. Before the loops run.
+/// Gives each loop its balancer, if the settings call for stealing. Must be called before the loops
+/// run.
 void wire_stealing(cluster& cores);
 
 }  // namespace weft::detail

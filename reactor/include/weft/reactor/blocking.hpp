@@ -31,18 +31,18 @@ auto blocking(F& work, std::stop_source* stop, pool_kind kind = pool_kind::progr
 }  // namespace detail
 
 /// Suspends the fiber while `work` runs on a thread of the runtime's pool, and returns its value as
-/// a `result` (the same one, if it returns one) or throws its exception. `work` may borrow the
-/// fiber's locals, and is on a plain thread.
+/// a `result` (a `result` is not wrapped again) or throws its exception. `work` may borrow the
+/// fiber's locals, and runs on a plain thread.
 ///
 /// If the fiber is cancelled or its deadline passes while `work` is still queued, `work` never runs
-/// and that is the failure. Once `work` has started, the fiber waits for it.
+/// and the call fails with that error. Once `work` has started, the fiber waits for it.
 template <std::invocable F>
 auto blocking(F&& work) {
   return detail::blocking(work, nullptr);
 }
 
-/// The same for work that can stop early: the token tells it of a cancellation or a missed
-/// deadline.
+/// Like `blocking` above, for work that can stop early. A stop is requested on the token if the
+/// fiber is cancelled or its deadline passes.
 template <std::invocable<std::stop_token> F>
   requires(!std::invocable<F>)
 auto blocking(F&& work) {

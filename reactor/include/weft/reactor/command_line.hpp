@@ -19,7 +19,8 @@ namespace weft {
 /// `--help` and `--version`. Variables that are given to an option must outlive `parse`.
 class command_line {
  public:
-  /// Takes an option's text. Refuses it by throwing `std::invalid_argument` with what was expected.
+  /// Parses an option's text. To refuse it, throw `std::invalid_argument` with a message that says
+  /// what was expected.
   using reader = std::function<void(std::string_view)>;
 
   explicit command_line(const std::string& description = {});
@@ -63,7 +64,7 @@ class command_line {
   /// Prints one line on standard error, after the program's name.
   void complain(std::string_view message) const;
 
-  /// What is set before `parse` is the default.
+  /// `parse` fills in these settings. Values that are set beforehand serve as the defaults.
   config settings;
 
   /// If not empty, the file that `weft::run` writes the metrics to when the program is to stop.

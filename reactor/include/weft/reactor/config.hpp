@@ -20,19 +20,20 @@ enum class steal_mode : std::uint8_t {
 };
 
 enum class backend : std::uint8_t {
-  automatic,  ///< io_uring, or epoll where that is not to be had.
+  automatic,  ///< io_uring, or epoll where io_uring is not available.
   uring,
   epoll,
 };
 
-/// As spelled on the command line.
+/// These return the value's name as it is spelled on the command line.
 std::string_view to_string(steal_mode mode) noexcept;
 std::string_view to_string(backend driver) noexcept;
 
 inline constexpr unsigned most_cores = 1024;
 
 struct config {
-  /// 0: one for each of `cpus`, or if that is empty, `available_cores()`.
+  /// The number of cores. 0 means one for each entry of `cpus`, or `available_cores()` if `cpus` is
+  /// empty.
   unsigned cores = 0;
   steal_mode steal = steal_mode::off;
   weft::backend backend = weft::backend::automatic;
@@ -40,15 +41,17 @@ struct config {
   /// cores at random.
   bool chaos = false;
 
-  /// Of a fiber that names none. 0: a thread's 8 MiB, or less where address space is limited.
+  /// The stack size of a fiber whose options give none. 0 means 8 MiB, as for a thread, or less
+  /// where address space is limited.
   std::size_t stack_size = 0;
   /// Whether a fiber that was just spawned or woken by another runs next.
   bool lifo_slot = true;
   /// Whether each core's thread is bound to one of the process's CPUs, in their order. Threads and
-  /// programs that a fiber starts then inherit that one CPU. Not done where a CPU quota is tighter
-  /// than the CPU set, since every container on the host would pick the same CPUs.
+  /// programs that a fiber starts then inherit that one CPU. The threads are not bound where a CPU
+  /// quota is tighter than the CPU set, since every container on the host would pick the same CPUs.
   bool pin_threads = false;
-  /// How long an idle core looks for work before it sleeps, while work tends to come that soon.
+  /// How long an idle core spins, looking for work, before it sleeps. It spins only while work
+  /// tends to arrive within that time.
   duration spin = std::chrono::microseconds(30);
   /// With `steal_mode::on`: how long a core may go without polling before it counts as stuck.
   duration rescue_after = std::chrono::microseconds(100);
@@ -57,12 +60,13 @@ struct config {
   /// The size of each core's submission queue. It does not limit the requests in flight.
   unsigned ring_entries = 256;
   /// The most threads that `blocking` uses at once, and how long one lives without work. File
-  /// operations have as many again.
+  /// operations have a separate pool with the same limits, except that its last thread stays.
   unsigned blocking_threads = 64;
   duration blocking_keep_alive = std::chrono::seconds(10);
-  /// How long a core may go without polling before that is reported. Zero: never.
+  /// How long a core may go without polling before a stall is reported. Zero turns the reports off.
   duration stall_after = std::chrono::milliseconds(100);
-  /// If not empty, the cores are bound to these CPUs by turns, whatever `pin_threads` says.
+  /// If not empty, the cores are bound to these CPUs in round-robin order, whatever `pin_threads`
+  /// says.
   std::vector<unsigned> cpus{};
 };
 

@@ -18,10 +18,10 @@ class homebound : public pooled {
   homebound& operator=(const homebound&) = delete;
   virtual ~homebound() = default;
 
-  /// Any thread.
+  /// Destroys this object on the core that made it. Any thread may call it.
   void destroy_at_home() noexcept;
 
-  /// The message's work.
+  /// The home core runs this when `message_` arrives.
   void operator()() noexcept { delete this; }
 
   [[nodiscard]] unsigned core() const noexcept { return core_; }
@@ -47,7 +47,7 @@ class foreign_ptr {
  public:
   foreign_ptr() noexcept = default;
 
-  /// For pinned fibers and shard context.
+  /// Only pinned fibers and shard context may make the object.
   template <class... Args>
   explicit foreign_ptr(std::in_place_t /*tag*/, Args&&... args)
       : held_(new holder(std::forward<Args>(args)...)) {}
@@ -57,7 +57,7 @@ class foreign_ptr {
   T* operator->() const noexcept { return get(); }
   explicit operator bool() const noexcept { return held_ != nullptr; }
 
-  /// The core that made the object. There must be one.
+  /// The core that made the object. The pointer must not be empty.
   [[nodiscard]] unsigned owner() const noexcept { return held_->core(); }
 
   void reset() noexcept { held_.reset(); }

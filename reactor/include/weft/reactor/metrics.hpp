@@ -17,7 +17,8 @@
 
 namespace weft::metrics {
 
-/// Names and values. Metrics may share a name if their kind is the same and their labels are not.
+/// Pairs of a label's name and its value. Metrics may share a name if they are of the same kind and
+/// their labels differ.
 using labels = std::vector<std::pair<std::string, std::string>>;
 
 namespace detail {
@@ -39,7 +40,7 @@ class series {
   void set(double value) noexcept;
   void observe(double value) noexcept;
 
-  /// Of all that live.
+  /// Appends every metric that exists to `text`.
   static void describe_all(std::string& text);
 
  private:
@@ -58,7 +59,7 @@ class series {
   std::vector<double> bounds_;
   std::size_t lines_per_core_;
   std::vector<line> lines_;
-  alignas(weft::detail::cache_line) std::atomic<double> level_{0};  // as `set` has left it
+  alignas(weft::detail::cache_line) std::atomic<double> level_{0};  // the value last given to `set`
   mutable weft::detail::spin_lock clearing_;
 };
 
@@ -92,7 +93,7 @@ class gauge {
   void add(double amount = 1) noexcept { series_.add(0, amount); }
   void subtract(double amount = 1) noexcept { add(-amount); }
 
-  /// Unlike `add`, this reads the lines of all cores, and writes one that they share.
+  /// Slower than `add`: it reads every core's cache line, and writes to one that all cores share.
   void set(double level) noexcept { series_.set(level); }
   [[nodiscard]] double value() const noexcept { return series_.total(0); }
 
@@ -100,7 +101,7 @@ class gauge {
   detail::series series_;
 };
 
-/// How many values were at or below each of `bounds`, which must ascend.
+/// Counts how many observed values were at or below each of `bounds`, which must ascend.
 class histogram {
  public:
   histogram(std::string name, std::string help, std::vector<double> bounds, labels tags = {})
@@ -114,7 +115,8 @@ class histogram {
   detail::series series_;
 };
 
-/// The metrics of the caller's runtime, and the program's own. It needs nothing of the other cores.
+/// The metrics of the caller's runtime, and the program's own. It does not wait for the other
+/// cores.
 std::string text();
 
 inline constexpr std::string_view content_type = "text/plain; version=0.0.4; charset=utf-8";

@@ -1,4 +1,5 @@
-// Read-mostly data, such as configuration, that every core reads without writing to a shared line.
+// Read-mostly data, such as configuration, that every core reads without writing to a shared cache
+// line.
 //
 // `master_` is the present value, under `lock_`. Each core keeps a handle to it with a reference
 // count of its own, and takes a new one when it sees that `version_` has moved. `publish` releases
@@ -20,7 +21,8 @@
 
 namespace weft {
 
-/// Made on a core. After that any fiber or thread may use it, and nothing in it suspends.
+/// It must be constructed on a core. After that any fiber or thread may use it, and none of its
+/// members suspends.
 template <class T>
 class replicated {
  public:
@@ -39,7 +41,8 @@ class replicated {
     const auto handle = std::make_shared<local_handle>(local_handle{std::move(value)});
     std::shared_ptr<const T> snapshot(handle, handle->shared.get());
     own.version = version;
-    const auto outdated = std::exchange(own.value, snapshot);  // last, in case its end suspends
+    // This comes last, because the old value's destructor may suspend.
+    const auto outdated = std::exchange(own.value, snapshot);
     return snapshot;
   }
 

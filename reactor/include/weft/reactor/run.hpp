@@ -12,11 +12,12 @@ namespace detail {
 int run_program(command_line& options, int argc, const char* const* argv, function_ref<int()> body);
 }
 
-/// Parses the command line, runs `body` in a fiber pinned to core 0, and returns the exit status:
-/// `body`'s `int` or 0; 1 after one line about an exception; 2 after a bad option.
+/// Parses the command line, runs `body` in a fiber pinned to core 0, and returns the exit status.
+/// That is `body`'s `int`, or 0 if it returns void or throws a cancellation. It is 1 after any
+/// other exception, which is reported in one line, and 2 after a bad option.
 ///
-/// SIGINT or SIGTERM cancels that fiber. Another one, a second or more later, ends the process.
-/// It also raises the soft limit on descriptors to the hard one, and keeps SIGPIPE and
+/// SIGINT or SIGTERM cancels that fiber. Another such signal, a second or more later, ends the
+/// process. `run` also raises the soft limit on descriptors to the hard one, and keeps SIGPIPE and
 /// SIGXFSZ from ending the process.
 template <std::invocable F>
 int run(command_line& options, int argc, const char* const* argv, F&& body) {

@@ -22,7 +22,7 @@ class threaded_cluster;
 }
 
 /// A set of cores that can be started and stopped any number of times. Every member may be called
-/// from any thread, except that the ones that block are not for the runtime's own cores.
+/// from any thread, except that the ones that block must not be called on the runtime's own cores.
 class runtime {
  public:
   /// Throws `std::invalid_argument` for a setting that is out of range.
@@ -72,10 +72,11 @@ class runtime {
     return submit([&body] { return body(); }).get();
   }
 
-  /// One reading per core. After a stop, the last ones of that run.
+  /// Returns each core's counters. After a stop, it returns the final values of that run.
   [[nodiscard]] std::vector<counter_values> counters() const;
 
-  /// As `metrics::text()` and `weft::dump_fibers()`. Empty if the runtime is not running.
+  /// These return what `metrics::text()` and `weft::dump_fibers()` do, or an empty string if the
+  /// runtime is not running.
   [[nodiscard]] std::string metrics() const;
   [[nodiscard]] std::string dump_fibers() const;
 
@@ -129,11 +130,11 @@ void request_stop() noexcept;
 /// The settings of the caller's runtime, with `cores`, `stack_size` and `backend` filled in.
 const config& current_config() noexcept;
 
-/// One reading per core of the caller's runtime.
+/// Returns the counters of each core of the caller's runtime.
 std::vector<counter_values> read_counters();
 
 /// Lines that describe every fiber of the caller's runtime: name, core, what it waits for, for how
-/// long, and its backtrace. It needs nothing of the other cores, so they may be stuck. Suspends.
+/// long, and its backtrace. It works even if other cores are stuck. It suspends the caller.
 std::string dump_fibers();
 
 }  // namespace weft

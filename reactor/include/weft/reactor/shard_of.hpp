@@ -10,8 +10,8 @@
 
 namespace weft {
 
-/// The same in every run and build, on every machine. Not keyed, so it is no defence against
-/// chosen keys.
+/// A hash that is the same in every run and build, on every machine. It has no secret seed, so it
+/// is no defence against keys that an attacker chooses.
 constexpr std::uint64_t stable_hash(std::integral auto key) noexcept {
   // SplitMix64's finaliser: every bit of the key reaches the high bits, which pick the shard.
   auto bits = static_cast<std::uint64_t>(key) + 0x9e3779b97f4a7c15;
@@ -32,7 +32,7 @@ constexpr unsigned shard_of(const Key& key, unsigned shards) noexcept {
   return static_cast<unsigned>((stable_hash(key) >> 32) * shards >> 32);
 }
 
-/// The same, with one shard for each core of the caller's runtime.
+/// The shard of `key`, with one shard for each core of the caller's runtime.
 template <class Key>
 unsigned shard_of(const Key& key) noexcept {
   return shard_of(key, detail::require_core("shard_of()"));

@@ -57,8 +57,8 @@ class sharded {
 
   [[nodiscard]] unsigned size() const noexcept { return static_cast<unsigned>(shards_.size()); }
 
-  /// This core's `T`. For pinned fibers and shard context; from a mobile fiber it stops the
-  /// program, whether or not stealing is on.
+  /// This core's `T`. Pinned fibers and shard context may call this. From a mobile fiber it stops
+  /// the program, whether or not stealing is on.
   T& local() noexcept { return at(detail::pinned_core("sharded::local()")); }
 
   /// Runs `work(T&)` with exclusive access to that shard, and returns its value or throws its
@@ -71,19 +71,19 @@ class sharded {
     return outcome.take();
   }
 
-  /// The same in a fiber that is pinned to the shard's core, so `work` may suspend. It has the
-  /// shard to itself only from one suspension to the next. The caller's cancellation and deadline
-  /// make `work`'s waits fail, and the caller waits for it to return: what it did by then stays
-  /// done.
+  /// Like `call`, but runs `work` in a fiber that is pinned to the shard's core, so `work` may
+  /// suspend. It has the shard to itself only from one suspension to the next. The caller's
+  /// cancellation and deadline make `work`'s waits fail, and the caller waits for it to return:
+  /// what it did by then stays done.
   template <std::invocable<T&> F>
   auto call_in_fiber(unsigned shard, F&& work) {
     detail::require_fiber("sharded::call_in_fiber()");
     return spawn(on_core(shard), [&] { return work(at(shard)); }).join();
   }
 
-  /// `call` on every shard at once. Returns the values in a vector, by shard, unless they are void.
-  /// A `result<void>` that is an error is thrown. If some throw, the others still run, and the
-  /// lowest shard's exception comes out.
+  /// Runs `work(T&)` on every shard at once, as `call` does on one. Returns the values in a vector
+  /// indexed by shard, unless they are void. A `result<void>` that is an error is thrown. If some
+  /// shards throw, the others still run, and the lowest shard's exception is rethrown.
   template <std::invocable<T&> F>
   auto call_all(const F& work) {
     using value = detail::value_of<const F&, T&>;
@@ -99,8 +99,8 @@ class sharded {
     }
   }
 
-  /// `call_all(map)`, then `total = reduce(total, value)` in the caller, in the order of the
-  /// shards.
+  /// Runs `map` on every shard as `call_all` does. The caller then computes
+  /// `total = reduce(total, value)` for each value, in the order of the shards.
   template <std::invocable<T&> Map, class Total, class Reduce>
   Total map_reduce(const Map& map, Total total, Reduce reduce) {
     detail::pooled_vector<detail::value_slot<detail::value_of<const Map&, T&>>> values(size());
@@ -114,7 +114,8 @@ class sharded {
 
   /// Runs `work(T&, item)` for each item on the shard `shard_for(item)`, with one message for each
   /// shard that has any. A shard does its items in their order, with nothing in between, and stops
-  /// at an exception, or at a `result` that is an error, which is thrown. Put results in the items.
+  /// at an exception, or at a `result` that is an error, which is thrown. To return results, store
+  /// them in the items.
   template <std::ranges::random_access_range Items, class ShardFor, class F>
   void call_batch(Items&& items, ShardFor shard_for, const F& work) {
     // Each shard's items form a chain of indices.
@@ -163,8 +164,8 @@ class sharded {
                                     });
   }
 
-  /// Stays open, so that fibers which a `T` spawned when it was built stay shielded: they must go
-  /// on working while a cancelled server drains.
+  /// This group lives as long as the shards, so that fibers which a `T` spawned when it was built
+  /// stay shielded. They must go on working while a cancelled server drains.
   detail::fiber_group keepers_{detail::fiber_group::kind::shielded, "making a sharded<T>"};
   std::vector<std::unique_ptr<instance>> shards_;
   std::vector<unsigned> all_shards_;

@@ -9,9 +9,9 @@
 
 namespace weft {
 
-/// While one lives, its signals are caught, whichever thread they reach. Afterwards they are
-/// handled as before. Under `weft::run`, listening for SIGINT or SIGTERM takes that signal over.
-/// Made and destroyed in a fiber.
+/// While a listener lives, its signals are caught, whichever thread they reach. Afterwards they are
+/// handled as before. Under `weft::run`, listening for SIGINT or SIGTERM takes that signal over. A
+/// listener must be made and destroyed in a fiber.
 class signal_listener {
  public:
   /// Throws `std::invalid_argument` for a signal that cannot be caught, that reports a fault, that

@@ -12,25 +12,27 @@
 namespace weft {
 
 struct ring_survey {
-  /// 1 for the best set of flags, up to `last_rung`.
+  /// Which set of setup flags the kernel accepted, from 1 (the best) to `last_rung`.
   unsigned rung = 0;
   static constexpr unsigned last_rung = 4;
 
-  /// The kernel's names, without their prefixes.
+  /// The names of the ring's flags and features, without their `IORING_SETUP_` and `IORING_FEAT_`
+  /// prefixes.
   std::vector<std::string> flags;
   std::vector<std::string> features;
 
-  /// Of the smallest ring. Below `config::ring_entries` if locked memory ran short.
+  /// The submission queue size of the smallest ring. It is below `config::ring_entries` if locked
+  /// memory ran short.
   unsigned entries = 0;
 };
 
 struct host_survey {
-  /// Empty if some core could not have a ring. The next two then say why.
+  /// Empty if some core could not have a ring. `ring_error` and `why_no_rings` then say why.
   std::optional<ring_survey> rings;
   std::error_code ring_error;
   std::string why_no_rings;
 
-  /// Whether a stack's guard takes no mapping, as from Linux 6.13.
+  /// Whether a stack's guard pages need no memory mapping of their own, as on Linux 6.13 and later.
   bool light_guards = false;
 
   /// The calling thread's affinity, and the tightest quota of its cgroups in CPUs.
@@ -39,7 +41,7 @@ struct host_survey {
 };
 
 /// Sets up a ring for each core as a runtime with these settings would, and takes them down again.
-/// It blocks, so it is not for a fiber.
+/// It blocks, so do not call it from a fiber.
 host_survey survey_host(config settings);
 
 /// The tightest memory limit of this process's cgroups, in bytes. It reads a few small files.

@@ -39,7 +39,7 @@ class epoll_driver final : public driver {
         doorbell_(created(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot create an eventfd")),
         alarm_(created(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "cannot create a timerfd")),
         waiters_lock_(fibers_move(settings)) {
-    // Edge-triggered, so neither ever has to be read.
+    // Both are edge-triggered, so neither ever has to be read.
     if (control(EPOLL_CTL_ADD, {doorbell_.get(), 0}, EPOLLIN | EPOLLET) != 0 ||
         control(EPOLL_CTL_ADD, {alarm_.get(), 0}, EPOLLIN | EPOLLET) != 0) {
       throw std::system_error(last_os_error(), "cannot add to an epoll set");
@@ -78,7 +78,7 @@ class epoll_driver final : public driver {
  private:
   using waiter_list = intrusive_list<io_request>;
 
-  /// Those that wait for one of EPOLLIN and EPOLLOUT.
+  /// The requests that wait for one direction of a descriptor, either EPOLLIN or EPOLLOUT.
   struct direction {
     [[nodiscard]] bool empty() const noexcept { return observers.empty() && users.empty(); }
 
@@ -186,7 +186,8 @@ class epoll_driver final : public driver {
     }
   }
 
-  /// A timerfd, since epoll_wait counts in milliseconds and old sandboxes deny epoll_pwait2.
+  /// The timeout is a timerfd, since epoll_wait counts in milliseconds and old sandboxes deny
+  /// epoll_pwait2.
   void set_alarm(time_point when) noexcept {
     if (std::exchange(alarm_time_, when) == when) return;
     itimerspec setting{};  // all zero: off
@@ -199,7 +200,7 @@ class epoll_driver final : public driver {
   descriptor alarm_;
   bool just_slept_ = false;
 
-  time_point alarm_time_ = never;  // these two are under `completion_lock`
+  time_point alarm_time_ = never;  // `completion_lock` guards this and `events_`
   std::array<epoll_event, 128> events_{};
 
   optional_lock waiters_lock_;

@@ -12,7 +12,7 @@ namespace {
 void on_poke(int signal, siginfo_t* about, void* context) {
   const int saved = errno;
   if (about->si_code == SI_TIMER) answer_probe();
-  event_loop::answer_poke();  // in any case, since two signals that are pending become one
+  event_loop::answer_poke();  // always, since two pending signals merge into one
   const bool own =
       about->si_code == SI_TIMER || (about->si_code == SI_TKILL && scheduler::current() != nullptr);
   if (!own) signal_action::pass_on(signal, about, context);

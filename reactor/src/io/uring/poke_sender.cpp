@@ -11,7 +11,7 @@ namespace {
 
 constexpr duration careful_for = std::chrono::minutes(1);
 
-/// Reading a thread's files takes several microseconds.
+/// Examinations are spaced out, because reading a thread's /proc files takes several microseconds.
 constexpr duration between_examinations = std::chrono::milliseconds(1);
 
 }  // namespace
@@ -21,7 +21,8 @@ poke_sender::poke_sender(int thread, int signal)
   try {
     timer_.emplace(thread, signal);
   } catch (const std::system_error&) {
-    // The limit on pending signals is for the whole user, and a sandbox may deny the call.
+    // Do without the timer. The user's other processes may have used up the limit on pending
+    // signals, or a sandbox may deny the call.
   }
 }
 

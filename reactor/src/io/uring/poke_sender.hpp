@@ -23,7 +23,7 @@ class poke_sender {
  public:
   poke_sender(int thread, int signal);
 
-  /// As in `driver`.
+  /// These two implement `driver::poke` and `driver::poke_later`.
   poke_outcome poke(function_ref<bool()> still_stuck) noexcept;
   void poke_later() noexcept;
 
@@ -35,7 +35,7 @@ class poke_sender {
   int thread_;
   int signal_;
   thread_status status_;
-  std::optional<cpu_timer> timer_;  // without it, such a thread is simply not poked
+  std::optional<cpu_timer> timer_;  // if it is empty, pokes that need the timer are dropped
   relaxed<time_point> careful_until_;
   relaxed<time_point> next_examination_;
 };

@@ -14,7 +14,7 @@
 namespace weft::detail {
 namespace {
 
-/// Best first. A kernel refuses flags that it does not know.
+/// The sets of setup flags to try, best first. A kernel refuses flags that it does not know.
 constexpr std::array<unsigned, 4> flag_ladder{
     IORING_SETUP_SUBMIT_ALL | IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_SINGLE_ISSUER |
         IORING_SETUP_DEFER_TASKRUN,
@@ -71,7 +71,7 @@ void confine_workers(io_uring& ring, const config& settings) noexcept {
   std::array<unsigned, 2> for_files_and_others{share, share};
   io_uring_register_iowq_max_workers(&ring, for_files_and_others.data());
 
-  // The main thread's, since the caller may be bound to one CPU already.
+  // Use the main thread's affinity, since the caller may be bound to one CPU already.
   cpu_mask allowed;
   ::sched_getaffinity(::getpid(), sizeof allowed.sets, allowed.sets.data());
   io_uring_register_iowq_aff(&ring, sizeof allowed.sets, allowed.sets.data());

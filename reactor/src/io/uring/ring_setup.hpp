@@ -10,8 +10,9 @@
 
 namespace weft::detail {
 
-/// Linux 6.15, and absent from older headers. Without the flag, a core that sleeps with a request
-/// pending, as its doorbell's read always is, counts as waiting for a disk.
+/// These flags came with Linux 6.15, and older headers lack them. Without them, a core that sleeps
+/// with a request pending counts as waiting for a disk, and the read of the eventfd that wakes it
+/// is always pending.
 inline constexpr unsigned feature_no_iowait = 1U << 17;
 inline constexpr unsigned enter_no_iowait = 1U << 7;
 
@@ -23,7 +24,7 @@ struct ring_refused : uring_unavailable {
 };
 
 /// The ring belongs to the calling thread, whose kernel workers this also confines.
-/// `settings.cores` must be decided. Throws `ring_refused`.
+/// `settings.cores` must not be 0. Throws `ring_refused`.
 void set_up_ring(io_uring& ring, const config& settings);
 
 /// Which set of flags the ring got: 1 for the best.

@@ -36,12 +36,13 @@ namespace {
 constexpr std::uint8_t held_by_kernel = 1;
 constexpr std::uint8_t held_by_cancellation = 2;
 
-// A completion's user data: the request's address, that plus one for its cancellation, or this.
+// A completion's user data is the request's address, that address plus `cancellation_tag` for the
+// request's cancellation, or `doorbell_data` for the read of the eventfd that wakes the core.
 constexpr std::uint64_t doorbell_data = 0;
 constexpr std::uint64_t cancellation_tag = 1;
 
-/// Where the doorbells' counts go. Never read, and static because a ring is torn down
-/// asynchronously, with its doorbell's read still pending.
+/// The buffer for every core's read of its eventfd. Its value is never used. It is static because a
+/// ring is torn down asynchronously, with that read still pending.
 eventfd_t doorbell_sink;
 
 std::uint64_t data_of(const io_request& request) noexcept {
@@ -99,7 +100,8 @@ class uring_driver final : public driver {
 
   bool start(io_request& request) noexcept override {
     const section inside(*this);
-    // Both came with Linux 5.19.
+    // IORING_RECVSEND_POLL_FIRST came with Linux 5.19, as did this flag, which thus stands in for
+    // it.
     prepare(next_entry(), request, (ring_.flags & IORING_SETUP_TASKRUN_FLAG) != 0);
     count_started(request);
     request.holds.store(held_by_kernel, std::memory_order_release);
@@ -263,7 +265,8 @@ class uring_driver final : public driver {
     __kernel_timespec timeout{};
     io_uring_getevents_arg argument{};
     if (until != never) {
-      // Bounded, because the kernel adds it to the time without checking for overflow.
+      // The timeout is bounded, because the kernel adds it to the time without checking for
+      // overflow.
       const duration left = std::clamp<duration>(until - now(), {}, std::chrono::days(1));
       timeout = to_timespec<__kernel_timespec>(left);
       argument.ts = reinterpret_cast<std::uintptr_t>(&timeout);

@@ -15,17 +15,17 @@ struct call_group;
 struct call_message {  // NOLINT(cppcoreguidelines-pro-type-member-init): `work` has no default
   function_ref<void()> work;
   ticket caller;
-  /// It is set for a part of a call to several shards.
+  /// Set if this message is one part of a call to several shards.
   call_group* group = nullptr;
-  /// If set, the message goes back to the caller's core, which wakes it. That keeps the fiber's
-  /// record in one cache, but a thief could not take the reply. That push releases the call's
-  /// result.
+  /// If set, the message is sent back to this loop, the caller's, which then wakes the caller. That
+  /// keeps the fiber's record in one core's cache, but a thief cannot take such a reply. The push
+  /// of the reply publishes the call's result.
   event_loop* reply_to = nullptr;
   call_message* next = nullptr;
-  const void* earlier = nullptr;  ///< Only ever prefetched.
+  const void* earlier = nullptr;  ///< An earlier message, which the receiver only prefetches.
 
-  /// The floating-point mode that the work left. This lies past the cache line that travels, and is
-  /// only written if that mode is not the loop's.
+  /// The floating-point mode that the work left behind. It lies outside the cache line that moves
+  /// between the cores, and the receiver writes it only if it differs from the loop's mode.
   float_mode mode{};
 };
 

@@ -44,25 +44,28 @@ class io_handle {
   io_handle& operator=(io_handle&& other) noexcept;
   ~io_handle() { close(); }
 
-  /// `perform` on this descriptor. Fails with `errc::closed` if it is closed first or meanwhile.
+  /// Runs `request` on this descriptor. Fails with `errc::closed` if the handle is closed before or
+  /// during the operation.
   result<std::size_t> perform(io_request& request,
                               stop_level stops_at = stop_level::cancel) const noexcept;
 
-  /// Ends the operations in progress, and waits for them whatever the caller's cancellation. Only
-  /// if there are any does the caller have to be a fiber.
+  /// Interrupts the operations in progress, waits for them even if the caller is cancelled, and
+  /// closes the descriptor. The caller has to be a fiber only if there are such operations.
   void close() noexcept { retire().close(); }
 
-  /// The same, but hands the descriptor to the caller unclosed. Empty if another caller was first.
+  /// Like `close`, but hands the descriptor to the caller unclosed. The result is empty if another
+  /// caller took it first.
   descriptor retire() noexcept;
 
-  /// No operation may be in progress.
+  /// Hands the descriptor to the caller. No operation may be in progress.
   descriptor release() noexcept;
 
   [[nodiscard]] int number() const noexcept { return use(*this).fd(); }
 
  private:
   mutable spin_lock lock_;
-  std::atomic<bool> closing_{false};  // the interrupt that follows its store orders it
+  // The interrupt that follows the store publishes this flag to the waiting fibers.
+  std::atomic<bool> closing_{false};
   descriptor fd_;
   mutable intrusive_list<use> uses_;
   mutable waiter_list closers_;

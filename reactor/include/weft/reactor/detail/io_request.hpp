@@ -19,7 +19,7 @@ enum class io_kind : std::uint8_t {
   accept,           ///< Gives a non-blocking, close-on-exec descriptor.
   receive_message,  ///< `data` is a `msghdr`.
   send_message,
-  // Those from here on are for files.
+  // The kinds from here on are file operations.
   read,  ///< Into `data`, from `offset`.
   write,
   sync,
@@ -31,7 +31,8 @@ struct io_request : list_link {
 
   io_kind kind;
   bool expect_wait = false;  ///< A hint: trying at once would most likely fail.
-  /// For a poll: its fiber will use up the input or the room, so waking one such fiber is enough.
+  /// Set on a poll whose fiber will consume the input or the buffer space, so that waking one such
+  /// fiber is enough.
   bool uses_readiness = false;
   int fd;
   unsigned events = 0;  ///< POLLIN or POLLOUT: what the operation needs in order to go on.
@@ -39,7 +40,7 @@ struct io_request : list_link {
   std::size_t size = 0;
   std::uint64_t offset = 0;
 
-  // From here on, for `perform` and the drivers.
+  // The fields from here on belong to `perform` and the drivers.
   int outcome = 0;  ///< As from the system call, with an error as a negative errno.
   bool movable = false;
   bool found_no_thread = false;  ///< It failed without having run, since no thread could start.
@@ -49,9 +50,9 @@ struct io_request : list_link {
 };
 
 /// Runs `request` on the driver of the caller's core, and returns its count or descriptor. It
-/// returns only when the kernel is done with the request. If it is cancelled or times out but had
-/// succeeded by then, or can at once, it reports the success.
-/// `abandoned`, if not null, counts as a cancellation.
+/// returns only when the kernel is done with the request. After a cancellation or a timeout it
+/// still reports success if the request had succeeded by then, or can succeed without waiting. If
+/// `abandoned` is not null, that flag being set counts as a cancellation.
 result<std::size_t> perform(io_request& request, stop_level stops_at = stop_level::cancel,
                             const std::atomic<bool>* abandoned = nullptr) noexcept;
 

@@ -1,4 +1,4 @@
-// The untyped half of `sharded<T>`.
+// The parts of `sharded<T>` that are not templates.
 #pragma once
 
 #include <weft/core/detail/function_ref.hpp>
@@ -14,8 +14,8 @@ namespace weft::detail {
 void call_on_core(unsigned core, function_ref<void()> work);
 
 /// Runs `work(core)` on each of `cores` at once, with one message each, and returns when all have
-/// run. They must exist, and differ. If any throw, the exception of the first in
-/// `cores` comes out.
+/// run. The cores must exist and be distinct. If any calls throw, the exception from the one that
+/// is first in `cores` is rethrown.
 void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)> work);
 
 /// Runs `work(core)` in a shielded, pinned fiber on each core that is `wanted`, and waits for them.
@@ -23,10 +23,11 @@ void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)>
 void on_each_core_regardless(function_ref<bool(unsigned)> wanted,
                              function_ref<void(unsigned)> work) noexcept;
 
-/// Names one run of the caller's runtime. `operation` is for the message on a plain thread.
+/// Identifies the present run of the caller's runtime. On a plain thread, it stops the program with
+/// a message that names `operation`.
 std::uint64_t current_cluster_id(const char* operation) noexcept;
 
-/// The caller's core, if it is one of that run's.
+/// The caller's core, if it belongs to the run that `cluster_id` identifies.
 std::optional<unsigned> core_within(std::uint64_t cluster_id) noexcept;
 
 /// The caller's core. From a mobile fiber, stops with a message that names `operation`.
