@@ -16,13 +16,15 @@ namespace {
 constexpr duration wait_for_predecessor = std::chrono::seconds(1);
 constexpr duration between_tries = std::chrono::milliseconds(2);
 
-/// False if the address is a file of another kind, which waiting will not free.
+/// Removes a Unix socket's file if nothing is bound to it. Returns false if the path is a file of
+/// another kind, which waiting will not free.
 bool clear_abandoned_file(const address& local) noexcept {
   const std::string path = local.unix_path();
   struct stat status{};
   if (path.empty() || ::lstat(path.c_str(), &status) != 0) return true;
   if (!S_ISSOCK(status.st_mode)) return false;
-  // Whatever kind of socket is bound there gives another answer, and sees nothing of the probe.
+  // Only an abandoned file refuses this connection. A bound socket of any type gives another
+  // answer, and does not notice the probe.
   const descriptor probe(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   if (::connect(probe.get(), local.native(), local.native_size()) != 0 &&
       last_os_error() == std::errc::connection_refused) {

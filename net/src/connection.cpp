@@ -33,7 +33,7 @@ void await_peer(socket& peer, bool peer_is_sending) noexcept {
   with_timeout(longest_wait_for_peer, [&] {
     std::array<char, 2048> discarded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     while (must_wait() && check_cancelled()) {
-      // An acknowledgement is no event, so it is looked for now and then.
+      // No event signals an acknowledgement, so the loop polls for it.
       const auto count =
           with_timeout(std::chrono::milliseconds(20), [&] { return peer.read_some(discarded); });
       if (!count && count.error() != std::errc::timed_out) return;
@@ -42,14 +42,14 @@ void await_peer(socket& peer, bool peer_is_sending) noexcept {
   });
 }
 
-/// Returns at the event or after a moment, since an acknowledgement is no event.
+/// Blocks until `event` or for a short time, since no event signals an acknowledgement.
 void block_briefly(const socket& peer, short event) noexcept {
   constexpr int milliseconds = 20;
   pollfd wanted{.fd = peer.native_handle(), .events = event, .revents = 0};
   ::poll(&wanted, 1, milliseconds);
 }
 
-/// `await_peer`, where there is no fiber to suspend.
+/// Like `await_peer`, but blocks the thread, since there is no fiber to suspend.
 void await_peer_on_plain_thread(socket& peer) noexcept {
   if (!peer.shutdown_write()) return;
   std::array<char, 2048> discarded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
@@ -130,7 +130,8 @@ result<void> connection::close_in_another_fiber() noexcept {
                      connection last(std::move(peer));
                      last.write(output);
                      static_cast<void>(with_timeout(patience, [&] { return last.flush(); }));
-                     // The runtime's stop ends that flush, and leaves the output one more second.
+                     // If the runtime's stop cancels that flush, the output still gets one more
+                     // second.
                      const shield regardless;
                      static_cast<void>(last.close());
                    });

@@ -46,8 +46,8 @@ result<void> datagram_socket::send_to(std::string_view bytes, const address& pee
   return handle_.perform(request).error();
 }
 
-/// The socket counts as writable even while the peer's queue is full, so there is no event for
-/// room.
+/// This polls, because no event says that the peer's queue has room: the socket counts as writable
+/// even while that queue is full.
 result<void> datagram_socket::send_to_unix(std::string_view bytes, const address& peer) noexcept {
   const weft::detail::io_handle::use held(
       handle_);  // so that a close waits for this loop to notice

@@ -13,7 +13,7 @@
 namespace weft::net {
 namespace {
 
-/// Failures of the connection that was to be accepted, not of the listener.
+/// Whether `error` is a failure of the connection that was to be accepted, not of the listener.
 bool concerns_one_connection(std::error_code error) noexcept {
   if (error.category() != std::system_category()) return false;
   switch (error.value()) {
@@ -99,7 +99,8 @@ listener listen(std::string_view local) {
     auto bound = listener::bind(each);
     if (bound) return std::move(*bound);
     failure = bound.error();
-    // Another server has it, and clients of that name would reach the two at random.
+    // Another server has this address. If this one bound the next, clients of that name would reach
+    // either server at random.
     if (failure == std::errc::address_in_use) break;
   }
   throw std::system_error(failure, fmt::format("cannot listen on {}", local));

@@ -65,7 +65,8 @@ class lookup_threads {
   }
 
  private:
-  /// Further names wait for a thread. Each holds a socket while it waits for the name server.
+  /// Beyond this limit, names wait for a thread. Each thread holds a socket while it waits for the
+  /// name server.
   static constexpr unsigned most_threads = 1024;
   static constexpr std::size_t stack_size = std::size_t{1} << 20;
 
@@ -129,7 +130,7 @@ class lookup_threads {
       try {
         next->found = ask_resolver(next->name);
       } catch (const std::bad_alloc&) {
-        // That is what `found` says already.
+        // `found` starts out as `not_enough_memory`, so there is nothing to record.
       }
       held.lock();
       in_progress_.erase(next->name);
@@ -147,7 +148,7 @@ class lookup_threads {
 }  // namespace
 
 addresses look_up(const host_and_port& name) {
-  // A thread would not keep to a simulation's seed, and there `blocking` needs none.
+  // A real thread would make a simulation unrepeatable, and in a simulation `blocking` uses none.
   if (weft::detail::scheduler::current()->settings().simulated) {
     return blocking([&] { return ask_resolver(name); });
   }

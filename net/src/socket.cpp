@@ -64,7 +64,8 @@ result<std::size_t> socket::receive(std::span<char> buffer, read_hints hints) no
 
   if (!count && hints.ends_on_drain && count.error() == std::errc::operation_canceled) {
     if (const auto allowed = check_cancelled(); !allowed) return allowed.error();
-    // Only a drain. A request that has arrived is still served.
+    // The server is draining, and the fiber is not cancelled. A request that has arrived is still
+    // served.
     const weft::detail::io_handle::use held(handle_);
     const ssize_t arrived = ::recv(held.fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     count = arrived > 0 ? static_cast<std::size_t>(arrived) : 0;
@@ -74,7 +75,7 @@ result<std::size_t> socket::receive(std::span<char> buffer, read_hints hints) no
 }
 
 std::error_code socket::cause_of_end() noexcept {
-  // On a connection that is gone, a write that is in progress is about to end.
+  // If the connection is gone, a write in progress is about to end and may learn why. Wait for it.
   while (writing_.value.load() == write_status::in_progress && !peer_address()) {
     if (const auto slept = sleep_for(50us); !slept) return slept.error();
   }
@@ -87,7 +88,8 @@ result<std::size_t> socket::send(io_request& request) noexcept {
   if (writing_.value.load(std::memory_order_relaxed) > 0) return handle_.perform(request);
   writing_.value.store(write_status::in_progress, std::memory_order_relaxed);
   auto count = handle_.perform(request);
-  // The request has the kernel's own word. EPIPE means that the peer had finished in good order.
+  // `request.outcome` holds the kernel's own error. EPIPE means that the peer had closed in good
+  // order.
   const int failure = count ? 0 : -request.outcome;
   const bool lost = failure == ECONNRESET || failure == EHOSTUNREACH || failure == ENETUNREACH ||
                     (failure == ETIMEDOUT && check_cancelled());
@@ -95,7 +97,7 @@ result<std::size_t> socket::send(io_request& request) noexcept {
   return count;
 }
 
-/// 0 if the kernel has no room.
+/// Returns how many bytes were sent, which is 0 if the kernel has no room.
 result<std::size_t> socket::send_without_waiting(std::string_view bytes) noexcept {
   ssize_t count = 0;
   const auto sent = system_call([&](int fd) {
@@ -201,7 +203,8 @@ result<socket> connect(const address& peer) noexcept {
   if (!opened) return opened;
   if (const auto connected = opened->connect_to(peer); !connected) return connected.error();
   if (is_connected_to_itself(*opened, peer)) {
-    opened->reset();  // or the port would stay taken from the server that the caller is waiting for
+    // A normal close would keep the port from the server that the caller is waiting for.
+    opened->reset();
     return std::error_code(ECONNREFUSED, std::system_category());
   }
   return opened;

@@ -27,7 +27,7 @@ class address {
   /// Empty unless this is a Unix socket that has a file.
   [[nodiscard]] std::string unix_path() const;
 
-  /// In the form that `parse` reads.
+  /// Returns the address in the form that `parse` reads.
   [[nodiscard]] std::string to_string() const;
 
   [[nodiscard]] const sockaddr* native() const noexcept {

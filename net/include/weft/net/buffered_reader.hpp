@@ -15,8 +15,8 @@ namespace weft::net {
 
 class buffered_writer;
 
-/// For one fiber at a time. A read that fails consumes nothing, so it can be tried again after a
-/// timeout. At the end of the stream, reads fail with `errc::end_of_stream`.
+/// Only one fiber at a time may use a reader. A read that fails consumes nothing, so it can be
+/// tried again after a timeout. At the end of the stream, reads fail with `errc::end_of_stream`.
 class buffered_reader {
  public:
   explicit buffered_reader(socket& source) noexcept : source_(source) {}
@@ -25,10 +25,10 @@ class buffered_reader {
   /// `errc::too_long` as soon as the line is known to be longer than `limit`.
   result<std::string> read_line(std::size_t limit);
 
-  /// Memory grows with what arrives, not with `count`.
+  /// Reads `count` bytes. Memory use grows with the bytes that arrive, not with `count`.
   result<std::string> read_exactly(std::size_t count);
 
-  /// At least one byte, unless `into` is empty.
+  /// Reads at least one byte, unless `into` is empty.
   result<std::size_t> read_some(std::span<char> into);
 
   /// What has arrived and is not consumed. Valid until the next read or `fill`.
@@ -36,22 +36,22 @@ class buffered_reader {
     return {storage_.get() + begin_, end_ - begin_};
   }
 
-  /// At most `buffered().size()`.
+  /// Drops `count` bytes from the front of the buffer. `count` must not exceed `buffered().size()`.
   void consume(std::size_t count) noexcept;
 
-  /// Waits for more bytes, growing the buffer as needed: the caller bounds it.
+  /// Waits for more bytes, and grows the buffer as needed. The caller must limit how large it gets.
   result<void> fill() { return receive(begin_ == end_); }
 
-  /// The same in the middle of a request, where a server's drain must not end the wait.
+  /// Like `fill`, but a server's drain does not end the wait. Use it in the middle of a request.
   result<void> fill_within_request() { return receive(false); }
 
-  /// For a parser, before it takes another request from the buffer: sends replies that have been
-  /// held back for 100 µs, and yields if the fiber has kept its core for long. The reads above do
-  /// this themselves.
+  /// A parser calls this before it takes another request from the buffer. It sends replies that
+  /// have been held back for 100 µs, and yields if the fiber has kept its core for long. The reads
+  /// above do this themselves.
   void between_requests() noexcept;
 
  protected:
-  /// Flushed before each wait, and its failure fails the read.
+  /// If set, this writer is flushed before each wait, and its failure makes the read fail.
   buffered_writer* tied_ = nullptr;
   /// Whether a server's drain ends a wait that begins with an empty buffer.
   bool ends_on_drain_ = false;

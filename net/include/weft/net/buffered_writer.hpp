@@ -14,8 +14,8 @@
 
 namespace weft::net {
 
-/// For one fiber at a time. A failure sticks: nothing is written after it, so the peer never sees a
-/// stream with a hole.
+/// Only one fiber at a time may use a writer. A failure is permanent: nothing is written after it,
+/// so the peer never sees a stream with a hole.
 class buffered_writer {
  public:
   /// A write that leaves this much in the buffer flushes, and so waits for a slow peer.
@@ -31,13 +31,13 @@ class buffered_writer {
     return vprint(weft::detail::format_text(format), fmt::make_format_args(args...));
   }
 
-  /// Sends what is buffered. After a timeout or a cancellation the rest stays buffered, and that
-  /// failure does not stick.
+  /// Sends what is buffered. After a timeout or a cancellation the rest stays buffered, and the
+  /// writer can still be used.
   result<void> flush() noexcept;
 
   [[nodiscard]] std::size_t unsent() const noexcept { return buffer_.size(); }
 
-  /// The failure that has stuck, if any.
+  /// The writer's permanent failure, if it has had one.
   [[nodiscard]] std::error_code write_error() const noexcept { return error_; }
 
  protected:
@@ -59,7 +59,7 @@ class buffered_writer {
   socket& target_;
   std::string buffer_;
   std::error_code error_;
-  std::atomic<bool> flushing_{false};  // only to catch a second fiber
+  std::atomic<bool> flushing_{false};  // only detects misuse by a second fiber
 };
 
 }  // namespace weft::net

@@ -1,4 +1,4 @@
-// A socket with a buffer each way.
+// A socket with a read buffer and a write buffer.
 #pragma once
 
 #include <weft/net/buffered_reader.hpp>
@@ -28,23 +28,26 @@ class connection : private detail::socket_holder, public buffered_reader, public
 
   explicit connection(net::socket peer) noexcept;
 
-  /// For `serve`, whose drain ends this connection's idle reads.
+  /// `serve` uses this constructor. The server's drain ends this connection's idle reads.
   connection(net::socket peer, detail::accepted_tag tag) noexcept;
 
   /// Calls `close`, which may suspend.
   ~connection();
 
-  /// For one fiber that reads and another that writes. From now on reads do not flush.
+  /// Splits the connection so that one fiber can read while another writes. From then on, reads do
+  /// not flush.
   halves split() noexcept;
 
-  /// Flushes and closes. The flush gets 30 seconds, or one if the flush before it had been given
-  /// up; if it fails, the connection is reset. Closing over input that was never read would reset
-  /// it too and could destroy the reply, so it waits up to a second for a peer that is still
-  /// sending to finish, and for any other to acknowledge the output. Reads and writes by other
-  /// fibers must have ended: to interrupt them, use `socket().close()`.
+  /// Flushes and closes. The flush may take 30 seconds, or one second if the previous flush timed
+  /// out or was cancelled. If it fails, the connection is reset.
   ///
-  /// In shard context, a detached fiber does whatever of this would have to wait. A plain thread is
-  /// blocked for the flush.
+  /// Closing with unread input would also reset the connection, and could destroy the reply. So
+  /// this waits up to a second for a peer that is still sending to finish, or for any other peer to
+  /// acknowledge the output. Reads and writes by other fibers must have ended: to interrupt them,
+  /// use `socket().close()`.
+  ///
+  /// In shard context, the steps that would have to wait are left to a detached fiber. On a plain
+  /// thread, the call blocks.
   result<void> close() noexcept;
 
   [[nodiscard]] net::socket& socket() noexcept { return held; }

@@ -21,16 +21,16 @@ class datagram_socket : public socket_base {
  public:
   datagram_socket() noexcept = default;
 
-  /// As `listener::bind`.
+  /// Binds to `local` by the same rules as `listener::bind`.
   static result<datagram_socket> bind(const address& local) noexcept;
 
-  /// If that fails, `fd` stays with the caller.
+  /// Takes over a datagram socket. If that fails, `fd` stays with the caller.
   static result<datagram_socket> adopt(descriptor&& fd) noexcept;
 
   result<void> send_to(std::string_view bytes, const address& peer) noexcept;
 
-  /// The next datagram, which may be empty. One that does not fit is dropped, with
-  /// `errc::too_long`.
+  /// Waits for the next datagram, which may be empty. One that does not fit in `buffer` is dropped,
+  /// and the call fails with `errc::too_long`.
   result<datagram> receive_from(std::span<char> buffer) noexcept;
 
  private:

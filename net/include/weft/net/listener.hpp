@@ -12,21 +12,24 @@ namespace weft::net {
 
 class listener : public socket_base {
  public:
-  /// Port 0 picks a free one. A Unix socket's file that nothing listens on any more is replaced;
-  /// the file is not removed afterwards. If the address is in use, it waits up to a second, since
-  /// the sockets of a process that was just killed stay bound for a moment.
+  /// Binds to `local` and listens. Port 0 picks a free port. A Unix socket's file that nothing
+  /// listens on any more is replaced; the file is not removed afterwards. If the address is in use,
+  /// it waits up to a second, since the sockets of a process that was just killed stay bound for a
+  /// moment.
   static result<listener> bind(const address& local) noexcept;
 
   /// Takes over a socket that is listening. If that fails, `fd` stays with the caller.
   static result<listener> adopt(descriptor&& fd) noexcept;
 
-  /// The next connection. If the wait is cancelled just as one arrives, it is returned.
+  /// Waits for the next connection. One that arrives just as the wait is cancelled is still
+  /// returned.
   result<socket> accept() noexcept;
 
-  /// A connection that is waiting already, or else `operation_would_block`. It never suspends.
+  /// Returns a connection that is waiting already, or fails with `operation_would_block`. It never
+  /// suspends.
   result<socket> try_accept() noexcept;
 
-  /// Also after it is closed.
+  /// The address that the listener was bound to. It stays available after the listener is closed.
   [[nodiscard]] const address& local_address() const noexcept { return local_; }
 
  private:
@@ -36,7 +39,8 @@ class listener : public socket_base {
 };
 
 /// Binds to an address given as text, or throws `std::system_error` with a message that names it. A
-/// host name is resolved, which takes a fiber, and its first address that can be bound is used.
+/// host name is resolved, which only a fiber can do, and its first address that can be bound is
+/// used.
 listener listen(std::string_view local);
 
 }  // namespace weft::net

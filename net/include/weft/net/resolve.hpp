@@ -11,7 +11,8 @@ namespace weft::net {
 
 /// The addresses of "host:port", best first and at least one. Text that `address::parse` reads
 /// needs no fiber. A name is looked up by the system's resolver, on a thread of its own; if the
-/// fiber is interrupted it returns at once, and the lookup ends by itself.
+/// fiber is cancelled or times out, the call returns at once, and the lookup finishes in the
+/// background.
 result<std::vector<address>> resolve(std::string_view text);
 
 }  // namespace weft::net

@@ -16,28 +16,30 @@ namespace weft::net {
 /// The core on which a connection's fiber starts.
 enum class placement : std::uint8_t {
   round_robin,
-  least_loaded,  ///< The one that was given the fewest of the connections that are still open.
+  least_loaded,  ///< The core that was given the fewest of the connections that are still open.
 };
 
 struct serve_options {
   weft::mobility mobility = pinned;
   net::placement placement = placement::round_robin;
-  /// If set, it picks the core instead. It runs in the accepting fiber.
+  /// If set, this function picks the core instead of `placement`. It runs in the accepting fiber.
   std::function<unsigned(const socket&)> place{};
-  /// Further clients wait in the listener's backlog until a connection ends. At least 1.
+  /// The most connections that are open at once, at least 1. Further clients wait in the listener's
+  /// backlog until a connection ends.
   std::size_t most_connections = 100'000;
   /// How long handlers may go on after the server is cancelled, before they are cancelled too.
   duration drain_timeout = std::chrono::seconds(10);
-  /// For handlers. 0: the runtime's setting.
+  /// The stack size of the handlers' fibers. 0 means the runtime's setting.
   std::size_t stack_size = 0;
 };
 
-/// Called on many cores at once. An exception ends only its own connection, and is reported.
+/// The handler is called on many cores at once. An exception ends only its own connection, and is
+/// reported.
 using connection_handler = weft::detail::function_ref<void(connection&)>;
 
 /// Serves until the calling fiber is cancelled (as SIGTERM does under `weft::run`) or its deadline
 /// passes. Then it drains: it closes `source`, ends the reads that wait with an empty buffer, and
-/// returns when every handler has.
+/// returns when every handler has returned.
 void serve(listener source, const serve_options& options, connection_handler handler);
 
 /// Throws `std::system_error` if it cannot bind.

@@ -37,10 +37,11 @@ class socket : public socket_base {
   /// Tells the peer that nothing more will come. Reading goes on.
   result<void> shutdown_write() noexcept;
 
-  /// Closes with a TCP reset, so that the peer cannot take a stream that was cut short for a whole.
+  /// Closes with a TCP reset, so that the peer cannot mistake a truncated stream for a complete
+  /// one.
   void reset() noexcept;
 
-  /// Whether any close is a reset, the one that the kernel makes when the process dies included.
+  /// Sets whether every close sends a reset, including the kernel's close when the process dies.
   result<void> reset_on_close(bool on) noexcept;
 
  private:
@@ -54,8 +55,8 @@ class socket : public socket_base {
     bool ends_on_drain = false;
   };
 
-  /// The kernel reports a reset once, and an orderly end from then on. So if the writer is the one
-  /// to be told, it leaves the error here for the reader. Nothing else is ordered by it.
+  /// The kernel reports a reset only once, and an orderly end from then on. So if the writer gets
+  /// that error, it leaves it here for the reader. The atomic orders no other memory.
   struct write_status {
     static constexpr int in_progress = -1;
 
@@ -84,11 +85,12 @@ class socket : public socket_base {
 
 result<socket> connect(const address& peer) noexcept;
 
-/// Tries each in turn, and fails as the last did. One that does not answer is given its share of
-/// the time until the fiber's deadline, and unless it is the last, at most five seconds.
+/// Tries each address in turn. If all fail, it returns the last error. Each attempt gets an equal
+/// share of the time left until the fiber's deadline, and all but the last get at most five
+/// seconds.
 result<socket> connect(std::span<const address> candidates) noexcept;
 
-/// `resolve`, then the same.
+/// Resolves `peer`, and then tries each of its addresses in turn.
 result<socket> connect(std::string_view peer);
 
 }  // namespace weft::net

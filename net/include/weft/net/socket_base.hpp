@@ -29,7 +29,7 @@ class socket_base {
   /// with them, and closes. So does the destructor.
   void close() noexcept { handle_.close(); }
 
-  /// Hands over the descriptor, which is non-blocking. No operation may be in progress.
+  /// Gives the caller the descriptor, which is non-blocking. No operation may be in progress.
   descriptor release() noexcept { return handle_.release(); }
 
  protected:

@@ -1,4 +1,4 @@
-// What an HTTP server puts up with.
+// The size and time limits that an HTTP server sets for its clients.
 #pragma once
 
 #include <weft/core/time.hpp>
@@ -8,17 +8,19 @@
 namespace weft::http {
 
 struct limits {
-  /// The request line and the headers together: 431, or 414 if the line alone is too long.
+  /// The most bytes in the request line and the headers together. A larger request gets status 431,
+  /// or 414 if the line alone is too long.
   std::size_t header_bytes = std::size_t{16} << 10;
-  /// 413.
+  /// The most bytes in a request's body. A larger one gets status 413.
   std::size_t body_bytes = std::size_t{1} << 20;
-  /// From a request's first byte to the end of its headers: 408.
+  /// The time from a request's first byte to the end of its headers. A slower one gets status 408.
   duration header_timeout = std::chrono::seconds(10);
-  /// From there to the end of its body: 408.
+  /// The time from the end of the headers to the end of the body. A slower request gets status 408.
   duration body_timeout = std::chrono::seconds(30);
-  /// Between requests: the connection is closed.
+  /// How long a connection may be idle between requests before it is closed.
   duration idle_timeout = std::chrono::seconds(60);
-  /// For the client to take the next 64 KiB of a response: the connection is closed.
+  /// How long the client may take to accept the next 64 KiB of a response before the connection is
+  /// closed.
   duration write_timeout = std::chrono::seconds(30);
 };
 

@@ -20,12 +20,13 @@ struct field {
   std::string value;
 };
 
-/// It is reused for the connection's next request, so views of it last until the handler returns.
+/// The object is reused for the connection's next request, so views into it are valid only until
+/// the handler returns.
 class request {
  public:
   [[nodiscard]] std::string_view method() const noexcept { return method_; }
 
-  /// As it was sent, with the query.
+  /// The request target as it was sent, including the query.
   [[nodiscard]] std::string_view target() const noexcept { return target_; }
 
   /// The target without scheme, host and query. Still percent-encoded.

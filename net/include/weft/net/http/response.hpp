@@ -18,11 +18,11 @@ namespace detail {
 class session;
 }
 
-/// Sent with its length when the handler returns, unless the handler streams it with `flush`. By
-/// default it is a 200 of type `text/plain`.
+/// A response is sent with a Content-Length when the handler returns, unless the handler streams it
+/// with `flush`. By default it is a 200 of type `text/plain`.
 class response {
  public:
-  /// From 200 to 599, or it throws `std::invalid_argument`.
+  /// Throws `std::invalid_argument` unless `status` is from 200 to 599.
   void set_status(int status);
 
   /// Throws `std::invalid_argument` for a name that is not a token, for a control character in the
@@ -57,7 +57,8 @@ class response {
 
   void begin(bool http11, bool head_only, bool keep_alive);
 
-  /// Buffers the rest. False if the connection must be closed.
+  /// Writes the rest of the response to the connection's buffer. Returns false if the connection
+  /// must be closed.
   bool finish();
 
   /// Ends a streamed body so that the client sees that it is incomplete. Returns false.

@@ -17,7 +17,7 @@ using request_handler = weft::detail::function_ref<void(request&, response&)>;
 /// Answers one connection's requests in order, until it should be closed.
 void serve_connection(net::connection& client, request_handler handler, const limits& bounds = {});
 
-/// `net::serve` with `serve_connection`.
+/// Runs `net::serve`, and handles each connection with `serve_connection`.
 inline void serve(net::listener source, const net::serve_options& options, request_handler handler,
                   const limits& bounds = {}) {
   net::serve(std::move(source), options,
