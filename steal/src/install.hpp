@@ -5,7 +5,7 @@ namespace weft::detail {
 
 class cluster;
 
-/// Gives each of the cluster's loops a balancer. Before the loops run.
+/// Gives each of the cluster's loops a balancer. Must be called before the loops run.
 void install_stealing(cluster& cores);
 
 }  // namespace weft::detail

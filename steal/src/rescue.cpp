@@ -5,7 +5,8 @@
 namespace weft::detail {
 namespace {
 
-/// True if any of `fibers` could be taken.
+/// Schedules `fibers`: the movable ones on `thief`, and the others on their own cores. Returns true
+/// if any was movable.
 bool adopt(scheduler& thief, fiber_queue fibers, counter kind) noexcept {
   bool any = false;
   while (fiber_record* fiber = fibers.pop_front()) {

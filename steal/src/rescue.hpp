@@ -8,11 +8,12 @@ namespace weft::detail {
 
 struct rescue_outcome {
   bool took_fibers = false;
-  bool poked = false;  ///< Completions should come into view within microseconds.
+  bool poked = false;  ///< If so, more completions should be visible within microseconds.
 };
 
-/// On the thief's core. Movable fibers from the victim's LIFO slot, mailbox, timers and completions
-/// go to the thief's queue. Pinned fibers that completions wake go to the victim's mailbox.
+/// Called on the thief's core. Movable fibers from the victim's LIFO slot, mailbox, timers and
+/// completions go to the thief's queue. Pinned fibers that completions wake go to the victim's
+/// mailbox.
 rescue_outcome rescue(event_loop& thief, event_loop& victim, time_point now) noexcept;
 
 }  // namespace weft::detail

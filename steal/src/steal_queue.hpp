@@ -1,4 +1,5 @@
-// A core's ring of ready items. The owner adds at the tail; anybody takes from the head.
+// A core's bounded queue of ready items. The owner adds at the tail, and any core takes from the
+// head.
 //
 // A taker copies its items out and then advances `head_` by compare-and-swap, so an item goes to
 // exactly one taker, and a taker that loses discards what it copied. The indices are 64 bits wide
@@ -21,14 +22,15 @@ class steal_queue {
  public:
   using batch = std::array<T*, Capacity / 2>;
 
-  /// Exact for the owner, but for takes that race with it. For others a hint, never too high by
-  /// more than has been added meanwhile. Sequentially consistent for neighbourhood.hpp's protocol.
+  /// For the owner the size is exact, except for takes that race with the call. For other cores it
+  /// is a hint, which is too high by at most what was added meanwhile. The loads are sequentially
+  /// consistent, as the protocol in neighbourhood.hpp requires.
   [[nodiscard]] std::size_t size() const noexcept {
     const std::uint64_t head = head_.load();
     return tail_.load() - head;
   }
 
-  /// The owner. Returns the new size, or 0 if the queue is full.
+  /// Only the owner may push. Returns the new size, or 0 if the queue is full.
   std::size_t push(T& item) noexcept {
     const std::uint64_t tail = tail_.load(std::memory_order_relaxed);
     const std::uint64_t size = tail - head_.load(std::memory_order_acquire);
@@ -38,10 +40,10 @@ class steal_queue {
     return size + 1;
   }
 
-  /// The owner: orders its pushes before its later sequentially consistent reads.
+  /// The owner calls this to order its pushes before its later sequentially consistent reads.
   void fence() noexcept { tail_.fetch_add(0); }
 
-  /// The owner. Null if the queue is empty.
+  /// Only the owner may pop. Returns null if the queue is empty.
   T* pop() noexcept {
     std::uint64_t head = head_.load(std::memory_order_relaxed);
     while (head != tail_.load(std::memory_order_relaxed)) {
@@ -54,7 +56,7 @@ class steal_queue {
     return nullptr;
   }
 
-  /// Anybody: takes the older half, rounded up.
+  /// Takes the older half of the items, rounded up. Any core may call it.
   std::span<T*> take_half(batch& into) noexcept {
     for (;;) {
       std::uint64_t head = head_.load(std::memory_order_acquire);

@@ -9,8 +9,8 @@ namespace {
 /// requests at a steady rate does not have to wake a watcher for each of them.
 constexpr duration watch_after_work = std::chrono::milliseconds(2);
 
-/// A core that has been stuck for long is looked at after this fraction of that time: one more
-/// short wait then matters little.
+/// A core that has long been stuck is checked again after the time it has been stuck, divided by
+/// this. One more short wait then matters little.
 constexpr int stall_fraction = 64;
 
 }  // namespace

@@ -1,8 +1,8 @@
 // Noticing that a core is stuck.
 //
 // Each core publishes when its present turn began, or when it ran out of work. A turn is meant to
-// last one slice, so an old beginning means that the core is inside one long fiber or call. One
-// reading tells that, where a counter of switches would need two.
+// last one slice, so a turn that began long ago means that the core is inside one long fiber or
+// call. One reading tells that, where a counter of switches would need two.
 //
 // Somebody must look. While any other core is busy, or was a moment ago, one sleeping core is the
 // watcher and sleeps with a timeout. When all have been idle for a while, none is.
@@ -10,8 +10,7 @@
 //   a core that gets work                   a core about to sleep
 //   1. publish that it is busy              1. count itself as a sleeper
 //   2. give up the watch, if it has it      2. give up the watch, if it has it and all are quiet
-//   3. if nobody watches, wake a sleeper    3. if another core is busy, take the watch if it is
-//   free
+//   3. if nobody watches, wake a sleeper    3. if another core is busy, take the watch if free
 //
 // These steps are sequentially consistent, so a busy core and a sleeping one never coexist
 // unwatched. Becoming idle is not ordered: at worst the watch ends early, and step 3 begins
@@ -30,10 +29,11 @@ class watch {
  public:
   watch(unsigned cores, duration stuck_after) : pulses_(cores), stuck_after_(stuck_after) {}
 
-  /// `core` has work after a time without. True if it must wake a sleeper to watch it.
+  /// Called when `core` gets work after being idle. Returns true if it must wake a sleeping core to
+  /// watch it.
   [[nodiscard]] bool becomes_busy(unsigned core, time_point now) noexcept;
 
-  /// `core` begins another turn with work.
+  /// Called when `core` begins another turn with work.
   void stays_busy(unsigned core, time_point now) noexcept {
     pulses_[core].busy_since.store(now, std::memory_order_relaxed);
   }
