@@ -72,21 +72,7 @@ executable('context-tests',
 executable('count-transfers', 'reactor/sim/count_transfers.cpp', dependencies: weft_dep,
            build_by_default: get_option('transfers'))
 
-# The manual's programs are compiled from the manual itself.
-extract_example = find_program('support/extract-example')
-examples = []
-foreach name, block : {
-  'readme-example': ['../README.md', '1'],
-  'simulation-example': ['../docs/simulation.md', '1'],
-  'tutorial-1': ['../docs/tutorial.md', '1'],
-  'tutorial-2': ['../docs/tutorial.md', '2'],
-  'tutorial-3': ['../docs/tutorial.md', '3'],
-  'tutorial-4': ['../docs/tutorial.md', '4'],
-}
-  source = custom_target(input: block[0], output: name + '.cpp', capture: true,
-                         command: [extract_example, '@INPUT@', block[1]])
-  examples += executable(name, source, dependencies: weft_dep, override_options: test_options)
-endforeach
+subdir('manual')
 
 program_list = [executable('weft-kv-faulty', kv_main, 'support/faulty_disk.cpp',
                            dependencies: [weft_dep, kv_dep]),

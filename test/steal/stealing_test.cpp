@@ -156,8 +156,8 @@ TEST_CASE("help comes from afar when all of a core's neighbours are busy", "[ste
         // The first eight cores are all stuck, and one of them has ready fibers or a timer behind
         // it.
         duration waited{};
+        const time_point start = now() + 1ms;
         with_scope([&](scope& fibers) {
-          const time_point start = now() + 1ms;
           for (unsigned core = 0; core < 8; ++core) {
             fibers.spawn(on_core(core), [&, core] {
               sleep_until(start - (core == 3 ? 0us : 500us)).value();

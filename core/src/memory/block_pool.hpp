@@ -44,7 +44,7 @@ class block_pool {
 
  private:
   static constexpr std::size_t granule = 16;
-  static constexpr std::size_t classes = 64;
+  static constexpr std::size_t classes = 96;
   static constexpr std::size_t bundle_size = 16;
   static constexpr std::size_t always_kept = 256;
   static constexpr std::size_t most_kept = 16384;

@@ -1,7 +1,6 @@
 #include "reactor/src/observe/stall_detector.hpp"
 
 #include "core/src/observe/standard_error.hpp"
-#include "reactor/src/io/timespec.hpp"
 #include "reactor/src/observe/core_probe.hpp"
 #include "reactor/src/observe/thread_status.hpp"
 

@@ -1,7 +1,6 @@
 #include "reactor/src/observe/thread_status.hpp"
 
 #include <weft/core/result.hpp>
-#include "reactor/src/io/timespec.hpp"
 
 #include <fmt/core.h>
 

@@ -73,11 +73,7 @@ class generator {
 
   void wait_until(time_point when) {
     if (std::exchange(alarm_time_, when) != when) {
-      const duration since_boot = when.time_since_epoch();
-      const itimerspec setting{
-          .it_interval = {},
-          .it_value = {.tv_sec = since_boot / std::chrono::seconds(1),
-                       .tv_nsec = (since_boot % std::chrono::seconds(1)).count()}};
+      const itimerspec setting{.it_interval = {}, .it_value = to_timespec(when.time_since_epoch())};
       ::timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
     }
     std::array<epoll_event, 64> events{};

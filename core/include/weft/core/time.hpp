@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 
 namespace weft {
 
@@ -41,6 +42,13 @@ constexpr time_point deadline_after(time_span span, time_point start) noexcept {
 
 inline time_point deadline_after(time_span span) noexcept {
   return deadline_after(span, now());
+}
+
+/// A span that is not negative, as system calls take it.
+template <class Timespec = timespec>
+Timespec to_timespec(duration span) noexcept {
+  return {.tv_sec = span / std::chrono::seconds(1),
+          .tv_nsec = (span % std::chrono::seconds(1)).count()};
 }
 
 }  // namespace weft

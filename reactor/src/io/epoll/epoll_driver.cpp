@@ -10,7 +10,6 @@
 // `waiters_lock_` guards the lists. A request is woken by whoever unlinks it.
 #include "reactor/src/io/drivers.hpp"
 #include "reactor/src/io/system_call.hpp"
-#include "reactor/src/io/timespec.hpp"
 
 #include <weft/core/detail/panic.hpp>
 #include <weft/reactor/descriptor.hpp>

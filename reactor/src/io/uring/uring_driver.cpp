@@ -11,7 +11,6 @@
 // dead frame, and a cancellation cannot hit a later request at the same address. The writes to
 // `holds` in `start` and `enter` release the request to whichever core reaps the completion.
 #include "reactor/src/io/drivers.hpp"
-#include "reactor/src/io/timespec.hpp"
 #include "reactor/src/io/uring/poke_sender.hpp"
 #include "reactor/src/io/uring/ring_setup.hpp"
 

@@ -19,7 +19,7 @@ namespace weft::detail {
 template <class T>
 class broadcast_state {
  public:
-  explicit broadcast_state(std::size_t capacity) : ring_(capacity) {
+  explicit broadcast_state(std::size_t capacity) : slots_(capacity) {
     if (capacity == 0) throw std::invalid_argument("a broadcast needs a capacity of at least 1");
   }
 
@@ -32,7 +32,7 @@ class broadcast_state {
     std::optional<T> displaced;  // destroyed after the lock is released
     wake_guard held(lock);
     if (closed_) return false;
-    std::optional<T>& slot = ring_[sent_++ % ring_.size()];
+    std::optional<T>& slot = slots_[sent_++ % slots_.size()];
     if (slot) displaced.emplace(std::move(*slot));
     slot.emplace(std::move(item));
     receivers.grant_all(held);
@@ -44,10 +44,10 @@ class broadcast_state {
   result<T> receive(std::uint64_t& position, std::uint64_t* missed, bool may_wait) {
     for (;;) {
       wake_guard held(lock);
-      if (const std::uint64_t behind = sent_ - position; behind > ring_.size()) {
-        position = sent_ - ring_.size();
+      if (const std::uint64_t behind = sent_ - position; behind > slots_.size()) {
+        position = sent_ - slots_.size();
         if (missed != nullptr) {
-          *missed = behind - ring_.size();
+          *missed = behind - slots_.size();
           return errc::lagged;
         }
       }
@@ -88,12 +88,12 @@ class broadcast_state {
 
  private:
   [[nodiscard]] const T& at(std::uint64_t position) const noexcept {
-    return *ring_[position % ring_.size()];  // NOLINT(bugprone-unchecked-optional-access)
+    return *slots_[position % slots_.size()];  // NOLINT(bugprone-unchecked-optional-access)
   }
 
   bool closed_ = false;
   std::uint64_t sent_ = 0;
-  pooled_vector<std::optional<T>> ring_;
+  pooled_vector<std::optional<T>> slots_;
   std::atomic<std::size_t> senders_{0};
 };
 

@@ -24,7 +24,7 @@ class channel_state {
   /// With an `owner`, only that core's pinned fibers and shard context may use it, and need no
   /// lock.
   explicit channel_state(std::size_t capacity, const core_base* owner = nullptr)
-      : owner_(owner), ring_(capacity) {}
+      : owner_(owner), slots_(capacity) {}
 
   static result<void> to_result(progress made) noexcept {
     if (made == progress::done) return {};
@@ -43,7 +43,7 @@ class channel_state {
     if (waiter* taker = receivers.grant_first(held)) {
       static_cast<std::optional<T>*>(taker->item)->emplace(std::move(item));
       taker->served = true;
-    } else if (size_ < ring_.size()) {
+    } else if (size_ < slots_.size()) {
       push(item);
     } else {
       return progress::must_wait;
@@ -68,7 +68,7 @@ class channel_state {
 
   /// For `select`, which may have waiters of its own on the other list.
   [[nodiscard]] bool offer_would_wait(const fiber_record* self) const noexcept {
-    return !closed_ && size_ == ring_.size() && !receivers.has_other_than(self);
+    return !closed_ && size_ == slots_.size() && !receivers.has_other_than(self);
   }
   [[nodiscard]] bool take_would_wait(const fiber_record* self) const noexcept {
     return !closed_ && size_ == 0 && !senders.has_other_than(self);
@@ -132,14 +132,14 @@ class channel_state {
 
   void push(T& item) noexcept {
     const std::size_t at = head_ + size_++;
-    ring_[at < ring_.size() ? at : at - ring_.size()].emplace(std::move(item));
+    slots_[at < slots_.size() ? at : at - slots_.size()].emplace(std::move(item));
   }
 
   void pop(std::optional<T>& into) noexcept {
-    std::optional<T>& oldest = ring_[head_];
+    std::optional<T>& oldest = slots_[head_];
     into.emplace(std::move(*oldest));  // NOLINT(bugprone-unchecked-optional-access): size_ > 0
     oldest.reset();
-    if (++head_ == ring_.size()) head_ = 0;
+    if (++head_ == slots_.size()) head_ = 0;
     --size_;
   }
 
@@ -147,7 +147,7 @@ class channel_state {
   bool closed_ = false;
   std::size_t head_ = 0;
   std::size_t size_ = 0;
-  pooled_vector<std::optional<T>> ring_;
+  pooled_vector<std::optional<T>> slots_;
   std::array<std::atomic<std::size_t>, 2> ends_{};
 };
 
