@@ -1,8 +1,8 @@
 // Per-fiber variables: what `thread_local` is to threads.
 #pragma once
 
-#include <weft/core/detail/pooled.hpp>
 #include <weft/core/detail/fiber_record.hpp>
+#include <weft/core/detail/pooled.hpp>
 #include <weft/core/detail/wait.hpp>
 
 #include <cstdint>

@@ -13,10 +13,10 @@
 // `parent_`, and only while the node is not closed. The owner is the fiber, and then its handle.
 #pragma once
 
-#include <weft/core/detail/pooled.hpp>
 #include <weft/core/detail/function_ref.hpp>
 #include <weft/core/detail/intrusive_list.hpp>
 #include <weft/core/detail/intrusive_queue.hpp>
+#include <weft/core/detail/pooled.hpp>
 #include <weft/core/detail/spin_lock.hpp>
 
 #include <atomic>

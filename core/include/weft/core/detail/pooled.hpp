@@ -14,9 +14,7 @@ void free_block(void* block, std::size_t size) noexcept;
 struct pooled {
   // NOLINTNEXTLINE(misc-new-delete-overloads): the sized delete is its partner
   static void* operator new(std::size_t size) { return allocate_block(size); }
-  static void operator delete(void* block, std::size_t size) noexcept {
-    free_block(block, size);
-  }
+  static void operator delete(void* block, std::size_t size) noexcept { free_block(block, size); }
   static void* operator new(std::size_t size, std::align_val_t alignment) {
     return ::operator new(size, alignment);
   }

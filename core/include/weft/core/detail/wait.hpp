@@ -41,8 +41,7 @@ inline fiber_record& running_fiber(const char* operation) noexcept {
 inline wait_status interruption(const fiber_record& fiber,
                                 stop_level stops_at = stop_level::cancel) noexcept {
   if (fiber.obeys->level() >= stops_at) return wait_status::cancelled;
-  if (fiber.deadline != never && has_passed(fiber.deadline))
-    return wait_status::timed_out;
+  if (fiber.deadline != never && has_passed(fiber.deadline)) return wait_status::timed_out;
   return wait_status::woken;
 }
 
