@@ -1,9 +1,9 @@
 // The cores that need help from beyond their neighbourhood, as one bit each.
 //
-// A core goes on the board when it has a backlog that no neighbour is free to take, or when it is
-// found stuck. It stays there until a helper finds nothing to do for it, so under even load the
-// board is seldom written. Every access is sequentially consistent, for neighbourhood.hpp's
-// protocol.
+// A core goes on the board when it has a backlog or is stuck, and no neighbour is free to help, and
+// also when it has been stuck for long. It stays there until a helper finds nothing to do for it,
+// so under even load the board is seldom written. Every access is sequentially consistent, for
+// neighbourhood.hpp's protocol.
 #pragma once
 
 #include <weft/core/detail/spin_lock.hpp>

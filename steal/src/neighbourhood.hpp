@@ -48,6 +48,10 @@ class neighbourhood {
 
   [[nodiscard]] bool anyone_searching() const noexcept { return searchers_.load() != 0; }
 
+  [[nodiscard]] bool anyone_idle() const noexcept {
+    return anyone_searching() || sleepers_.load() != 0;
+  }
+
   void falling_asleep() noexcept { ++sleepers_; }
 
   /// True if the caller was summoned.

@@ -34,6 +34,7 @@ fiber_queue due_timers(event_loop& victim, time_point now) noexcept {
 
 fiber_queue completions(driver& io) noexcept {
   fiber_queue fibers;
+  if (!io.may_have_completions()) return fibers;
   if (const std::unique_lock hold(io.completion_lock, std::try_to_lock); hold) io.reap(fibers);
   return fibers;
 }

@@ -110,10 +110,8 @@ class alignas(cache_line) thief final : public balancer {
   }
 
   bool help_further_away(unsigned start, time_point now) noexcept {
+    if (gang_->lookout().is_watcher(core_) && watch_further_away(start, now)) return true;
     help_board& board = gang_->board();
-    if (gang_->rescues()) {
-      gang_->lookout().find_stuck(core_, now, [&board](unsigned stuck) { board.add(stuck); });
-    }
     return board.any_of(start, [&](unsigned victim) {
       if (!near_.has(victim) && (steal_from(victim, now) || rescue_from(victim, now))) return true;
       if (is_stuck(victim, now) || gang_->queue_of(victim).size() > 0) return false;
@@ -121,6 +119,23 @@ class alignas(cache_line) thief final : public balancer {
       if (gang_->has_backlog(victim)) board.add(victim);
       return false;
     });
+  }
+
+  /// A stuck core's neighbours may all be asleep, so the watcher helps it. If they are all busy, or
+  /// it stays stuck, it goes on the board, so that every idle core helps.
+  bool watch_further_away(unsigned start, time_point now) noexcept {
+    const unsigned cores = gang_->cores().size();
+    const time_point long_ago = now - 3 * gang_->cores().settings().rescue_after;
+    bool found = false;
+    for (unsigned step = 0; step < cores; ++step) {
+      const unsigned victim = (start + step) % cores;
+      if (!is_stuck(victim, now)) continue;
+      if (is_stuck(victim, long_ago) || !gang_->around(victim).anyone_idle())
+        gang_->board().add(victim);
+      if (near_.has(victim)) continue;
+      found = found || steal_from(victim, now) || rescue_from(victim, now);
+    }
+    return found;
   }
 
   bool steal_from(unsigned victim, time_point now) noexcept {

@@ -47,12 +47,8 @@ class watch {
     return pulses_[core].busy_since.load(std::memory_order_relaxed) <= now - stuck_after_;
   }
 
-  /// If `core` is the watcher, calls `found` with each core that is stuck.
-  void find_stuck(unsigned core, time_point now, const auto& found) const noexcept {
-    if (watcher_.load(std::memory_order_relaxed) != core) return;
-    for (unsigned other = 0; other < pulses_.size(); ++other) {
-      if (is_stuck(other, now)) found(other);
-    }
+  [[nodiscard]] bool is_watcher(unsigned core) const noexcept {
+    return watcher_.load(std::memory_order_relaxed) == core;
   }
 
   /// When `core`, which is about to sleep, must look again. `never` unless it is the watcher. The

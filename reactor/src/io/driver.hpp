@@ -60,6 +60,10 @@ class driver {
   /// `completion_lock`.
   virtual void reap(fiber_queue& woken) noexcept = 0;
 
+  /// False if `reap` would find nothing. Any core may ask, and need not write a cache line to do
+  /// so.
+  [[nodiscard]] virtual bool may_have_completions() const noexcept { return true; }
+
   /// Whether there are submissions or completions that only the owner's thread can process. Any
   /// core may ask.
   [[nodiscard]] virtual bool needs_poke() const noexcept { return false; }

@@ -33,6 +33,7 @@ class simulated_driver final : public driver {
   void sleep(time_point until, fiber_queue& woken) noexcept override;
   void wake() noexcept override;
   void reap(fiber_queue& woken) noexcept override;
+  [[nodiscard]] bool may_have_completions() const noexcept override { return !visible_.empty(); }
   [[nodiscard]] bool needs_poke() const noexcept override;
   poke_outcome poke(function_ref<bool()> still_stuck) noexcept override;
   void poke_later() noexcept override;

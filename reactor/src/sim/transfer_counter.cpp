@@ -49,7 +49,7 @@ void transfer_counter::note(const volatile void* address, bool writes, const voi
         used.written_at = code;
       }
       used.copies.reset();
-      used.writers.set(core);
+      ++used.writes_by_core[core];
       ++used.writes;
     } else if (!used.copies.test(core) && used.writes > 0) {
       ++used.transfers;
@@ -58,6 +58,16 @@ void transfer_counter::note(const volatile void* address, bool writes, const voi
     used.copies.set(core);
   }
   accessing_core = core;
+}
+
+std::size_t transfer_counter::line::main_writers() const {
+  std::vector<std::uint64_t> shares;
+  shares.reserve(writes_by_core.size());
+  for (const auto& [core, count] : writes_by_core) shares.push_back(count);
+  std::ranges::sort(shares, std::greater());
+  std::size_t count = 0;
+  for (std::uint64_t covered = 0; 10 * covered < 9 * writes; ++count) covered += shares[count];
+  return count;
 }
 
 void transfer_counter::summarise(simulation::summary& into) const {
@@ -72,7 +82,7 @@ void transfer_counter::summarise(simulation::summary& into) const {
   moved.resize(std::min(moved.size(), most_listed));
   symbols names;
   for (const line* each : moved) {
-    into.busiest_lines.push_back({each->transfers, each->writes, each->writers.count(),
+    into.busiest_lines.push_back({each->transfers, each->writes, each->main_writers(),
                                   names.describe_frame(each->written_at)});
   }
 }

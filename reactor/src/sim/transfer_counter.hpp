@@ -10,6 +10,7 @@
 
 #include <bitset>
 #include <cstdint>
+#include <map>
 #include <unordered_map>
 
 namespace weft::detail {
@@ -35,8 +36,10 @@ class transfer_counter {
 
  private:
   struct line {
+    [[nodiscard]] std::size_t main_writers() const;
+
     std::bitset<most_simulated_cores> copies;
-    std::bitset<most_simulated_cores> writers;
+    std::map<unsigned, std::uint64_t> writes_by_core;
     std::uint64_t transfers = 0;
     std::uint64_t writes = 0;
     const void* written_at = nullptr;

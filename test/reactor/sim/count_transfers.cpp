@@ -43,7 +43,7 @@ void serve_requests(weft::sharded<long>& counts, unsigned seed) {
 
 struct traffic {
   double transfers_per_request = 0;
-  /// The most writes for each request, of a line that more than half of the cores write.
+  /// The most writes for each request, of a line that is written by more than one neighbourhood.
   double common_writes = 0;
 };
 
@@ -67,7 +67,7 @@ traffic measure(unsigned cores, weft::steal_mode mode) {
              to_string(mode), cores, found.transfers_per_request);
   int listed = 0;
   for (const auto& line : machine.last_run().busiest_lines) {
-    if (line.writers > cores / 2)
+    if (line.writers > 8)
       found.common_writes = std::max(found.common_writes, per_request(line.writes));
     if (++listed > 5) continue;
     fmt::print("  {:5.2f} transfers and {:5.2f} writes by {:2} cores, in {}\n",

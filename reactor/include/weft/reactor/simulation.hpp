@@ -59,7 +59,7 @@ class simulation {
   struct line_traffic {
     std::uint64_t transfers = 0;
     std::uint64_t writes = 0;
-    std::size_t writers = 0;  ///< How many cores wrote it.
+    std::size_t writers = 0;  ///< How many cores it takes to account for nine tenths of those.
     std::string written_in;   ///< A function that wrote it.
   };
 

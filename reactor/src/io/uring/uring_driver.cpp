@@ -143,6 +143,10 @@ class uring_driver final : public driver {
     __atomic_store_n(ring_.cq.khead, head, __ATOMIC_RELEASE);
   }
 
+  [[nodiscard]] bool may_have_completions() const noexcept override {
+    return completions_waiting();
+  }
+
   [[nodiscard]] bool needs_poke() const noexcept override {
     const unsigned flags = __atomic_load_n(ring_.sq.kflags, __ATOMIC_RELAXED);
     return (flags & (IORING_SQ_TASKRUN | IORING_SQ_CQ_OVERFLOW)) != 0 || has_submissions();
