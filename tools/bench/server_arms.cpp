@@ -144,7 +144,8 @@ measurement under_load(server target, std::function<traffic()> make_traffic) {
 measurement under_wrk(server target) {
   return with_client(std::move(target), [](workbench& bench, const tools::child_process& child,
                                            std::uint16_t port) {
-    const std::string wrk = bench.locate({"wrk", origin::system});
+    const std::string wrk =
+        bench.locate({.name = "wrk", .origin = origin::system, .version_flag_fails = true});
     const auto length = std::chrono::ceil<std::chrono::seconds>(bench.settings.long_sample);
     return time_load(child, [&] {
       const tools::child_process load({wrk, "-t1", fmt::format("-c{}", load_connections),

@@ -60,7 +60,11 @@ std::string workbench::locate(const program& wanted) {
   }
   if (!versions_.contains(wanted.name)) {
     const tools::child_process child({file, wanted.version_flag});
-    await_success(child, wanted.name, {});
+    if (wanted.version_flag_fails) {
+      child.wait();
+    } else {
+      await_success(child, wanted.name, {});
+    }
     const std::string text = child.output() + child.errors();
     versions_[wanted.name] = text.substr(0, text.find('\n'));
   }

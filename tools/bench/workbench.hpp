@@ -36,6 +36,7 @@ struct program {
   const char* name = "";
   bench::origin origin = origin::build;
   const char* version_flag = "--version";
+  bool version_flag_fails = false;  ///< It gives its version, and then exits with an error.
 };
 
 class workbench {
