@@ -27,7 +27,8 @@ class alignas(cache_line) thief final : public balancer {
         loop_(gang_->cores().loop(core)),
         queue_(gang_->queue_of(core)),
         near_(gang_->around(core)),
-        core_(core) {}
+        core_(core),
+        is_whole_cluster_(near_.size() == gang_->cores().size()) {}
 
   void push(fiber_record& fiber) noexcept override {
     announce_backlog(queue_.push(fiber) + (loop_.fibers().ready().slot_taken() ? 1 : 0));
@@ -68,7 +69,7 @@ class alignas(cache_line) thief final : public balancer {
       const unsigned victim = near_.member(start + step);
       if (victim != core_ && (steal_from(victim, now) || rescue_from(victim, now))) return true;
     }
-    if (near_.size() < gang_->cores().size() && help_further_away(start / near_.size(), now)) {
+    if (!is_whole_cluster_ && help_further_away(start / near_.size(), now)) {
       return true;
     }
     return now < poke_answer_due_;
@@ -97,7 +98,8 @@ class alignas(cache_line) thief final : public balancer {
   void announce_backlog(std::size_t ready) noexcept {
     if (ready < backlog) return;
     if (ready == backlog) queue_.fence();  // A longer queue has been announced already.
-    if (!near_.anyone_searching()) gang_->call_help_for(core_);
+    if (near_.anyone_searching() || (is_whole_cluster_ && !near_.anyone_idle())) return;
+    gang_->call_help_for(core_);
   }
 
   void start_searching() noexcept {
@@ -192,6 +194,7 @@ class alignas(cache_line) thief final : public balancer {
   time_point shun_until_ = never;
   unsigned last_victim_ = 0;
   unsigned core_;
+  bool is_whole_cluster_;  // whether all other cores are its neighbours
   bool searching_ = false;
   bool busy_ = false;
   mobile_queue::batch batch_{};

@@ -255,7 +255,7 @@ context_switcher& scheduler::fiber_main(context_switcher& switcher) noexcept {
   auto& first = static_cast<scheduler&>(switcher);
   first.finish_switch();
   stack& own = *first.running_->memory;
-  own.first_mode.apply();
+  own.first_mode.apply_to_new_context();
   first.running_->run_to_end();
 
   scheduler& last = *current();

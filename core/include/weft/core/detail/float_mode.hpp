@@ -22,9 +22,15 @@ class float_mode {
   }
 
   void apply() const noexcept {
+    // An x87 exception that is on record would trap as soon as this mode unmasks it.
+    asm volatile("fnclex");
+    apply_to_new_context();
+  }
+
+  /// This is quicker, for a context that has no exception on record.
+  void apply_to_new_context() const noexcept {
     const std::uint32_t sse = sse_;
-    // A pending x87 exception would trap as soon as this mode unmasks it, so it is cleared first.
-    asm volatile("ldmxcsr %0\n\tfnclex\n\tfldcw %1" : : "m"(sse), "m"(x87_));
+    asm volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(sse), "m"(x87_));
   }
 
   bool operator==(const float_mode& other) const noexcept {
@@ -55,6 +61,8 @@ class float_mode {
     // Writing the register is slow, and reading it is not.
     if (current() != *this) asm volatile("msr fpcr, %0" : : "r"(std::uint64_t{control_}));
   }
+
+  void apply_to_new_context() const noexcept { apply(); }
 
   bool operator==(const float_mode& other) const noexcept = default;
 
