@@ -1,9 +1,10 @@
 // One core's ready mobile fibers, oldest first, however many there are.
 //
-// The oldest are in a ring that needs no lock. Once that is full, later ones wait in `overflow_`
-// until the ring is empty, and so do all that come while any wait there. So the owner runs them in
-// the order in which they came, as it does with stealing off. Thieves take from the ring and then
-// from the overflow, which puts all of a stuck core's fibers within their reach.
+// The oldest are in a fixed buffer that needs no lock. Once that is full, later ones wait in
+// `overflow_` until that buffer is empty, and so do all that come while any wait there. So the
+// owner runs them in the order in which they came, as it does with stealing off. Thieves take from
+// that buffer and then from the overflow, which puts all of a stuck core's fibers within their
+// reach.
 #pragma once
 
 #include "steal/src/shared_queue.hpp"
@@ -12,31 +13,31 @@
 namespace weft::detail {
 
 class mobile_queue {
-  using ring = steal_queue<fiber_record, 256>;
+  using buffer = steal_queue<fiber_record, 256>;
 
  public:
-  using batch = ring::batch;
+  using batch = buffer::batch;
 
-  /// Any core. As `steal_queue::size`.
+  /// Any core may ask. The answer is as exact as `steal_queue::size`'s.
   [[nodiscard]] std::size_t size() const noexcept { return oldest_.size() + overflow_.size(); }
 
-  /// The owner. Returns the new size.
+  /// Only the owner may push. Returns the new size.
   std::size_t push(fiber_record& fiber) noexcept {
     if (const std::size_t queued = overflow_.empty() ? oldest_.push(fiber) : 0) return queued;
     overflow_.push(fiber);
     return size();
   }
 
-  /// The owner. As `steal_queue::fence`.
+  /// Only the owner may call this. It is as `steal_queue::fence`.
   void fence() noexcept { oldest_.fence(); }
 
-  /// The owner. Null if the queue is empty.
+  /// Only the owner may pop. Returns null if the queue is empty.
   fiber_record* pop() noexcept {
     fiber_record* const fiber = oldest_.pop();
     return fiber != nullptr || overflow_.empty() ? fiber : pop_overflow();
   }
 
-  /// Any core: takes the older half, as far as `room` holds it.
+  /// Takes the older half, as far as `room` holds it. Any core may call this.
   std::span<fiber_record*> take_half(batch& room) noexcept {
     const auto taken = oldest_.take_half(room);
     return taken.empty() ? overflow_.take_share(2, room) : taken;
@@ -51,7 +52,7 @@ class mobile_queue {
     return next.front();
   }
 
-  ring oldest_;
+  buffer oldest_;
   shared_queue overflow_;
 };
 

@@ -55,7 +55,8 @@ class run_queue {
     }
   }
 
-  /// The fiber in the slot, unless it has to go behind the queued ones.
+  /// Takes the fiber in the slot. Returns null if there is none, or if it has to go behind the
+  /// queued ones.
   fiber_record* pop_slot() noexcept {
     if (fiber_record* latest = take_slot()) {
       if (++slot_streak_ <= longest_slot_streak || empty()) return latest;
@@ -72,7 +73,7 @@ class run_queue {
     return pop_private(pinned_);
   }
 
-  /// Any core.
+  /// Takes the fiber in the slot if it may be stolen. Any core may call this.
   fiber_record* steal_slot() noexcept {
     std::uintptr_t content = slot_.load(std::memory_order_relaxed);
     const bool won = (content & stealable_tag) != 0 &&
@@ -101,7 +102,7 @@ class run_queue {
     return movable_.empty() ? nullptr : pop_private(movable_);
   }
 
-  /// Fetches the fiber after it meanwhile.
+  /// Takes the first fiber, and prefetches the one after it.
   fiber_record* pop_private(fiber_queue& queue) noexcept {
     --private_size_;
     fiber_record* const fiber = queue.pop_front();

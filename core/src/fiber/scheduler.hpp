@@ -69,7 +69,7 @@ class scheduler : public core_base, private context_switcher, public core_parts 
   /// Yields until after the host's next poll.
   void defer() noexcept;
 
-  /// Resumes on `target`.
+  /// Moves the running fiber to `target`, where it goes on.
   void move_to(scheduler& target) noexcept;
 
   /// How far the running fiber is past the end of the slice, if by more than another slice and it
@@ -115,10 +115,11 @@ class scheduler : public core_base, private context_switcher, public core_parts 
     int errno_;
   };
 
-  /// For the handler of a fault: the fiber on this thread whose stack's guard holds `address`.
+  /// Tells the handler of a fault which fiber on this thread has `address` in its stack's guard.
   [[nodiscard]] const fiber_record* fiber_guarded_by(const void* address) const noexcept;
 
-  /// Any thread. Throws `std::out_of_range` if there is no such core.
+  /// Gives another core's scheduler, to any thread. Throws `std::out_of_range` if there is no such
+  /// core.
   [[nodiscard]] scheduler& checked_peer(unsigned core) const;
 
   /// Another thread may call these two, but may only compare the answers.

@@ -20,13 +20,14 @@ class block_pool {
   block_pool& operator=(const block_pool&) = delete;
   ~block_pool();
 
-  /// Null if it has no block of that size.
+  /// Returns null if it has no block of that size.
   void* take(std::size_t size) noexcept;
 
-  /// For a pool that has no block of that size. False if `other` has set none aside.
+  /// Takes the bundle that `other` has set aside, or returns false. This pool must have no block of
+  /// that size.
   bool take_spares_of(block_pool& other, std::size_t size) noexcept;
 
-  /// False if it does not keep the block.
+  /// Returns false if the pool is full or the block is too large.
   bool keep(void* block, std::size_t size) noexcept;
 
   /// What to allocate for a block of that size, so that it can serve any other of its class.

@@ -6,7 +6,7 @@
 
 namespace weft::detail::stack_depot {
 
-/// An untouched stack. Throws `std::system_error` if the kernel refuses more.
+/// Gives a stack that has no pages yet. Throws `std::system_error` if the kernel refuses more.
 stack& take(unsigned size_class);
 
 /// Gives the stack's pages back to the kernel, and the stack to its slab.

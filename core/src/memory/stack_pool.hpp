@@ -33,8 +33,8 @@ struct stack : context {
   float_mode first_mode;  ///< What its fiber starts in, which is the mode of whoever spawned it.
 };
 
-/// Below every stack. It is wide because libraries built without stack-clash protection can step
-/// over a single page.
+/// This much memory below every stack cannot be touched. It is wide because libraries built without
+/// stack-clash protection can step over a single page.
 inline constexpr std::size_t stack_guard_size = std::size_t{64} << 10;
 
 inline constexpr std::size_t stack_classes = std::bit_width(largest_stack / smallest_stack);
@@ -53,7 +53,7 @@ class stack_pool {
   /// Throws `std::system_error` if the kernel refuses more stacks.
   stack& reserve(unsigned size_class);
 
-  /// The stack to run on, in exchange for a reservation from any core.
+  /// Gives the stack that a new fiber is to run on, in exchange for a reservation from any core.
   stack& bind(stack& reserved) noexcept;
 
   /// Takes a stack that is no longer needed. True if the pool now holds more than it keeps for
@@ -65,7 +65,7 @@ class stack_pool {
 
   [[nodiscard]] bool has_surplus() const noexcept;
 
-  /// Condemns the surplus stacks that have not been needed since the last call.
+  /// Marks, to be given back, the surplus stacks that have not been needed since the last call.
   void condemn_unused() noexcept;
 
   /// Gives back the memory of a few condemned stacks. True if more remain.

@@ -17,7 +17,7 @@ namespace weft::detail {
 template <class T>
 class inbox {
  public:
-  /// True if it was empty.
+  /// Returns true if the inbox was empty.
   bool push(T& item) noexcept {
     T* newest = nullptr;  // guessing saves reading the line once before writing it
     do {
@@ -28,7 +28,7 @@ class inbox {
 
   [[nodiscard]] bool empty() const noexcept { return newest_.load() == nullptr; }
 
-  /// For the taker, who will come for the newest item shortly.
+  /// Prefetches the newest item, for a taker that will come for it shortly.
   void prefetch() const noexcept {
     const T* const item = newest_.load(std::memory_order_relaxed);
     if (item == nullptr) return;
@@ -36,7 +36,7 @@ class inbox {
     fetch(item);
   }
 
-  /// Oldest first.
+  /// Takes all the items, oldest first.
   intrusive_queue<T> take_all() noexcept {
     intrusive_queue<T> items;
     T* item = empty() ? nullptr : newest_.exchange(nullptr);

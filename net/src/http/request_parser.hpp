@@ -22,7 +22,7 @@ enum class next_request : unsigned char {
   keep_alive,
 };
 
-/// Throws `refusal`.
+/// Reads the next request into `into`. Throws `refusal` if it is a bad one.
 next_request read_request(net::connection& client, const limits& bounds, request& into);
 
 std::string_view reason_phrase(int status) noexcept;

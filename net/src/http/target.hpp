@@ -12,7 +12,7 @@ struct target_parts {
   std::string_view query;                     ///< Without its "?".
 };
 
-/// A fragment, which clients should not send, is dropped.
+/// Splits a request's target. A fragment, which clients should not send, is dropped.
 target_parts split_target(std::string_view target) noexcept;
 
 /// Whether it is a host that is not empty, with or without ":port".

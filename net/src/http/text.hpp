@@ -9,7 +9,7 @@
 
 namespace weft::http::detail {
 
-/// ASCII only, whatever the locale.
+/// It ignores the case of ASCII letters only, whatever the locale.
 inline bool same_ignoring_case(std::string_view left, std::string_view right) noexcept {
   const auto lower = [](char letter) {
     return letter >= 'A' && letter <= 'Z' ? letter | 0x20 : letter;
@@ -49,7 +49,8 @@ inline bool has_broken_escape(std::string_view text) noexcept {
   return false;
 }
 
-/// Such a "%" stands for itself, as it does for a browser.
+/// Undoes percent-encoding. A "%" that begins no escape stands for itself, as it does for a
+/// browser.
 inline std::string decoded(std::string_view text, char plus_means = '+') {
   std::string bytes;
   while (!text.empty()) {

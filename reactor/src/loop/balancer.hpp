@@ -9,22 +9,25 @@ namespace weft::detail {
 /// One core's part in stealing. Calls come from that core, except `inject`.
 class balancer : public shared_run_queue {
  public:
-  /// Each turn: takes a share of the fibers that belong to no core.
+  /// It is called in each turn, and takes a share of the fibers that belong to no core.
   virtual void collect() noexcept = 0;
 
-  /// Each turn that has work, before any user code runs.
+  /// It is called in each turn that has work, before any user code runs.
   virtual void working(time_point now) noexcept = 0;
 
-  /// Each turn that has none. True if the core should turn again, and not sleep.
+  /// It is called in each turn that has no work. Returns true if the core should turn again, and
+  /// not sleep.
   virtual bool find_work(time_point now) noexcept = 0;
 
-  /// After the core has announced its sleep. Returns when it must be awake again at the latest.
+  /// It is called after the core has announced its sleep. Returns the time by which it must be
+  /// awake again.
   virtual time_point going_to_sleep(time_point now) noexcept = 0;
 
-  /// After each `going_to_sleep`, once the announcement is withdrawn.
+  /// It is called after each `going_to_sleep`, once the announcement is withdrawn.
   virtual void woke_up() noexcept = 0;
 
-  /// A thread outside the runtime: schedules a movable fiber on whichever core gets to it first.
+  /// For a thread outside the runtime, this schedules a movable fiber on whichever core gets to it
+  /// first.
   virtual void inject(fiber_record& fiber) noexcept = 0;
 };
 

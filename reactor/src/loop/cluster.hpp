@@ -29,26 +29,27 @@ class cluster {
   cluster& operator=(const cluster&) = delete;
   ~cluster();
 
-  /// For each core, and then `open`, before any loop runs.
+  /// Call this for each core, and then `open`, before any loop runs.
   event_loop& add_loop(unsigned core, std::unique_ptr<driver> io, diagnostics& observers);
   void open();
 
-  /// The caller's. On a plain thread, stops with a message that names `operation`.
+  /// Gives the caller's cluster. On a plain thread, it stops the program with a message that names
+  /// `operation`.
   static cluster& current(const char* operation) noexcept {
     return event_loop::of(scheduler::required(operation)).owner();
   }
 
-  /// From any thread, at any time: sends a message that has no caller. False if that cluster has
-  /// finished, so that none of its cores will run anything again.
+  /// Sends a message that has no caller, from any thread at any time. Returns false if that cluster
+  /// has finished, so that none of its cores will run anything again.
   static bool post_from_outside(std::uint64_t id, unsigned core, call_message& message) noexcept;
 
-  /// Any thread, before `begin_stop`: starts a fiber under `submitted_root`.
+  /// Starts a fiber under `submitted_root`. Any thread may call it before `begin_stop`.
   void submit(new_fiber fiber, const spawn_options& options);
 
   /// Cancels all fibers that are not shielded. The loops end once no fiber is left.
   void begin_stop() noexcept;
 
-  /// For a core that has announced its sleep: whether it should leave its loop instead.
+  /// Tells a core that has announced its sleep whether it should leave its loop instead.
   [[nodiscard]] bool try_finish() noexcept;
   [[nodiscard]] bool finished() const noexcept { return finished_.load(); }
 

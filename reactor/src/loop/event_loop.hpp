@@ -28,23 +28,24 @@ class event_loop final : public host {
     return static_cast<event_loop&>(fibers.host());
   }
 
-  /// Before `run`.
+  /// Makes this core take part in stealing. It must be called before `run`.
   void balance_with(std::unique_ptr<balancer> stealing) noexcept;
 
-  /// On the driver's thread: turns until the cluster has finished.
+  /// Runs the loop until the cluster has finished. It must be called on the driver's thread.
   void run() noexcept;
 
-  /// Any thread: gives this core work for shard context.
+  /// Gives this core work for shard context. Any thread may call it.
   void post(call_message& message) noexcept;
 
-  /// Any thread: wakes the core if it sleeps. True if this call was the one to wake it.
+  /// Wakes the core if it sleeps. Any thread may call it. Returns true if this call was the one to
+  /// wake it.
   bool wake() noexcept;
 
-  /// Any core, for a core that is stuck: signals its thread to call its driver's `poked`, unless a
-  /// poke is on its way already.
+  /// Any core may call this for a core that is stuck. It signals that thread to call its driver's
+  /// `poked`, unless a poke is on its way already.
   poke_outcome poke(time_point now) noexcept;
 
-  /// The signal handler.
+  /// The handler of that signal calls this.
   static void answer_poke() noexcept;
 
   time_point now() noexcept override { return io_->now(); }
@@ -59,7 +60,7 @@ class event_loop final : public host {
   [[nodiscard]] cluster& owner() const noexcept { return owner_; }
   [[nodiscard]] driver& io() const noexcept { return *io_; }
 
-  /// Any thread: when the present turn began, or `never` if the core has no work.
+  /// Tells any thread when the present turn began, or `never` if the core has no work.
   [[nodiscard]] time_point busy_since() const noexcept { return busy_since_; }
 
   [[nodiscard]] mailbox& mail() noexcept { return mail_; }

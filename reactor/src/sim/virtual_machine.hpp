@@ -26,11 +26,11 @@ class virtual_machine : private context_switcher {
   virtual_machine& operator=(const virtual_machine&) = delete;
   ~virtual_machine();
 
-  /// Until no CPU is due by `limit`. True if all have ended.
+  /// Runs until no CPU is due by `limit`. Returns true if all have ended.
   bool run(time_point limit) noexcept;
 
-  /// For the running CPU: lets the others run until `when`, or until it is hastened. `progress`
-  /// goes into the trace.
+  /// The running CPU calls this. It lets the others run until `when`, or until it is hastened.
+  /// `progress` goes into the trace.
   void pause_until(time_point when, std::uint64_t progress) noexcept;
 
   /// Makes a CPU that has paused go on by `when` at the latest.

@@ -37,7 +37,7 @@ class channel_state {
     return to_result(made).error();
   }
 
-  /// Moves from `item` only if it is done.
+  /// Tries to send. It moves from `item` only if it returns `done`.
   progress offer(T& item, wake_guard& held) noexcept {
     if (closed_) return progress::closed;
     if (waiter* taker = receivers.grant_first(held)) {
@@ -66,7 +66,7 @@ class channel_state {
     return closed_ ? progress::closed : progress::must_wait;
   }
 
-  /// For `select`, which may have waiters of its own on the other list.
+  /// These two are for `select`, which may have waiters of its own on the other list.
   [[nodiscard]] bool offer_would_wait(const fiber_record* self) const noexcept {
     return !closed_ && size_ == slots_.size() && !receivers.has_other_than(self);
   }

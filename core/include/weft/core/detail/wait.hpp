@@ -24,13 +24,14 @@ namespace weft::detail {
 
 enum class wait_status : std::uint8_t { woken, timed_out, cancelled };
 
-/// Success, `timed_out` or `operation_canceled`.
+/// Gives success, `timed_out` or `operation_canceled`.
 inline result<void> to_result(wait_status status) noexcept {
   if (status == wait_status::woken) return {};
   return status == wait_status::timed_out ? std::errc::timed_out : std::errc::operation_canceled;
 }
 
-/// The running fiber. Without one, stops with a message that names `operation`.
+/// Gives the running fiber. If there is none, it stops the program with a message that names
+/// `operation`.
 inline fiber_record& running_fiber(const char* operation) noexcept {
   fiber_record* fiber = core_base::required(operation).running();
   if (fiber == nullptr) refuse_in_shard_context(operation);
@@ -56,7 +57,7 @@ class wait {
     fiber().waits_in = operation;
   }
 
-  /// For an operation that has set `self.waits_in` already.
+  /// This form is for an operation that has set `self.waits_in` already.
   explicit wait(fiber_record& self) noexcept : ticket_{&self, self.state.generation()} {}
 
   [[nodiscard]] detail::ticket ticket() const noexcept { return ticket_; }
@@ -68,7 +69,8 @@ class wait {
     return block_until(fiber().deadline, stops_at);
   }
 
-  /// The same with `deadline` in place of the fiber's. `stop_level::none` ignores every stop.
+  /// This is `block` with `deadline` in place of the fiber's. `stop_level::none` ignores every
+  /// stop.
   [[nodiscard, gnu::always_inline]] wait_status block_until(time_point deadline,
                                                             stop_level stops_at) noexcept {
     fiber_record& self = fiber();

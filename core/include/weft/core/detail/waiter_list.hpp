@@ -47,7 +47,7 @@ class wake_guard {
     if (lock_ != nullptr) unlock();
   }
 
-  /// Once at most. Returns the lock.
+  /// Releases the lock early, and returns it. It may be called only once.
   [[gnu::always_inline]] spin_lock* unlock() noexcept {
     spin_lock* const lock = std::exchange(lock_, nullptr);
     lock->unlock();
@@ -77,7 +77,7 @@ inline result<void> begin_operation(const char* operation) noexcept {
   return to_result(interruption(self));
 }
 
-/// First in, first out. Every member needs the owner's lock.
+/// Waiters are served first in, first out. The owner's lock must be held for every member.
 class waiter_list {
  public:
   waiter_list() noexcept = default;
@@ -135,7 +135,7 @@ class waiter_list {
     return wait(self, held, [](wake_guard& /*held*/) {});
   }
 
-  /// For `select`.
+  /// Queues one of the waiters of a `select`, without waiting.
   void enlist(waiter& self, ticket contested) noexcept {
     self.ticket = contested;
     self.contested = true;
