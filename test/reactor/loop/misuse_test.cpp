@@ -91,6 +91,8 @@ const std::array misuses{
 
 TEST_CASE("a misuse's message names what the user wrote, with a backtrace", "[reactor]") {
   for (const misuse& each : misuses) {
+    // Under a sanitizer each backtrace takes seconds, and all of them take the same path.
+    if (sanitized() && (&each - misuses.data()) % 8 != 0) continue;
     for (const bool in_call : {true, false}) {
       const scratch_folder folder;
       const ending end =
