@@ -47,11 +47,8 @@ class alignas(cache_line) thief final : public balancer {
   }
 
   void working(time_point now) noexcept override {
-    // This core may be busy for long, so it cannot promise to look at a shunned one in time.
-    const bool shunned = stop_shunning();
-    if (stop_searching() || shunned) {
-      if (const auto needy = gang_->backlog_near(core_)) gang_->call_help_for(*needy);
-    }
+    stop_shunning();  // This core may be busy for long, and could not look again in time.
+    if (stop_searching()) pass_search_on();
     if (!gang_->rescues()) return;
     if (std::exchange(busy_, true)) {
       gang_->lookout().stays_busy(core_, now);
@@ -62,8 +59,8 @@ class alignas(cache_line) thief final : public balancer {
 
   bool find_work(time_point now) noexcept override {
     if (std::exchange(busy_, false)) gang_->lookout().becomes_idle(core_, now);
-    judge_loot(now);
     start_searching();
+    judge_loot(now);
     const unsigned start = loop_.fibers().random().below(gang_->cores().size() * near_.size());
     for (unsigned step = 0; step < near_.size(); ++step) {
       const unsigned victim = near_.member(start + step);
@@ -152,8 +149,8 @@ class alignas(cache_line) thief final : public balancer {
     last_victim_ = victim;
     if (loot.size() >= telling_loot) brief_if_done_by_ = now + std::ssize(loot) * brief_fiber;
     if (stop_searching()) {
-      if (loot.size() >= backlog) gang_->call_help_for(core_);
       if (gang_->queue_of(victim).size() > 0) gang_->call_help_for(victim);
+      pass_search_on();
     }
     return true;
   }
@@ -167,11 +164,15 @@ class alignas(cache_line) thief final : public balancer {
     }
   }
 
-  /// True if it was shunning a core.
-  bool stop_shunning() noexcept {
-    if (std::exchange(shun_until_, never) == never) return false;
+  void stop_shunning() noexcept {
+    if (std::exchange(shun_until_, never) == never) return;
     gang_->shun(last_victim_, false);
-    return true;
+    if (gang_->has_backlog(last_victim_)) gang_->call_help_for(last_victim_);
+  }
+
+  /// The last searcher calls this when it stops, since other backlogs may have counted on it.
+  void pass_search_on() noexcept {
+    if (const auto needy = gang_->backlog_near(core_)) gang_->call_help_for(*needy);
   }
 
   [[nodiscard]] bool is_stuck(unsigned victim, time_point now) const noexcept {

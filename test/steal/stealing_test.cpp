@@ -200,5 +200,33 @@ TEST_CASE("thieves leave most of a burst of empty fibers, and take their share o
   CHECK(stolen_share(5us) > 0.4);
 }
 
+TEST_CASE("two backlogs that begin together both get help", "[steal]") {
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    const int started =
+        simulation({.cores = 8, .steal = steal_mode::queue}, {.seed = seed}).run([] {
+          const time_point start = now() + 1ms;
+          int early = 0;
+          with_scope([&](scope& fibers) {
+            for (const unsigned core : {1U, 2U}) {
+              fibers.spawn(on_core(core), [&, core] {
+                sleep_until(start).value();
+                for (unsigned count = 0; count < 2 * core; ++count) {
+                  fibers.spawn(spawn_options{.mobility = mobile}, [&] {
+                    early += now() < start + 5ms ? 1 : 0;
+                    burn(20ms);
+                  });
+                }
+                burn(20ms);
+              });
+            }
+          });
+          return early;
+        });
+    INFO("seed " << seed);
+    CHECK(started >=
+          3);  // Each core keeps one in its slot, and may keep one more that is no backlog.
+  }
+}
+
 }  // namespace
 }  // namespace weft::test
