@@ -56,7 +56,9 @@ void call_exchange::run_held_parts() noexcept {
     held_.release(horizon, [this](call_part& each) { run(each); });
     if (answered_ != before) return;
   }
-  if (!own_.fibers().settings().simulated) std::this_thread::yield();
+  // That caller may be waiting for this CPU.
+  if (own_.fibers().ready().empty() && !own_.fibers().settings().simulated)
+    std::this_thread::yield();
 }
 
 void call_exchange::run(call_message& call) noexcept {

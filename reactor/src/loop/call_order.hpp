@@ -15,9 +15,9 @@
 // A call with one part has its stamp before it is pushed. If it comes late, it runs after calls
 // with later stamps, which is as if it had been stamped with the last of them.
 //
-// Callers never wait for one another. A core waits only for a caller that is between steps 1 and 2,
-// and goes on with its other work meanwhile. The stamp orders nothing else: the push releases a
-// part.
+// No caller waits in order to send. But a core runs no part while it holds one whose caller is
+// between steps 1 and 2, so a caller that loses its CPU there holds up these calls on its shards.
+// Those cores go on with their other work. The stamp orders nothing else: the push releases a part.
 #pragma once
 
 #include <weft/core/detail/intrusive_list.hpp>
@@ -48,10 +48,11 @@ struct call_part : call_message, list_link {
   std::pair<time_point, std::uint64_t> rank{};  ///< The receiver's copy from the group.
 };
 
-/// No access to memory passes a reading of the clock that has this before and after it.
+/// It stands between the caller's pushes and its reading of the clock, and between a core's reading
+/// and its look at the inbox. A processor could otherwise swap the two.
 inline void order_with_clock() noexcept {
 #if defined(__x86_64__)
-  // The pushes before it are locked instructions, so this has only to hold back later ones.
+  // It does not wait for plain stores, but a push is a locked instruction.
   asm volatile("lfence" : : : "memory");
 #else
   asm volatile("dsb ish\n\tisb" : : : "memory");

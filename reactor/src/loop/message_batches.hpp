@@ -37,14 +37,15 @@ class alignas(cache_line) message_inbox {
   [[nodiscard]] bool empty() const noexcept { return single_.empty() && batches_.empty(); }
   void prefetch() const noexcept { single_.prefetch(); }
 
-  /// Calls `handle` with each message that is there.
+  /// Calls `handle` with each message that is there. One that came alone is handled before any that
+  /// was put in a batch after it, so a call never overtakes its fiber's dropped `foreign_ptr`.
   void take_all(const auto& handle) noexcept {
-    const auto handle_all = [&handle](intrusive_queue<call_message> messages) {
-      while (call_message* each = messages.pop_front()) handle(*each);
-    };
+    intrusive_queue<call_message> batched;
     auto batches = batches_.take_all();
-    handle_all(single_.take_all());
-    while (message_batch* each = batches.pop_front()) handle_all(each->messages.take_all());
+    while (message_batch* each = batches.pop_front()) batched.append(each->messages.take_all());
+    auto messages = single_.take_all();
+    messages.append(std::move(batched));
+    while (call_message* each = messages.pop_front()) handle(*each);
   }
 
  private:

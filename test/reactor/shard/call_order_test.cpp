@@ -1,3 +1,4 @@
+#include <weft/reactor/foreign_ptr.hpp>
 #include <weft/reactor/sharded.hpp>
 #include <weft/reactor/simulation.hpp>
 #include "support/variants.hpp"
@@ -113,6 +114,31 @@ TEST_CASE("a batch of calls or replies does not wait for its sender to come unst
       EXPECT_EQ(answered.load(), callers);
     });
   }
+}
+
+TEST_CASE("a call comes after the foreign pointers that its fiber has dropped", "[reactor]") {
+  on_plain_runtime([] {
+    struct counted {
+      explicit counted(int& count) : alive(count) { ++alive; }
+      counted(const counted&) = delete;
+      counted& operator=(const counted&) = delete;
+      ~counted() { --alive; }
+      int& alive;
+    };
+    sharded<std::array<int, 8>> counts;
+    in_parallel(16, [&](unsigned index) {
+      // Those on core 0 call at once, so that their calls share batches.
+      for (int round = 0; index % 2 == 0 && round < scaled(300); ++round) {
+        auto held = counts.call(1, [&](auto& own) {
+          spin_for(5us);
+          return make_foreign<counted>(own[index / 2]);
+        });
+        spin_for(std::chrono::microseconds(round % 8));
+        held.reset();
+        EXPECT_EQ(counts.call(1, [&](const auto& own) { return own[index / 2]; }), 0);
+      }
+    });
+  });
 }
 
 }  // namespace

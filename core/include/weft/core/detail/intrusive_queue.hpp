@@ -25,6 +25,12 @@ class intrusive_queue {
     tail_ = &item;
   }
 
+  void append(intrusive_queue later) noexcept {
+    if (later.empty()) return;
+    (empty() ? head_ : tail_->next) = later.head_;
+    tail_ = later.tail_;
+  }
+
   void push_front(T& item) noexcept {
     if (empty()) tail_ = &item;
     item.next = std::exchange(head_, &item);
