@@ -80,7 +80,7 @@ bool stack_pool::release(stack& unneeded) noexcept {
   } else {
     send_back(unneeded);
   }
-  return std::max(own.resident.count, own.untouched.count) > always_kept;
+  return bundle_ != nullptr || std::max(own.resident.count, own.untouched.count) > always_kept;
 }
 
 [[gnu::noinline]] void stack_pool::send_back(stack& item) noexcept {
@@ -104,12 +104,13 @@ void stack_pool::take_back(stack& first) noexcept {
 }
 
 bool stack_pool::has_surplus() const noexcept {
-  return std::ranges::any_of(shelves_, [](const shelf& each) {
-    return std::max(each.resident.count, each.untouched.count) > always_kept;
-  });
+  return bundle_ != nullptr || std::ranges::any_of(shelves_, [](const shelf& each) {
+           return std::max(each.resident.count, each.untouched.count) > always_kept;
+         });
 }
 
 void stack_pool::condemn_unused() noexcept {
+  if (bundle_ != nullptr) send_bundle();
   for (shelf& each : shelves_) {
     for (pile* kind : {&each.resident, &each.untouched}) {
       kind->condemned = std::exchange(kind->unused, kind->count);

@@ -66,6 +66,7 @@ class stack_pool {
   [[nodiscard]] bool has_surplus() const noexcept;
 
   /// Marks, to be given back, the surplus stacks that have not been needed since the last call.
+  /// It also sends off a bundle that has not filled up.
   void condemn_unused() noexcept;
 
   /// Gives back the memory of a few condemned stacks. True if more remain.

@@ -213,11 +213,10 @@ void write_last_words(std::string_view text) noexcept {
   const errno_keeper callers;
   const std::uint64_t accepted = queueing ? queued.added() : 0;
   // The thread may never come, if the signal has interrupted the core that was about to wake it.
-  const time_point start = real_time();
-  while (texts_finished < accepted &&
-         real_time() <
-             (waiting_since.load() == never ? start + patience_with_readers : end_of_patience())) {
+  for (time_point give_up = end_of_patience();
+       texts_finished < accepted && real_time() < give_up;) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
+    if (waiting_since.load() != never) give_up = end_of_patience();
   }
   if (texts_finished < accepted) reader_stalled = true;
   write_directly(text);

@@ -48,6 +48,10 @@ void event_loop::run() noexcept {
     collect(arrived);
     const time_point now = io_->now();
     fibers_.meter().advance(now);
+    if (!mail_.stacks.empty()) {
+      take_back_stacks();
+      if (fibers_.memory().stacks().has_surplus()) fibers_.memory().trim_later();
+    }
     if (!arrived.empty()) fibers_.admit(arrived, std::min(busy_since(), now));
     if (fibers_.has_work(now) || calls_.has_calls()) {
       work(now);
@@ -65,10 +69,6 @@ void event_loop::collect(fiber_queue& arrived) noexcept {
     while (fiber_record* fiber = posted.pop_front()) arrived.push_back(*fiber);
   }
   calls_.begin_turn(arrived);
-  if (!mail_.stacks.empty()) {
-    take_back_stacks();
-    fibers_.memory().trim_later();
-  }
   if (balancer_) balancer_->collect();
   io_->poll(arrived);  // this is also the one batched submit of what the last turn started
 }
@@ -112,7 +112,8 @@ void event_loop::answer_calls() noexcept {
   }
 }
 
-/// Each look at the mailbox takes its cache line from a core that is sending a stream of calls.
+/// Pauses for `gathering_time`, so that a stream of calls comes in larger batches. Each look at the
+/// mailbox takes a cache line from the core that is sending.
 void event_loop::let_calls_gather() noexcept {
   if (!idle_.spinning_pays() || owner_.simulated()) return;
   fibers_.meter().advance(io_->now());
@@ -127,7 +128,7 @@ void event_loop::poke_at_random(time_point now) noexcept {
     return;
   event_loop& victim = owner_.loop(fibers_.random().below(owner_.size()));
   if (!victim.io().has_movable_waiters()) return;
-  // Another core may be about to make any system call. This one is between fibers_.
+  // Another core may be about to make any system call. This one is between fibers.
   if (&victim != this) {
     victim.io().poke_later();
   } else if (poke(now) == poke_outcome::not_sent) {

@@ -162,5 +162,20 @@ TEST_CASE("a spawn that cannot get a stack throws, and the runtime goes on", "[c
   CHECK(end.status == 0);
 }
 
+TEST_CASE("a runtime may stop while stacks are on their way back to another core", "[core]") {
+  // A depot that lost stacks would keep mapping more.
+  const auto address_space_after = [](int runs) {
+    for (int each = 0; each < runs; ++each) {
+      runtime({.cores = 2, .stall_after = {}}).run([each] {
+        for (int count = 0; count < 40 + each; ++count) spawn_detached(on_core(1), [] {});
+      });
+    }
+    return status_kib("VmSize");
+  };
+  const std::size_t before = address_space_after(5);
+  const std::size_t after = address_space_after(40);
+  CHECK((sanitized() || after < before + 800'000));  // That is about a hundred stacks.
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -32,6 +32,9 @@ TEST_CASE("steady work takes no mutex, in any mode", "[reactor]") {
     unsigned turn = 0;
     EXPECT(comes_to_take_no_mutex([&] { spawn(starting_on(++turn), [] { yield(); }).join(); }));
 
+    EXPECT(comes_to_take_no_mutex(
+        [&] { in_parallel(++turn % 8 == 0 ? 100 : 1, [](unsigned /*index*/) { yield(); }); }));
+
     sharded<int> shards;
     const auto count = [](int& own) { ++own; };
     EXPECT(comes_to_take_no_mutex([&] {

@@ -1,4 +1,4 @@
-// A bounded channel's buffer and waiters, under one spin lock.
+// A bounded channel's buffer and waiters, under one spin lock, which a local channel does not take.
 //
 // Receivers wait only while the buffer is empty, and senders only while it is full. Whoever ends a
 // wait moves the item for the waiter, under the lock: so an item is always in exactly one place,
