@@ -13,6 +13,7 @@
 #include "core/src/observe/patient_write.hpp"
 #include "core/src/observe/standard_descriptors.hpp"
 #include "core/src/support/errno_keeper.hpp"
+#include "core/src/support/helper_thread.hpp"
 
 #include <fmt/core.h>
 
@@ -110,7 +111,7 @@ class log_writer {
     const std::lock_guard in_turn(life_cycle_);
     const std::lock_guard held(mutex_);
     if (!thread_runs_) {
-      thread_ = std::thread([this] { serve(); });
+      thread_ = start_helper_thread("the log", [this] { serve(); });
       thread_runs_ = true;
       queueing = true;
     }

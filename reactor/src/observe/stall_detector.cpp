@@ -1,6 +1,7 @@
 #include "reactor/src/observe/stall_detector.hpp"
 
 #include "core/src/observe/standard_error.hpp"
+#include "core/src/support/helper_thread.hpp"
 #include "reactor/src/observe/core_probe.hpp"
 #include "reactor/src/observe/thread_status.hpp"
 
@@ -18,7 +19,10 @@ constexpr duration between_reports = std::chrono::seconds(5);
 }  // namespace
 
 stall_detector::stall_detector(cluster& cores, stall_watch& shared)
-    : cores_(cores), shared_(shared), sightings_(cores.size()), thread_([this] { watch(); }) {}
+    : cores_(cores),
+      shared_(shared),
+      sightings_(cores.size()),
+      thread_(start_helper_thread("the stall detector", [this] { watch(); })) {}
 
 stall_detector::~stall_detector() {
   stopping_.store(true);

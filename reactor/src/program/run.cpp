@@ -3,6 +3,7 @@
 #include <weft/core/detail/panic.hpp>
 #include <weft/reactor/runtime.hpp>
 #include "core/src/observe/standard_error.hpp"
+#include "core/src/support/helper_thread.hpp"
 #include "reactor/src/program/signal_action.hpp"
 
 #include <fmt/core.h>
@@ -76,7 +77,7 @@ class dump_signal {
     ::sem_init(&asked, 0, 0);
     action_.emplace(SIGQUIT, [](int, siginfo_t*, void*) { ::sem_post(&asked); });
     unblock_on_this_thread(SIGQUIT);
-    thread_ = std::thread([this, &cores] {
+    thread_ = start_helper_thread("the fiber dump", [this, &cores] {
       ::pthread_setname_np(::pthread_self(), "weft-dump");
       for (wait_for_post(asked); !stopping_; wait_for_post(asked)) {
         try {

@@ -169,6 +169,23 @@ TEST_CASE("launchers: signals that are blocked or ignored", "[reactor]") {
   }
 }
 
+TEST_CASE("launchers: a program that meets the thread limit says so, whichever thread it lacks",
+          "[reactor]") {
+  NEEDS_NO_SANITIZER();  // which starts threads of its own
+  for (rlim_t threads = 0; threads < 8; ++threads) {
+    const ending end = process([&] {
+                         drop_root();
+                         lower_limit(RLIMIT_NPROC, threads);
+                         const std::array arguments{"program", "--cores=1"};
+                         ::_exit(weft::run(2, arguments.data(), [] { return served; }));
+                       }).wait();
+    CAPTURE(threads, end.err);
+    if (threads > 0 && end.status == served) continue;
+    CHECK(end.status == 1);
+    CHECK(end.says("cannot start a"));
+  }
+}
+
 TEST_CASE("launchers: as process 1 it stops, and a second signal ends it", "[reactor]") {
   NEEDS_NO_SANITIZER();  // whose thread in the child rules out a user namespace
   constexpr int no_namespace = 77;
