@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <set>
 #include <stdexcept>
 #include <utility>
@@ -25,9 +26,15 @@ router& router::add(std::string_view method, std::string_view pattern, handler h
   const auto require = [pattern](bool condition, const char* rule) {
     if (!condition) throw std::invalid_argument(fmt::format("route \"{}\": {}", pattern, rule));
   };
+  const auto is_lower_case = [](char each) { return each >= 'a' && each <= 'z'; };
+  require(detail::is_token(method) && std::ranges::none_of(method, is_lower_case),
+          "a method is one word in capitals, such as DELETE");
   require(pattern.starts_with('/'), "a pattern begins with /");
+  require(pattern.find('?') == std::string_view::npos,
+          "a pattern has no query; the handler reads it with request::query");
 
   route added{.method = std::string(method), .pattern = {}, .handle = std::move(handle)};
+  std::set<std::string_view> names;
   for (std::string_view rest = pattern; !rest.empty();) {
     std::string_view text = next_segment(rest);
     auto matches = segment::kind::literal;
@@ -35,6 +42,7 @@ router& router::add(std::string_view method, std::string_view pattern, handler h
       matches = text.ends_with("...}") ? segment::kind::rest : segment::kind::one;
       text = text.substr(1, text.size() - (matches == segment::kind::rest ? 5 : 2));
       require(matches == segment::kind::one || rest.empty(), "{name...} must come last");
+      require(!text.empty() && names.insert(text).second, "each {name} needs a name of its own");
     }
     require(text.find_first_of("{}") == std::string_view::npos, "{name} must be a whole segment");
     added.pattern.push_back({matches, std::string(text)});

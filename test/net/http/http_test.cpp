@@ -113,8 +113,19 @@ TEST_CASE("unknown paths and methods, HEAD, and HTTP/1.0", "[net]") {
     EXPECT_EQ(
         answer_to(server, "GET / HTTP/1.0\r\nConnection: keep-alive\r\n\r\n" + get("/")),
         "HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: keep-alive\r\n\r\nok" + ok("ok"));
-    EXPECT_THROWS(std::invalid_argument, http::router().get("/{a...}/b", nullptr));
   });
+}
+
+TEST_CASE("a route that no client would reach as it was meant is refused", "[net]") {
+  for (const char* pattern : {"a", "/{a...}/b", "/a{b}", "/{}", "/{...}", "/{a}/{a}", "/a?x=1"}) {
+    CAPTURE(pattern);
+    CHECK_THROWS_AS(http::router().get(pattern, nullptr), std::invalid_argument);
+  }
+  for (const char* method : {"", "GE T", "delete"}) {
+    CAPTURE(method);
+    CHECK_THROWS_AS(http::router().add(method, "/", nullptr), std::invalid_argument);
+  }
+  CHECK_NOTHROW(http::router().add("M-SEARCH", "/{a}/a/{b...}", nullptr));
 }
 
 TEST_CASE("a streamed body is chunked, or for HTTP/1.0 ended by closing", "[net]") {

@@ -18,7 +18,8 @@ class router {
  public:
   using handler = std::function<void(const request&, response&)>;
 
-  /// Throws `std::invalid_argument` for a pattern that is not well-formed.
+  /// Throws `std::invalid_argument` for a method that is not a word in capitals, and for a pattern
+  /// that is not well-formed.
   router& add(std::string_view method, std::string_view pattern, handler handle);
 
   router& get(std::string_view pattern, handler handle) {
