@@ -135,6 +135,7 @@ TEST_CASE("waiting clients are accepted many to a round of a busy core", "[net]"
       constexpr int clients = 300;
       net::listener source = net::listen("127.0.0.1:0");
       std::vector<net::socket> waiting;
+      waiting.reserve(clients);
       for (int each = 0; each < clients; ++each)
         waiting.push_back(net::connect(source.local_address()).value());
       int greeted = 0;

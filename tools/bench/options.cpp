@@ -73,7 +73,7 @@ std::optional<int> bench_options::parse(int argc, const char* const* argv) {
   line.option(
       "--arm", "ARM[,ARM]", [&](std::string_view text) { keep_arms(rows, text); },
       "Run only these arms");
-  line.flag("--quick", quick, "Fewer and shorter samples: about a minute in all");
+  line.flag("--quick", quick, "Fewer and shorter samples: a few minutes in all");
   line.option("--repeats", settings.repeats, "Samples of each arm (default: 7)", 1, 1000);
   line.option("--milliseconds", milliseconds, "The length of every sample", 1, 50'000);
   line.option("--out", "DIR", path_into(out), "Write bench.json there");

@@ -103,7 +103,7 @@ void accept_waiting_clients(const work_order& order) {
       waiting.push_back(net::connect(source.local_address()).value());
       waiting.back().reset_on_close(true).value();  // or the ports would run out, in TIME_WAIT
     }
-    std::array<task<>, Busy> busy;
+    std::array<task<>, Busy> busy{};
     for (task<>& each : busy) {
       each = spawn([] {
         for (; check_cancelled(); yield()) burn(std::chrono::microseconds(20));

@@ -135,7 +135,7 @@ void interpreter::dispatch(const command& what, words arguments) {
   switch (what.is) {
     case command::kind::multi:
       if (transaction_) return caller_.error("ERR MULTI calls can not be nested");
-      transaction_.emplace();
+      transaction_ = transaction{};
       break;
     case command::kind::exec:
       if (!transaction_) return caller_.error("ERR EXEC without MULTI");

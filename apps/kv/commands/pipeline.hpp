@@ -71,10 +71,10 @@ class pipeline {
     enum class role : std::uint8_t { command, begin, end };
 
     role is = role::command;
-    protocol spoken;
+    protocol spoken = protocol::resp2;
     reply_writer write = nullptr;
-    std::size_t operations_end;  ///< For `begin`, as at its end.
-    std::size_t ready_end;       ///< How much of `ready_` comes before it.
+    std::size_t operations_end = 0;  ///< For `begin`, as at its end.
+    std::size_t ready_end = 0;       ///< How much of `ready_` comes before it.
   };
 
   struct kept_words {

@@ -144,7 +144,7 @@ TEST_CASE("redis-cli and redis-benchmark work with weft-kv", "[kv]") {
   std::string memory;
   row >> keys >> memory >> clients >> blocked >> requests;
   CHECK(
-      (keys == 3 && memory.ends_with('B') && clients >= 1 && blocked == 0 && requests > 6 * 1600));
+      (keys == 3 && memory.ends_with('B') && clients >= 1 && blocked == 0 && requests > 6L * 1600));
 }
 
 TEST_CASE("weft-kv's connections have TCP keepalive", "[kv]") {

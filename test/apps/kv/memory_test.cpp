@@ -24,7 +24,7 @@ struct confined_server {
     words all{"sh",
               "-c",
               fmt::format(R"(ulimit -v {} && exec "$0" "$@")", mebibytes << 10),
-              WEFT_BUILD_DIR "/weft-kv",
+              (WEFT_BUILD_DIR "/weft-kv"),
               "--port=0",
               "--cores=2"};
     all.insert(all.end(), options.begin(), options.end());
@@ -126,7 +126,7 @@ TEST_CASE("under ulimit -v, idle clients cannot take the memory of the keys", "[
     redis_client client(server.address);
     client({"PING"});
     std::vector<net::socket> idle;
-    for (int count = 0; count < 600; ++count) idle.push_back(connect_to(server.address));
+    while (idle.size() < 600) idle.push_back(connect_to(server.address));
     int stored = 0;
     while (client(many_keys(stored, 100, 900)) == ok) stored += 100;
     EXPECT(info_figure(client, "used_memory") > info_figure(client, "maxmemory") - 200'000);

@@ -96,6 +96,7 @@ TEST_CASE("a batch of calls or replies does not wait for its sender to come unst
       std::atomic<bool> all_answered{false};
       // These run one after another, and the last of them holds the core.
       std::vector<task<>> fibers;
+      fibers.reserve(callers);
       for (int each = 0; each < callers; ++each) {
         fibers.push_back(spawn([&] {
           counts.call(1, [&](int& count) { all_called = ++count == callers; });

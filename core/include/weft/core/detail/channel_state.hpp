@@ -81,7 +81,7 @@ class channel_state {
     const progress made = offer(item, held);
     if (made != progress::must_wait || !may_wait) return to_result(made);
     waiter self;
-    self.item = std::addressof(item);
+    self.item = static_cast<void*>(std::addressof(item));
     if (const auto woken = senders.wait(self, held); !woken) return woken;
     return to_result(self.served ? progress::done : progress::closed);
   }
