@@ -27,7 +27,11 @@ class intrusive_queue {
 
   void append(intrusive_queue later) noexcept {
     if (later.empty()) return;
-    (empty() ? head_ : tail_->next) = later.head_;
+    if (empty()) {
+      head_ = later.head_;
+    } else {
+      tail_->next = later.head_;
+    }
     tail_ = later.tail_;
   }
 
