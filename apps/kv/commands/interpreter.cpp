@@ -137,10 +137,12 @@ void interpreter::dispatch(const command& what, words arguments) {
       if (transaction_) return caller_.error("ERR MULTI calls can not be nested");
       transaction_ = transaction{};
       break;
-    case command::kind::exec:
-      if (!transaction_) return caller_.error("ERR EXEC without MULTI");
-      execute(*std::exchange(transaction_, std::nullopt));
+    case command::kind::exec: {
+      std::optional<transaction> queued = std::exchange(transaction_, std::nullopt);
+      if (!queued) return caller_.error("ERR EXEC without MULTI");
+      execute(std::move(*queued));
       return end_transaction();
+    }
     case command::kind::discard:
       if (!transaction_) return caller_.error("ERR DISCARD without MULTI");
       end_transaction();
