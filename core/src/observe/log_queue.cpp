@@ -38,8 +38,7 @@ std::uint64_t log_queue::take(function_ref<void(std::string_view)> write) noexce
   std::size_t busy_count = 0;
   std::uint64_t dropped = 0;
   for (unsigned index = 0; index < lane_count; ++index) {
-    auto entries = lanes_[index].entries.take_all();
-    while (entry* each = entries.pop_front()) taken_[index].push_back(*each);
+    taken_[index].append(lanes_[index].entries.take_all());
     if (!taken_[index].empty()) busy[busy_count++] = index;
     if (lanes_[index].dropped.load(std::memory_order_relaxed) > 0) {
       dropped += lanes_[index].dropped.exchange(0, std::memory_order_relaxed);
