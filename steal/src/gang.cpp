@@ -20,7 +20,7 @@ gang::gang(cluster& cores)
 }
 
 bool gang::has_backlog(unsigned core) const noexcept {
-  const std::size_t queued = members_[core].queue.size();
+  const std::size_t queued = stealable_on(core);
   return queued > 0 && !is_shunned(core) &&
          (queued >= backlog || cores_.loop(core).fibers().ready().slot_taken());
 }

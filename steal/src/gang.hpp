@@ -1,11 +1,11 @@
 // What the thieves of one cluster share, and how a core calls them for help.
 #pragma once
 
+#include "core/src/support/shared_queue.hpp"
 #include "reactor/src/loop/cluster.hpp"
 #include "steal/src/help_board.hpp"
 #include "steal/src/mobile_queue.hpp"
 #include "steal/src/neighbourhood.hpp"
-#include "steal/src/shared_queue.hpp"
 #include "steal/src/watch.hpp"
 
 #include <atomic>
@@ -31,7 +31,7 @@ class gang {
   [[nodiscard]] watch& lookout() noexcept { return lookout_; }
 
   /// The fibers that a thread outside the runtime has woken.
-  [[nodiscard]] shared_queue& homeless() noexcept { return homeless_; }
+  [[nodiscard]] shared_queue<fiber_record>& homeless() noexcept { return homeless_; }
 
   /// A thief that has found a core's fibers too brief to be worth stealing shuns it for a moment.
   /// No other thief is then woken for it or steals from it. That thief must look at it again
@@ -39,6 +39,11 @@ class gang {
   void shun(unsigned core, bool on) noexcept { members_[core].shunned.store(on); }
   [[nodiscard]] bool is_shunned(unsigned core) const noexcept {
     return members_[core].shunned.load();
+  }
+
+  /// The number of fibers and partition calls in the queues of `core`.
+  [[nodiscard]] std::size_t stealable_on(unsigned core) const noexcept {
+    return members_[core].queue.size() + cores_.loop(core).mail().partition_calls.size();
   }
 
   [[nodiscard]] bool has_backlog(unsigned core) const noexcept;
@@ -73,7 +78,7 @@ class gang {
   std::deque<neighbourhood> neighbourhoods_;
   help_board board_;
   watch lookout_;
-  shared_queue homeless_;
+  shared_queue<fiber_record> homeless_;
 };
 
 }  // namespace weft::detail

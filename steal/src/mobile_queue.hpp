@@ -7,7 +7,8 @@
 // reach.
 #pragma once
 
-#include "steal/src/shared_queue.hpp"
+#include <weft/core/detail/fiber_record.hpp>
+#include "core/src/support/shared_queue.hpp"
 #include "steal/src/steal_queue.hpp"
 
 namespace weft::detail {
@@ -53,7 +54,7 @@ class mobile_queue {
   }
 
   buffer oldest_;
-  shared_queue overflow_;
+  shared_queue<fiber_record> overflow_;
 };
 
 }  // namespace weft::detail

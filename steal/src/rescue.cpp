@@ -1,5 +1,7 @@
 #include "steal/src/rescue.hpp"
 
+#include "reactor/src/loop/shard_loan.hpp"
+
 #include <mutex>
 
 namespace weft::detail {
@@ -28,7 +30,7 @@ fiber_queue ready_fibers(event_loop& victim) noexcept {
 
 fiber_queue due_timers(event_loop& victim, time_point now) noexcept {
   fiber_queue fibers;
-  victim.fibers().timers().mobile().fire_due(now, fibers);
+  victim.fibers().timeouts().fire_due(now, fibers);
   return fibers;
 }
 
@@ -44,12 +46,17 @@ fiber_queue completions(driver& io) noexcept {
 rescue_outcome rescue(event_loop& thief, event_loop& victim, time_point now) noexcept {
   scheduler& here = thief.fibers();
   rescue_outcome outcome;
-  outcome.took_fibers |= adopt(here, ready_fibers(victim), counter::rescued_ready);
-  outcome.took_fibers |= adopt(here, due_timers(victim, now), counter::rescued_timers);
+  outcome.took_work |= adopt(here, ready_fibers(victim), counter::rescued_ready);
+  outcome.took_work |= adopt(here, due_timers(victim, now), counter::rescued_timers);
+  outcome.took_work |= thief.partitions().steal_from(victim);
+  if (shard_loan::would_help(victim)) {
+    thief.answer_for(victim);
+    outcome.took_work = true;
+  }
 
   driver& io = victim.io();
   if (!io.has_movable_waiters()) return outcome;
-  outcome.took_fibers |= adopt(here, completions(io), counter::rescued_completions);
+  outcome.took_work |= adopt(here, completions(io), counter::rescued_completions);
   if (!io.has_movable_waiters() || !io.needs_poke()) return outcome;
   const poke_outcome poke = victim.poke(now);
   if (poke != poke_outcome::not_sent) here.counters().add(counter::pokes);

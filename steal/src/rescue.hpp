@@ -7,13 +7,13 @@
 namespace weft::detail {
 
 struct rescue_outcome {
-  bool took_fibers = false;
+  bool took_work = false;
   bool poked = false;  ///< If so, more completions should be visible within microseconds.
 };
 
 /// Called on the thief's core. Movable fibers from the victim's LIFO slot, mailbox, timers and
 /// completions go to the thief's queue. Pinned fibers that completions wake go to the victim's
-/// mailbox.
+/// mailbox. The thief also takes calls to partitions, and answers those to the victim's shard.
 rescue_outcome rescue(event_loop& thief, event_loop& victim, time_point now) noexcept;
 
 }  // namespace weft::detail

@@ -31,7 +31,16 @@ class alignas(cache_line) thief final : public balancer {
         is_whole_cluster_(near_.size() == gang_->cores().size()) {}
 
   void push(fiber_record& fiber) noexcept override {
-    announce_backlog(queue_.push(fiber) + (loop_.fibers().ready().slot_taken() ? 1 : 0));
+    announce_backlog(queue_.push(fiber) + in_slot() + loop_.mail().partition_calls.size());
+  }
+
+  void partition_calls_wait() noexcept override {
+    announce_backlog(gang_->stealable_on(core_) + in_slot());
+  }
+
+  void long_call_begins() noexcept override {
+    if (fiber_record* next = loop_.fibers().ready().steal_slot()) queue_.push(*next);
+    if (const std::size_t others = gang_->stealable_on(core_)) announce_backlog(others + 1);
   }
 
   void slot_filled() noexcept override { announce_backlog(queue_.size() + 1); }
@@ -92,6 +101,10 @@ class alignas(cache_line) thief final : public balancer {
   }
 
  private:
+  [[nodiscard]] std::size_t in_slot() const noexcept {
+    return loop_.fibers().ready().slot_taken() ? 1 : 0;
+  }
+
   void announce_backlog(std::size_t ready) noexcept {
     if (ready < backlog) return;
     if (ready == backlog) queue_.fence();  // A longer queue has been announced already.
@@ -113,7 +126,7 @@ class alignas(cache_line) thief final : public balancer {
     help_board& board = gang_->board();
     return board.any_of(start, [&](unsigned victim) {
       if (!near_.has(victim) && (steal_from(victim, now) || rescue_from(victim, now))) return true;
-      if (is_stuck(victim, now) || gang_->queue_of(victim).size() > 0) return false;
+      if (is_stuck(victim, now) || gang_->stealable_on(victim) > 0) return false;
       board.remove(victim);
       if (gang_->has_backlog(victim)) board.add(victim);
       return false;
@@ -137,8 +150,20 @@ class alignas(cache_line) thief final : public balancer {
     return found;
   }
 
+  /// A partition call comes first, since other calls may be waiting behind it.
   bool steal_from(unsigned victim, time_point now) noexcept {
-    if (!searching_ || gang_->is_shunned(victim)) return false;
+    if (!searching_) return false;
+    if (!loop_.partitions().steal_from(gang_->cores().loop(victim)) && !steal_fibers(victim, now))
+      return false;
+    if (stop_searching()) {
+      if (gang_->stealable_on(victim) > 0) gang_->call_help_for(victim);
+      pass_search_on();
+    }
+    return true;
+  }
+
+  bool steal_fibers(unsigned victim, time_point now) noexcept {
+    if (gang_->is_shunned(victim)) return false;
     const auto loot = gang_->queue_of(victim).take_half(batch_);
     if (loot.empty()) return false;
     // The first goes in the slot, or thieves could pass it round for ever without running it.
@@ -148,10 +173,6 @@ class alignas(cache_line) thief final : public balancer {
     stop_shunning();
     last_victim_ = victim;
     if (loot.size() >= telling_loot) brief_if_done_by_ = now + std::ssize(loot) * brief_fiber;
-    if (stop_searching()) {
-      if (gang_->queue_of(victim).size() > 0) gang_->call_help_for(victim);
-      pass_search_on();
-    }
     return true;
   }
 
@@ -183,7 +204,7 @@ class alignas(cache_line) thief final : public balancer {
     if (!is_stuck(victim, now)) return false;
     const rescue_outcome outcome = rescue(loop_, gang_->cores().loop(victim), now);
     if (outcome.poked) poke_answer_due_ = now + poke_wait;
-    return outcome.took_fibers;
+    return outcome.took_work;
   }
 
   std::shared_ptr<gang> gang_;

@@ -1,4 +1,5 @@
-// What a core owns beside its fibers: memory, timers, meters, and the root of its cancel tree.
+// What a core owns beside its fibers: its shard, memory, timers, meters, and the root of its cancel
+// tree.
 //
 // Only the owning core may use these parts, unless a part's own type says otherwise.
 #pragma once
@@ -7,11 +8,13 @@
 #include <weft/core/detail/cancel_node.hpp>
 #include <weft/core/detail/float_mode.hpp>
 #include "core/src/fiber/host.hpp"
+#include "core/src/fiber/shard_state.hpp"
 #include "core/src/memory/core_memory.hpp"
 #include "core/src/observe/work_meter.hpp"
 #include "core/src/support/random.hpp"
-#include "core/src/time/core_timers.hpp"
+#include "core/src/time/mobile_timers.hpp"
 
+#include <algorithm>
 #include <cstdint>
 
 namespace weft::detail {
@@ -23,6 +26,7 @@ struct core_settings {
   bool lifo_slot = true;
   bool chaos = false;
   bool fibers_move = false;  ///< Whether a fiber can leave a wait on another core than it began on.
+  bool lends_shard = false;  ///< Whether other cores may borrow the lease of this one.
   /// In a simulation the clock is read at every switch. Caches are not trimmed, since what they
   /// hold depends on what the process did earlier.
   bool simulated = false;
@@ -42,10 +46,17 @@ class core_parts {
   [[nodiscard]] const live_counters& counters() const noexcept { return counters_; }
   [[nodiscard]] work_meter& meter() noexcept { return meter_; }
   [[nodiscard]] const work_meter& meter() const noexcept { return meter_; }
-  [[nodiscard]] core_timers& timers() noexcept { return timers_; }
-  [[nodiscard]] const core_timers& timers() const noexcept { return timers_; }
+  [[nodiscard]] shard_state& shard() noexcept { return shard_; }
+  [[nodiscard]] const shard_state& shard() const noexcept { return shard_; }
+  [[nodiscard]] mobile_timers& timeouts() noexcept { return timeouts_; }
+  [[nodiscard]] const mobile_timers& timeouts() const noexcept { return timeouts_; }
   [[nodiscard]] core_memory& memory() noexcept { return memory_; }
   [[nodiscard]] random_source& random() noexcept { return random_; }
+
+  /// When a timer, the shard or the caches next need the loop.
+  [[nodiscard]] time_point next_due() const noexcept {
+    return std::min({shard_.next_due(), timeouts_.next_due(), memory_.next_trim()});
+  }
 
   /// The parent node of those fibers of this core that have no other parent.
   [[nodiscard]] cancel_node& cancel_root() noexcept { return cancel_root_; }
@@ -56,7 +67,8 @@ class core_parts {
         settings_(settings),
         random_(settings.seed * settings.core_count + settings.core),
         memory_(owner, host),
-        timers_(settings.fibers_move) {}
+        shard_(settings.lends_shard),
+        timeouts_(settings.fibers_move) {}
 
  private:
   // Other cores read these, so they share no cache line with what this core writes.
@@ -69,7 +81,8 @@ class core_parts {
   random_source random_;
   core_memory memory_;
   cancel_node cancel_root_;
-  core_timers timers_;
+  shard_state shard_;
+  alignas(cache_line) mobile_timers timeouts_;
 };
 
 }  // namespace weft::detail

@@ -10,39 +10,43 @@
 namespace weft::detail {
 namespace {
 
-bool starts_mobile(const spawn_options& options, const fiber_record* parent) noexcept {
+/// `has_no_core` says that the spawner is a mobile fiber, `parent`, or a call to a partition.
+bool starts_mobile(const spawn_options& options, const fiber_record* parent,
+                   bool has_no_core) noexcept {
   if (options.mobility == mobile) return true;
-  if (options.core || parent == nullptr || !parent->declared_mobile) return false;
+  if (options.core || !has_no_core) return false;
   if (options.mobility == pinned) {
     panic(
         fmt::format("{} is mobile, so it has no core of its own to pin a child to: name one with "
                     "weft::on_core()",
-                    parent->label()));
+                    parent != nullptr ? parent->label() : "a partition"));
   }
   return true;
 }
 
 /// Returns the size class of the stack that the fiber needs.
-unsigned apply(const spawn_options& options, fiber_record& fiber, scheduler& base,
-               const fiber_record* parent) {
-  const core_settings& settings = base.settings();
-  fiber.declared_mobile = starts_mobile(options, parent);
-  fiber.movable = fiber.declared_mobile;
+unsigned apply(const spawn_options& options, fiber_record& fiber, scheduler& base, bool is_mobile) {
+  fiber.declared_mobile = fiber.movable = is_mobile;
   fiber.home = options.core ? &base.checked_peer(*options.core) : &base;
   if (!options.name.empty()) options.name.copy(fiber.name.data(), fiber.name.size() - 1);
-  return options.stack_size == 0 ? settings.stack_class : stack_class_for(options.stack_size);
+  return options.stack_size == 0 ? base.settings().stack_class
+                                 : stack_class_for(options.stack_size);
 }
 
 }  // namespace
 
 void prepare(fiber_record& fiber, const spawn_options& options, scheduler& here) {
-  fiber.memory = &here.memory().stacks().reserve(apply(options, fiber, here, here.running()));
+  const fiber_record* parent = here.running();
+  const bool is_mobile = starts_mobile(
+      options, parent, parent != nullptr ? parent->declared_mobile : here.acts_for() == nullptr);
+  fiber.memory =
+      &here.memory().stacks().reserve(apply(options, fiber, here.apparent_core(), is_mobile));
   fiber.memory->first_mode = float_mode::current();
   here.counters().add(counter::fibers_spawned);
 }
 
 void prepare_from_outside(fiber_record& fiber, const spawn_options& options, scheduler& base) {
-  fiber.memory = &stack_depot::take(apply(options, fiber, base, nullptr));
+  fiber.memory = &stack_depot::take(apply(options, fiber, base, options.mobility == mobile));
   fiber.memory->first_mode = float_mode::current();
 }
 

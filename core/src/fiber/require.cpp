@@ -27,13 +27,21 @@ void refuse_other_core(const char* object) noexcept {
       fmt::format("{} was used on core {}, which did not make it: reach it with call(), or from a "
                   "fiber spawned "
                   "with weft::on_core()",
-                  object, scheduler::current()->settings().core));
+                  object, scheduler::current()->apparent_core().settings().core));
+}
+
+void refuse_without_shard(const char* operation) noexcept {
+  panic(fmt::format(
+      "{} is for code that belongs to one core, but this code may run on any (inside a call to a "
+      "partitioned<T>, or a stop callback of a mobile fiber): do it outside, or keep that state in "
+      "a sharded<T>",
+      operation));
 }
 
 void refuse_in_shard_context(const char* operation) noexcept {
   panic(fmt::format(
       "{} needs a fiber, but this code runs in shard context, which cannot suspend (inside a "
-      "call(), a local_timer's callback or a foreign_ptr's deletion): do it before "
+      "call() or read(), a local_timer's callback or a foreign_ptr's deletion): do it before "
       "or after that, spawn a fiber for it, or use call_in_fiber()",
       operation));
 }

@@ -33,6 +33,19 @@ class run_queue {
     return !slot_taken() && private_size_ == 0 && (shared_ == nullptr || shared_->size() == 0);
   }
 
+  /// Whether it may have a fiber to run while the pinned ones cannot.
+  [[nodiscard]] bool has_unpinned() const noexcept {
+    return slot_taken() || !movable_.empty() || (shared_ != nullptr && shared_->size() != 0);
+  }
+
+  /// Returns a pinned fiber that cannot run yet to the front of its queue, and takes a movable one
+  /// if there is any.
+  fiber_record* swap_for_movable(fiber_record& pinned) noexcept {
+    pinned_.push_front(pinned);
+    ++private_size_;
+    return pop_movable();
+  }
+
   void push_back(fiber_record& fiber) noexcept {
     if (fiber.movable && shared_ != nullptr) {
       shared_->push(fiber);

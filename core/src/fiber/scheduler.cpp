@@ -106,11 +106,14 @@ void hand_over(const ticket& waiter) noexcept {
 
 void scheduler::begin_turn(time_point now) noexcept {
   fiber_queue woken;
-  timers().mobile().fire_due(now, woken);
+  timeouts().fire_due(now, woken);
   make_ready(woken);
-  // A local timer's callback may run for long, and a thief can only take a fiber that is queued.
   if (deferred_ != nullptr && deferred_->movable) requeue(*std::exchange(deferred_, nullptr));
-  timers().fire_local(now);
+  if (memory().next_trim() <= now) memory().trim();
+}
+
+void scheduler::tend_shard(time_point now) noexcept {
+  shard().tend(now);
   if (deferred_ != nullptr) requeue(*std::exchange(deferred_, nullptr));
 }
 
@@ -142,7 +145,7 @@ void scheduler::begin_turn(time_point now) noexcept {
   if (!fiber.state.park(late_generation_)) enqueue(fiber);
 }
 
-[[gnu::always_inline]] inline fiber_record* scheduler::take_next() noexcept {
+[[gnu::always_inline]] inline fiber_record* scheduler::pop_next() noexcept {
   if (fiber_record* latest = ready_.pop_slot()) return latest;
   fiber_record* const fiber = ready_.pop_queued();
   if (fiber == nullptr) return nullptr;
@@ -151,6 +154,23 @@ void scheduler::begin_turn(time_point now) noexcept {
     meter().note_delay(delay, fiber->movable);
   }
   return fiber;
+}
+
+/// Returns the fiber to run, which is another or none if `fiber` is pinned and the lease is away.
+[[gnu::noinline]] fiber_record* scheduler::change_lease_for(fiber_record& fiber) noexcept {
+  if (!fiber.declared_mobile) {
+    return shard().take(meter().clock()) ? &fiber : ready_.swap_for_movable(fiber);
+  }
+  shard().let_go();
+  return &fiber;
+}
+
+[[gnu::always_inline]] inline fiber_record* scheduler::take_next() noexcept {
+  fiber_record* const fiber = pop_next();
+  if (fiber == nullptr || shard().suits(*fiber)) [[likely]] {
+    return fiber;
+  }
+  return change_lease_for(*fiber);
 }
 
 [[gnu::noinline]] void scheduler::start_stack(fiber_record& fiber) noexcept {

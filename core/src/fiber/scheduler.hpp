@@ -20,7 +20,9 @@
 #include "core/src/fiber/run_queue.hpp"
 #include "core/src/time/clock_pacer.hpp"
 
+#include <algorithm>
 #include <cstdint>
+#include <utility>
 
 namespace weft::detail {
 
@@ -50,14 +52,18 @@ class scheduler : public core_base, private context_switcher, public core_parts 
   /// Schedules fibers that became ready at some time since the turn that began at `last_turn`.
   void admit(fiber_queue& arrived, time_point last_turn) noexcept;
 
-  /// Whether a fiber is ready or deferred, or a timer is due.
+  /// Whether a fiber is deferred or can run, or something is due.
   [[nodiscard]] bool has_work(time_point now) const noexcept {
-    return !ready_.empty() || deferred_ != nullptr || timers().next_due() <= now;
+    return (shard().is_away() ? ready_.has_unpinned() : !ready_.empty()) || deferred_ != nullptr ||
+           next_due() <= now;
   }
 
-  /// Fires the timers that are due, and queues the fiber that ran out of budget behind everything
-  /// that they and the last poll woke.
+  /// Fires the mobile fibers' timeouts. A movable fiber that ran out of budget is queued behind
+  /// everything that they and the last poll woke, where a thief can take it.
   void begin_turn(time_point now) noexcept;
+
+  /// Does the same for the local timers, and for any other fiber that ran out of budget.
+  void tend_shard(time_point now) noexcept;
 
   /// Runs fibers until none is ready or the slice that began at `now` is over.
   void run_slice(time_point now) noexcept;
@@ -92,12 +98,30 @@ class scheduler : public core_base, private context_switcher, public core_parts 
     io_started_ = io_unpolled_ = true;
   }
 
-  /// While one lives there is no running fiber: this is shard context. The fiber keeps its `errno`,
-  /// as it would if the work ran on another core.
+  /// Makes the next switch go to the loop, which has urgent work.
+  void end_slice() noexcept {
+    slice_end_ = std::min(slice_end_, meter().clock());
+    switch_pacer_.expire();
+  }
+
+  /// Runs `work` on the thread's own stack and in the loop's floating-point mode, from a fiber or
+  /// from the loop. `work` must not suspend, or call this again.
+  void run_on_thread_stack(function_ref<void()> work) noexcept {
+    running_ != nullptr || hidden_ != nullptr ? run_on_top(loop_, work) : work();
+  }
+
+  // For shard context.
+
+  /// While one lives there is no running fiber: this is shard context. It acts for `shard`, whose
+  /// lease the thread must hold, or for no core if that is null. The fiber keeps its `errno`, as it
+  /// would if the work ran on another core.
   class fiberless {
    public:
-    explicit fiberless(scheduler& here) noexcept
-        : here_(here), hidden_(here.running_), errno_(here.thread_errno()) {
+    fiberless(scheduler& here, scheduler* shard) noexcept
+        : here_(here),
+          hidden_(here.running_),
+          acted_for_(std::exchange(here.acts_for_, shard)),
+          errno_(here.thread_errno()) {
       if (hidden_ != nullptr) here.hidden_ = hidden_;
       here.running_ = nullptr;
     }
@@ -106,14 +130,24 @@ class scheduler : public core_base, private context_switcher, public core_parts 
     ~fiberless() {
       here_.running_ = hidden_;
       if (hidden_ != nullptr) here_.hidden_ = nullptr;
+      here_.acts_for_ = acted_for_;
       here_.thread_errno() = errno_;
     }
 
    private:
     scheduler& here_;
     fiber_record* hidden_;
+    core_base* acted_for_;
     int errno_;
   };
+
+  /// Outside shard context, it is this core.
+  [[nodiscard]] scheduler* acts_for() const noexcept { return static_cast<scheduler*>(acts_for_); }
+
+  /// The core that `this_core()` names, and on which new fibers start.
+  [[nodiscard]] scheduler& apparent_core() noexcept {
+    return acts_for_ != nullptr ? *acts_for() : *this;
+  }
 
   /// Tells the handler of a fault which fiber on this thread has `address` in its stack's guard.
   [[nodiscard]] const fiber_record* fiber_guarded_by(const void* address) const noexcept;
@@ -147,6 +181,8 @@ class scheduler : public core_base, private context_switcher, public core_parts 
   void start_stack(fiber_record& fiber) noexcept;
   void retire_stack() noexcept;
   fiber_record* take_next() noexcept;
+  fiber_record* pop_next() noexcept;
+  fiber_record* change_lease_for(fiber_record& fiber) noexcept;
   context& enter(fiber_record* fiber) noexcept;
   void finish_switch() noexcept;
   void requeue(fiber_record& fiber) noexcept;

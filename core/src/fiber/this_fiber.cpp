@@ -17,7 +17,7 @@ time_point now() noexcept {
 }
 
 unsigned this_core() noexcept {
-  return scheduler::required("this_core()").settings().core;
+  return scheduler::required("this_core()").apparent_core().settings().core;
 }
 
 unsigned core_count() noexcept {

@@ -12,13 +12,13 @@ bool park_pinned_until(scheduler& here, ticket waiting, time_point deadline) noe
     auto& fiber = *static_cast<fiber_record*>(target);
     if (fiber.state.interrupt()) make_ready(fiber);
   };
-  here.timers().local().arm(timer, deadline);
+  here.shard().timers().arm(timer, deadline);
   park(waiting);
-  return !here.timers().local().cancel(timer);
+  return !here.shard().timers().cancel(timer);
 }
 
-bool park_movable_until(scheduler& here, ticket waiting, time_point deadline) noexcept {
-  mobile_timers& wheel = here.timers().mobile();
+bool park_mobile_until(scheduler& here, ticket waiting, time_point deadline) noexcept {
+  mobile_timers& wheel = here.timeouts();
   mobile_timers::timeout timer;
   timer.fiber = waiting.fiber;
   wheel.arm(timer, deadline);
@@ -30,8 +30,8 @@ bool park_movable_until(scheduler& here, ticket waiting, time_point deadline) no
 
 bool wait::park_until(time_point deadline) const noexcept {
   scheduler& here = *fiber().home;
-  return fiber().movable ? park_movable_until(here, ticket_, deadline)
-                         : park_pinned_until(here, ticket_, deadline);
+  return fiber().declared_mobile ? park_mobile_until(here, ticket_, deadline)
+                                 : park_pinned_until(here, ticket_, deadline);
 }
 
 }  // namespace weft::detail

@@ -12,11 +12,6 @@ constexpr duration pause_while_giving_back = std::chrono::microseconds(200);
 
 }  // namespace
 
-core_memory::core_memory(scheduler& owner, host& loop) noexcept : owner_(owner), stacks_(&loop) {
-  trim_timer_.expire = [](void* self) noexcept { static_cast<core_memory*>(self)->trim(); };
-  trim_timer_.target = this;
-}
-
 void* core_memory::take_spare_block(std::size_t size) noexcept {
   constexpr unsigned most_asked = 4;
   const unsigned cores = owner_.settings().core_count;
@@ -30,11 +25,12 @@ void* core_memory::take_spare_block(std::size_t size) noexcept {
 }
 
 void core_memory::trim_later() noexcept {
-  if (trim_timer_.linked() || owner_.settings().simulated) return;
-  owner_.timers().local().arm(trim_timer_, owner_.meter().clock() + trim_period);
+  if (next_trim_ != never || owner_.settings().simulated) return;
+  next_trim_ = owner_.meter().clock() + trim_period;
 }
 
 void core_memory::trim() noexcept {
+  next_trim_ = never;
   if (!giving_back_) {
     blocks_.trim();
     stacks_.condemn_unused();
@@ -42,7 +38,7 @@ void core_memory::trim() noexcept {
   giving_back_ = stacks_.give_back_some();
   if (giving_back_) {
     const duration pause = owner_.ready().empty() ? duration() : pause_while_giving_back;
-    owner_.timers().local().arm(trim_timer_, owner_.host().now() + pause);
+    next_trim_ = owner_.host().now() + pause;
   } else if (stacks_.has_surplus() || blocks_.has_surplus()) {
     trim_later();
   }

@@ -1,7 +1,7 @@
-// A core's caches of stacks and of small blocks, and the timer that trims them.
+// A core's caches of stacks and of small blocks, and when to trim them.
 #pragma once
 
-#include <weft/core/detail/timer_wheel.hpp>
+#include <weft/core/time.hpp>
 #include "core/src/memory/block_pool.hpp"
 #include "core/src/memory/stack_pool.hpp"
 
@@ -12,7 +12,7 @@ class scheduler;
 class core_memory {
  public:
   /// It only remembers `owner` and `loop`, which may still be under construction.
-  core_memory(scheduler& owner, host& loop) noexcept;
+  core_memory(scheduler& owner, host& loop) noexcept : owner_(owner), stacks_(&loop) {}
 
   [[nodiscard]] stack_pool& stacks() noexcept { return stacks_; }
   [[nodiscard]] block_pool& blocks() noexcept { return blocks_; }
@@ -26,12 +26,16 @@ class core_memory {
   /// Arranges for cached stacks and blocks to be given back once they have gone unused for a while.
   void trim_later() noexcept;
 
- private:
-  void* take_spare_block(std::size_t size) noexcept;
+  /// The loop calls `trim` at that time. A local timer would not do: caches belong to the thread,
+  /// which uses them also while another core has borrowed its timers.
+  [[nodiscard]] time_point next_trim() const noexcept { return next_trim_; }
   void trim() noexcept;
 
+ private:
+  void* take_spare_block(std::size_t size) noexcept;
+
   scheduler& owner_;
-  callback_timer trim_timer_;
+  time_point next_trim_ = never;
   bool giving_back_ = false;
   unsigned last_asked_ = 0;  // the core whose spare blocks were looked at last
   stack_pool stacks_;

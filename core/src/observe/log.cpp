@@ -36,9 +36,10 @@ void vwrite(level severity, fmt::string_view format, fmt::format_args args) {
   fmt::format_to(out, "{:%Y-%m-%dT%H:%M:%S}.{:06}Z {} ", fmt::gmtime(system_clock::to_time_t(time)),
                  fraction / std::chrono::microseconds(1),
                  names[static_cast<std::size_t>(severity)]);
-  if (const detail::scheduler* here = detail::scheduler::current()) {
+  if (detail::scheduler* here = detail::scheduler::current()) {
     const std::string_view name = here->running() != nullptr ? here->running()->name.data() : "";
-    fmt::format_to(out, "[core {}{}{}] ", here->settings().core, name.empty() ? "" : " ", name);
+    fmt::format_to(out, "[core {}{}{}] ", here->apparent_core().settings().core,
+                   name.empty() ? "" : " ", name);
   }
   fmt::vformat_to(out, format, args);
   detail::emit_line({text.data(), text.size()});

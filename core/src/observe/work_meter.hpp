@@ -14,7 +14,7 @@
 
 namespace weft::detail {
 
-enum class activity : std::uint8_t { pinned, mobile, calls, idle };
+enum class activity : std::uint8_t { pinned, mobile, calls, partitions, idle };
 
 class work_meter {
  public:
@@ -40,11 +40,30 @@ class work_meter {
   [[nodiscard]] bool times_next_call() noexcept { return --calls_until_timed_ == 0; }
   void timed_call(time_point start, time_point end) noexcept;
 
+  /// `written` identifies the partition, unless the call only read it.
+  void timed_partition_call(time_point start, time_point end, const void* written) noexcept;
+
+  /// The loop calls these at the start of each turn, and before each call that it takes from its
+  /// mailbox. That call has on average waited for half of the last turn, and for all of this one.
+  void begin_turn() noexcept {
+    const duration so_far = movable_work();
+    calls_came_at_ = so_far - (so_far - std::exchange(turn_began_at_, so_far)) / 2;
+  }
+  void note_call() noexcept { call_delays_ += call_delay(); }
+
+  /// That estimate, or zero if it is too short to be noted.
+  [[nodiscard]] duration call_delay() const noexcept {
+    const duration delay = movable_work() - calls_came_at_;
+    return delay > delay_bounds[0] ? delay : duration();
+  }
+
   void note_delay(duration delay, bool mobile) noexcept;
 
-  /// Whether a mobile fiber has been delayed since the last `book_mobile_delays`.
-  [[nodiscard]] bool has_mobile_delays() const noexcept { return mobile_delays_ != duration(); }
-  void book_mobile_delays(bool another_core_idle) noexcept;
+  /// Whether a mobile fiber or a call has been delayed since the last `book_delays`.
+  [[nodiscard]] bool has_delays() const noexcept {
+    return mobile_delays_ + call_delays_ != duration();
+  }
+  void book_delays(bool another_core_idle) noexcept;
 
   // Any thread may read the public members from here on.
 
@@ -58,14 +77,31 @@ class work_meter {
   relaxed<duration> stealable_wait;
   relaxed<std::size_t> queue_depth;
 
+  /// A call that takes less than this is brief, and only one in `brief_calls_per_timing` is timed.
+  static constexpr duration brief_call = std::chrono::microseconds(2);
+  static constexpr unsigned brief_calls_per_timing = 32;
+
  private:
+  /// The time so far of work behind which, with stealing, no call would have had to wait.
+  [[nodiscard]] duration movable_work() const noexcept {
+    return spent(activity::mobile) + spent(activity::partitions) - serial_writes_;
+  }
+
+  void book_span(activity kind, time_point start, time_point end) noexcept;
+
   time_point clock_;
   activity doing_ = activity::idle;
   unsigned calls_until_timed_ = 1;
-  std::array<relaxed<duration>, 4> spent_;
+  std::array<relaxed<duration>, 5> spent_;
 
+  const void* last_written_ = nullptr;
+  duration serial_writes_{};  // the time of writes that followed one to the same partition
+  // These two are readings of `movable_work`.
+  duration turn_began_at_{};
+  duration calls_came_at_{};
+  duration call_delays_{};
   duration mobile_delays_{};
-  // This and `booked_fibers_` hold `spent_` as it was at the last `book_mobile_delays`.
+  // This and `booked_fibers_` hold `spent_` as it was at the last `book_delays`.
   duration booked_calls_{};
   duration booked_fibers_{};
   // This and `recent_fibers_` are exponentially decaying sums of the time spent.

@@ -24,7 +24,7 @@ local_timer::~local_timer() {
 inline detail::timer_wheel& local_timer::wheel() const noexcept {
   detail::scheduler& here = detail::scheduler::pinned("local_timer");
   if (&here != &owner_) detail::refuse_other_core("a local_timer");
-  return here.timers().local();
+  return here.shard().timers();
 }
 
 void local_timer::arm_at(time_point when) noexcept {

@@ -1,4 +1,4 @@
-// A core's timer wheel for the timeouts of fibers that can move.
+// A core's timer wheel for the timeouts of mobile fibers.
 #pragma once
 
 #include <weft/core/detail/fiber_record.hpp>
@@ -9,7 +9,7 @@
 
 namespace weft::detail {
 
-/// The timeouts of movable fibers. The core that owns the wheel arms them. A fiber that has moved
+/// The timeouts of mobile fibers. The core that owns the wheel arms them. A fiber that has moved
 /// cancels its own from its new core, and a thief fires those of a stuck core, all under `lock_`. A
 /// fiber always takes the lock before it leaves its wait, which keeps its record alive for
 /// `fire_due`.

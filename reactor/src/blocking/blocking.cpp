@@ -36,7 +36,9 @@ result<void> run_blocking(function_ref<void()> work, std::stop_source* stop,
     if (pool.withdraw(job)) return to_result(status);
     if (stop != nullptr) {
       // The stop source's callbacks are user code, and must not begin another wait inside this one.
-      const scheduler::fiberless shard_context(*waiting.fiber().home);
+      scheduler& here = *waiting.fiber().home;
+      const scheduler::fiberless shard_context(here,
+                                               waiting.fiber().declared_mobile ? nullptr : &here);
       stop->request_stop();
     }
     waiting.block_regardless();

@@ -15,6 +15,13 @@ class balancer : public shared_run_queue {
   /// It is called in each turn that has work, before any user code runs.
   virtual void working(time_point now) noexcept = 0;
 
+  /// It is called when partition calls that are worth stealing are in this core's queue.
+  virtual void partition_calls_wait() noexcept = 0;
+
+  /// It is called before the loop runs a partition call that is likely to be long. All else that is
+  /// ready on this core has to wait for that.
+  virtual void long_call_begins() noexcept = 0;
+
   /// It is called in each turn that has no work. Returns true if the core should turn again, and
   /// not sleep.
   virtual bool find_work(time_point now) noexcept = 0;

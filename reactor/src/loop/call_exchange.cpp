@@ -28,32 +28,34 @@ void call_exchange::begin_turn(fiber_queue& woken) noexcept {
 }
 
 bool call_exchange::has_calls() const noexcept {
-  return !own_.mail().calls.empty() || !held_.empty();
+  return !own_.mail().calls.empty() || holds_parts_;
 }
 
-std::size_t call_exchange::answer() noexcept {
-  if (!has_calls()) return 0;
+std::size_t call_exchange::answer(event_loop& shard) noexcept {
   own_.fibers().meter().turn_to(activity::calls);
-  take_calls();
-  if (!held_.empty()) run_held_parts();
+  take_calls(shard);
+  if (call_exchange& theirs = shard.calls(); !theirs.held_.empty()) {
+    run_held_parts(shard);
+    theirs.holds_parts_ = !theirs.held_.empty();
+  }
   return std::exchange(answered_, 0);
 }
 
-void call_exchange::take_calls() noexcept {
-  own_.mail().calls.take_all([this](call_message& each) {
-    each.group != nullptr ? held_.hold(static_cast<call_part&>(each)) : run(each);
+void call_exchange::take_calls(event_loop& shard) noexcept {
+  shard.mail().calls.take_all([&](call_message& each) {
+    each.group != nullptr ? shard.calls().held_.hold(static_cast<call_part&>(each)) : run(each);
   });
 }
 
-void call_exchange::run_held_parts() noexcept {
+void call_exchange::run_held_parts(event_loop& shard) noexcept {
   // A stamp follows its part within a microsecond, unless the caller has lost its CPU.
   constexpr int most_attempts = 32;
   for (int attempt = 0; attempt < most_attempts; ++attempt) {
     const std::size_t before = answered_;
     const time_point horizon = own_.checkpoint();
     order_with_clock();
-    take_calls();
-    held_.release(horizon, [this](call_part& each) { run(each); });
+    take_calls(shard);
+    shard.calls().held_.release(horizon, [this](call_part& each) { run(each); });
     if (answered_ != before) return;
   }
   // That caller may be waiting for this CPU.
@@ -64,6 +66,7 @@ void call_exchange::run_held_parts() noexcept {
 void call_exchange::run(call_message& call) noexcept {
   scheduler& here = own_.fibers();
   const bool has_caller = call.caller.fiber != nullptr;  // If not, the work frees the message.
+  if (has_caller) here.meter().note_call();
   call.work();
   if (const float_mode mode = float_mode::current(); mode != here.loop_float_mode()) [[unlikely]] {
     if (has_caller) call.mode = mode;

@@ -1,6 +1,7 @@
 // One core's part in calls between cores: sending its own, and answering those of others.
 #pragma once
 
+#include <weft/core/detail/relaxed.hpp>
 #include <weft/reactor/detail/call_message.hpp>
 #include "reactor/src/loop/call_order.hpp"
 #include "reactor/src/loop/message_batches.hpp"
@@ -12,7 +13,7 @@ namespace weft::detail {
 
 class event_loop;
 
-/// It is for the owning core.
+/// It is for the owning core, unless a member says otherwise.
 class call_exchange {
  public:
   explicit call_exchange(event_loop& own) noexcept : own_(own) {}
@@ -29,23 +30,30 @@ class call_exchange {
   /// to `woken`.
   void begin_turn(fiber_queue& woken) noexcept;
 
+  /// Whether calls are waiting for this core's shard. Any core may ask these two, and the answer is
+  /// exact for the holder of the lease.
   [[nodiscard]] bool has_calls() const noexcept;
+  [[nodiscard]] bool holds_parts() const noexcept { return holds_parts_; }
 
-  /// Runs the calls that have come, and returns their number.
-  std::size_t answer() noexcept;
+  /// Runs the calls that have come for `shard`, whose lease this core must hold, and returns their
+  /// number.
+  std::size_t answer(event_loop& shard) noexcept;
 
  private:
-  void take_calls() noexcept;
-  void run_held_parts() noexcept;
+  void take_calls(event_loop& shard) noexcept;
+  void run_held_parts(event_loop& shard) noexcept;
   void run(call_message& call) noexcept;
   void reply(call_message& answered) noexcept;
 
   event_loop& own_;
   std::size_t answered_ = 0;
   std::uint64_t groups_opened_ = 0;
-  held_parts held_;
   message_outbox calls_sent_;
   message_outbox replies_sent_;
+
+  // Only the holder of this core's lease may change these.
+  alignas(cache_line) held_parts held_;
+  relaxed<bool> holds_parts_;
 };
 
 }  // namespace weft::detail

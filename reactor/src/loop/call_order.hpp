@@ -15,6 +15,8 @@
 // A call with one part has its stamp before it is pushed. If it comes late, it runs after calls
 // with later stamps, which is as if it had been stamped with the last of them.
 //
+// A core's steps are taken by whichever thread holds its lease.
+//
 // No caller waits in order to send. But a core runs no part while it holds one whose caller is
 // between steps 1 and 2, so a caller that loses its CPU there holds up these calls on its shards.
 // Those cores go on with their other work. The stamp orders nothing else: the push releases a part.

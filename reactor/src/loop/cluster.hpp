@@ -105,6 +105,11 @@ inline bool fibers_move(const config& settings) noexcept {
   return settings.cores > 1 && (settings.steal != steal_mode::off || settings.chaos);
 }
 
+/// Whether a core may run calls on another core's shard.
+inline bool lends_shards(const config& settings) noexcept {
+  return settings.cores > 1 && (settings.steal == steal_mode::on || settings.chaos);
+}
+
 /// Whether cores may signal one another to enter their rings.
 inline bool uses_pokes(const config& settings) noexcept {
   return settings.backend == backend::uring && (settings.chaos || settings.steal == steal_mode::on);

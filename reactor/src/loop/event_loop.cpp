@@ -1,6 +1,7 @@
 #include "reactor/src/loop/event_loop.hpp"
 
 #include "reactor/src/loop/cluster.hpp"
+#include "reactor/src/loop/shard_loan.hpp"
 #include "reactor/src/observe/diagnostics.hpp"
 
 #include <algorithm>
@@ -22,6 +23,7 @@ core_settings settings_for(const cluster& owner, unsigned core) {
           .lifo_slot = settings.lifo_slot,
           .chaos = settings.chaos,
           .fibers_move = fibers_move(settings),
+          .lends_shard = lends_shards(settings),
           .simulated = owner.simulated(),
           .seed = owner.seed()};
 }
@@ -48,12 +50,13 @@ void event_loop::run() noexcept {
     collect(arrived);
     const time_point now = io_->now();
     fibers_.meter().advance(now);
+    fibers_.meter().begin_turn();
     if (!mail_.stacks.empty()) {
       take_back_stacks();
       if (fibers_.memory().stacks().has_surplus()) fibers_.memory().trim_later();
     }
     if (!arrived.empty()) fibers_.admit(arrived, std::min(busy_since(), now));
-    if (fibers_.has_work(now) || calls_.has_calls()) {
+    if (has_work(now) || partitions_.has_calls()) {
       work(now);
     } else {
       rest(now);
@@ -78,18 +81,50 @@ void event_loop::take_back_stacks() noexcept {
   while (stack* first = bundles.pop_front()) fibers_.memory().stacks().take_back(*first);
 }
 
+/// Calls to partitions do not count.
+bool event_loop::has_work(time_point now) const noexcept {
+  return fibers_.has_work(now) || (calls_.has_calls() && !fibers_.shard().is_away()) ||
+         helped_ != nullptr;
+}
+
+bool event_loop::has_mail() const noexcept {
+  return !mail_.empty_but_for_calls() || (!mail_.calls.empty() && !fibers_.shard().is_away());
+}
+
 void event_loop::work(time_point now) noexcept {
   busy_since_ = now;
   idle_.found_work(now);
   if (balancer_) balancer_->working(now);
-  if (fibers_.settings().chaos) poke_at_random(now);
+  if (fibers_.settings().chaos) [[unlikely]] {
+    poke_at_random(now);
+    if (fibers_.settings().lends_shard) answer_for(of(random_peer()));
+  }
   fibers_.meter().turn_to(activity::pinned);
   fibers_.begin_turn(now);
+  if (partitions_.has_calls()) {
+    fibers_.shard().let_go();
+    now = partitions_.run_slice(now);
+    if (!has_work(now)) return;
+    partitions_.offer_next();
+  }
+  if (helped_ != nullptr) help_stuck_core();
+  fibers_.tend_shard(now);
   fibers_.meter().queue_depth = fibers_.ready().size();
+  // The answers will wake the cores that have slept for want of them.
+  const bool callers_slept =
+      fibers_.meter().call_delay() != duration() && calls_.has_calls() && another_core_sleeps();
   answer_calls();
   fibers_.run_slice(now);
-  if (fibers_.meter().has_mobile_delays())
-    fibers_.meter().book_mobile_delays(another_core_sleeps());
+  if (fibers_.meter().has_delays()) {
+    fibers_.meter().book_delays(callers_slept || another_core_sleeps());
+  }
+}
+
+void event_loop::help_stuck_core() noexcept {
+  event_loop& stuck = *std::exchange(helped_, nullptr);
+  if (!stuck.calls_.has_calls()) return;
+  fibers_.shard().let_go();
+  shard_loan::help(*this, stuck);
 }
 
 /// Samples up to eight cores, so it can miss a sleeper.
@@ -104,7 +139,8 @@ bool event_loop::another_core_sleeps() noexcept {
 }
 
 void event_loop::answer_calls() noexcept {
-  const std::size_t count = calls_.answer();
+  if (!calls_.has_calls() || !fibers_.shard().take(fibers_.meter().clock())) return;
+  const std::size_t count = calls_.answer(*this);
   if (count > 0 && !fibers_.ready().empty()) {
     fibers_.meter().advance(io_->now());
   } else if (count > 1) {
@@ -140,6 +176,7 @@ void event_loop::poke_at_random(time_point now) noexcept {
 void event_loop::rest(time_point now) noexcept {
   if (idle_.found_none(now)) {
     busy_since_ = never;
+    fibers_.shard().let_go();
     fibers_.meter().turn_to(activity::idle);
     fibers_.meter().queue_depth = 0;
   }
@@ -150,7 +187,7 @@ void event_loop::rest(time_point now) noexcept {
   }
   // A whole turn takes longer than a message does, so most of the looks are at the mailbox alone.
   constexpr int looks_per_turn = 200;
-  for (int looks = 0; looks < looks_per_turn && !owner_.simulated() && mail_.empty(); ++looks) {
+  for (int looks = 0; looks < looks_per_turn && !owner_.simulated() && !has_mail(); ++looks) {
   }
   mail_.calls.prefetch();
   mail_.replies.prefetch();
@@ -161,9 +198,9 @@ void event_loop::sleep(time_point now) noexcept {
   {
     const std::lock_guard hold(io_->completion_lock);
     mail_.asleep.announce();
-    time_point until = fibers_.timers().next_due();
+    time_point until = fibers_.next_due();
     if (balancer_) until = std::min(until, balancer_->going_to_sleep(now));
-    if (until > now && mail_.empty() && !owner_.try_finish()) {
+    if (until > now && !has_mail() && !owner_.try_finish()) {
       fibers_.counters().add(counter::sleeps);
       io_->sleep(until, woken);
     }

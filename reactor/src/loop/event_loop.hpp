@@ -8,6 +8,7 @@
 #include "reactor/src/loop/call_exchange.hpp"
 #include "reactor/src/loop/idle_policy.hpp"
 #include "reactor/src/loop/mailbox.hpp"
+#include "reactor/src/partition/partition_runner.hpp"
 
 #include <atomic>
 #include <memory>
@@ -36,6 +37,9 @@ class event_loop final : public host {
 
   /// Gives this core work for shard context. Any thread may call it.
   void post(call_message& message) noexcept;
+
+  /// Makes this core answer the calls of `stuck` in its next turn, if it can borrow that shard.
+  void answer_for(event_loop& stuck) noexcept { helped_ = &stuck; }
 
   /// Wakes the core if it sleeps. Any thread may call it. Returns true if this call was the one to
   /// wake it.
@@ -68,14 +72,20 @@ class event_loop final : public host {
   [[nodiscard]] scheduler& fibers() noexcept { return fibers_; }
   [[nodiscard]] const scheduler& fibers() const noexcept { return fibers_; }
   [[nodiscard]] call_exchange& calls() noexcept { return calls_; }
+  [[nodiscard]] partition_runner& partitions() noexcept { return partitions_; }
+  /// Null if nothing is stolen.
+  [[nodiscard]] balancer* stealing() const noexcept { return balancer_.get(); }
   [[nodiscard]] detail::diagnostics& diagnostics() const noexcept { return diagnostics_; }
 
  private:
   void collect(fiber_queue& arrived) noexcept;
   void take_back_stacks() noexcept;
   [[nodiscard]] bool another_core_sleeps() noexcept;
+  [[nodiscard]] bool has_work(time_point now) const noexcept;
+  [[nodiscard]] bool has_mail() const noexcept;
   void work(time_point now) noexcept;
   void answer_calls() noexcept;
+  void help_stuck_core() noexcept;
   void let_calls_gather() noexcept;
   void poke_at_random(time_point now) noexcept;
   void rest(time_point now) noexcept;
@@ -94,6 +104,8 @@ class event_loop final : public host {
   alignas(cache_line) std::atomic<time_point> poked_at_{};  // only limits the rate of pokes
   relaxed<time_point> busy_since_{never};
   idle_policy idle_;
+  event_loop* helped_ = nullptr;
+  partition_runner partitions_{*this};
   call_exchange calls_{*this};
 };
 

@@ -2,6 +2,7 @@
 // the loops owns it.
 #pragma once
 
+#include "reactor/src/observe/partition_list.hpp"
 #include "reactor/src/observe/stall_watch.hpp"
 
 #include <memory>
@@ -11,6 +12,7 @@ namespace weft::detail {
 class diagnostics {
  public:
   [[nodiscard]] stall_watch& stalls() noexcept { return stalls_; }
+  [[nodiscard]] partition_list& partitions() noexcept { return partitions_; }
 
   /// Keeps the signal handler installed. The first probe that signals a core sets it, under the
   /// probes' mutex.
@@ -18,6 +20,7 @@ class diagnostics {
 
  private:
   stall_watch stalls_;
+  partition_list partitions_;
   std::shared_ptr<const void> probe_handler_;
 };
 

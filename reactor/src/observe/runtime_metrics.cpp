@@ -32,12 +32,16 @@ class runtime_exposition {
     scheduling_delay();
     per_core(
         "weft_stealable_wait_seconds_total", "counter",
-        "Estimate of how long mobile fibers waited behind other fibers while another core idled",
+        "Estimate of how long mobile fibers and calls waited needlessly while another core slept",
         [](const scheduler& core) { return in_seconds(core.meter().stealable_wait); });
     per_core("weft_queue_depth", "gauge", "Fibers that were ready when the latest turn began",
              [](const scheduler& core) { return core.meter().queue_depth.get(); });
     per_core("weft_timers", "gauge", "Timers and timeouts that are pending",
-             [](const scheduler& core) { return core.timers().size(); });
+             [](const scheduler& core) {
+               return core.shard().timers().size() + core.timeouts().size();
+             });
+
+    cores_.loop(0).diagnostics().partitions().describe(out_, cores_.loop(0).now());
 
     level("weft_fibers", "Fibers that have not ended", cores_.fibers_submitted(),
           counter::fibers_spawned, counter::fibers_finished);
@@ -84,13 +88,15 @@ class runtime_exposition {
   void busy_time() {
     const std::string name = "weft_busy_seconds_total";
     out_.family(name, "counter",
-                "Time spent on pinned fibers and shard calls, and on mobile fibers");
+                "Time spent on pinned fibers and shard calls, on mobile fibers, and in partitions");
     for_each_core([&](const scheduler& core, const std::string& label) {
       out_.sample(
           name, label + R"(,work="pinned")",
           in_seconds(core.meter().spent(activity::pinned) + core.meter().spent(activity::calls)));
       out_.sample(name, label + R"(,work="mobile")",
                   in_seconds(core.meter().spent(activity::mobile)));
+      out_.sample(name, label + R"(,work="partitions")",
+                  in_seconds(core.meter().spent(activity::partitions)));
     });
   }
 

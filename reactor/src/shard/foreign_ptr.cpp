@@ -2,6 +2,7 @@
 
 #include <weft/reactor/detail/shard_call.hpp>
 #include "reactor/src/loop/cluster.hpp"
+#include "reactor/src/loop/shard_loan.hpp"
 
 namespace weft::detail {
 
@@ -9,19 +10,26 @@ homebound::homebound() noexcept
     : cluster_id_(current_cluster_id("make_foreign()")), core_(pinned_core("make_foreign()")) {}
 
 void homebound::destroy_at_home() noexcept {
-  const std::optional<unsigned> here = core_within(cluster_id_);
-  if (!here) {
+  if (!core_within(cluster_id_)) {
     if (!cluster::post_from_outside(cluster_id_, core_, message_)) delete this;
     return;
   }
-  scheduler& fibers = *scheduler::current();
-  if (*here == core_ && !fibers.settings().chaos) {
-    const scheduler::fiberless shard_context(fibers);
+  scheduler& here = *scheduler::current();
+  event_loop& own = event_loop::of(here);
+  event_loop& home = own.owner().loop(core_);
+  const auto destroy = [&] {
+    const scheduler::fiberless shard_context(here, &home.fibers());
     delete this;
-  } else {
-    fibers.counters().add(counter::posts_sent);
-    event_loop::of(fibers).owner().loop(core_).post(message_);
+  };
+  if (!here.settings().chaos) {
+    const bool inside_home = here.running() == nullptr && here.acts_for() == &home.fibers();
+    if (inside_home || (&home == &own && here.shard().is_held())) return destroy();
+    if (&home == &own) {
+      if (const shard_loan loan(own, home); loan) return destroy();
+    }
   }
+  here.counters().add(counter::posts_sent);
+  home.post(message_);
 }
 
 }  // namespace weft::detail

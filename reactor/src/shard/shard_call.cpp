@@ -8,26 +8,20 @@
 #include <weft/core/detail/wait.hpp>
 #include <weft/core/this_fiber.hpp>
 #include "reactor/src/loop/cluster.hpp"
+#include "reactor/src/loop/shard_loan.hpp"
+#include "reactor/src/shard/calling.hpp"
 
 #include <fmt/core.h>
 
 #include <exception>
+#include <optional>
 
 namespace weft::detail {
 namespace {
 
-scheduler& calling_core(const char* operation) noexcept {
-  fiber_record& self = running_fiber(operation);
-  self.waits_in = operation;
-  return *self.home;
-}
-
-bool is_inline(const scheduler& here, unsigned core) noexcept {
-  return core == here.settings().core && !here.settings().chaos;
-}
-
-void run_inline(scheduler& here, function_ref<void()> work) noexcept {
-  const scheduler::fiberless shard_context(here);
+/// The thread must hold the lease of `shard`.
+void run_inline(scheduler& here, scheduler& shard, function_ref<void()> work) noexcept {
+  const scheduler::fiberless shard_context(here, &shard);
   if (here.meter().times_next_call()) {
     const time_point start = here.host().now();
     work();
@@ -38,25 +32,46 @@ void run_inline(scheduler& here, function_ref<void()> work) noexcept {
   here.counters().add(counter::calls_inline);
 }
 
-/// As with an inline call, `work` computes in the caller's floating-point mode, and the caller gets
-/// what it does to that mode.
-void call_by_message(scheduler& here, unsigned core, function_ref<void()> work) {
-  wait waiting(*here.running());
-  event_loop& own = event_loop::of(here);
-  const bool stays = !(waiting.fiber().movable && here.settings().fibers_move);
+/// The caller's stack may be small, and a call to another core is promised a thread's.
+void run_borrowed(scheduler& here, scheduler& shard, function_ref<void()> work) noexcept {
   const float_mode mode = float_mode::current();
-  const auto in_callers_mode = [&] {
-    mode.apply();
-    work();
-  };
-  alignas(cache_line) call_message message{
-      .work = mode == here.loop_float_mode() ? work : function_ref<void()>(in_callers_mode),
-      .caller = waiting.ticket(),
-      .reply_to = stays ? &own : nullptr,
-      .mode = here.loop_float_mode()};
-  own.calls().send(event_loop::of(here.checked_peer(core)), message);
-  waiting.block_regardless();
-  if (message.mode != mode) message.mode.apply();
+  float_mode left;
+  here.run_on_thread_stack(
+      [&] { left = run_in_mode(here, mode, [&] { run_inline(here, shard, work); }); });
+  if (left != mode) left.apply();
+  here.counters().add(counter::calls_borrowed);
+}
+
+/// `in_order` says that `work` must not overtake a part of a call to several shards. That call may
+/// have had its effect on other shards already.
+bool try_on_loan(scheduler& here, scheduler& shard, function_ref<void()> work,
+                 bool in_order) noexcept {
+  event_loop& own = event_loop::of(here);
+  event_loop& owner = event_loop::of(shard);
+  std::optional<own_shard_released> released;
+  {
+    const shard_loan loan(own, owner);
+    if (!loan) return false;
+    released.emplace(here);
+    loan.answer_waiting_calls();
+    if (in_order && owner.calls().has_calls()) return false;
+    &shard == &here ? run_inline(here, shard, work) : run_borrowed(here, shard, work);
+  }
+  shard_loan::look_again(own, owner);
+  return true;
+}
+
+/// Runs `work` on the calling thread if that can have the shard at once, or returns false.
+bool try_without_message(scheduler& here, unsigned core, function_ref<void()> work, bool in_order) {
+  const core_settings& settings = here.settings();
+  const bool has_lease = core == settings.core && here.shard().is_held();
+  if (settings.chaos && (has_lease || here.random().below(2) == 0)) return false;
+  if (has_lease) {
+    if (in_order && event_loop::of(here).calls().has_calls()) return false;
+    run_inline(here, here, work);
+    return true;
+  }
+  return settings.lends_shard && try_on_loan(here, here.checked_peer(core), work, in_order);
 }
 
 /// One core's part of `call_on_cores`.
@@ -92,10 +107,28 @@ void send_in_order(scheduler& here, call_group& group, std::span<part> parts) no
 
 }  // namespace
 
+void call_by_message(scheduler& here, unsigned core, function_ref<void()> work) {
+  wait waiting(*here.running());
+  event_loop& own = event_loop::of(here);
+  const bool stays = !(waiting.fiber().movable && here.settings().fibers_move);
+  const float_mode mode = float_mode::current();
+  const auto in_callers_mode = [&] {
+    mode.apply();
+    work();
+  };
+  alignas(cache_line) call_message message{
+      .work = mode == here.loop_float_mode() ? work : function_ref<void()>(in_callers_mode),
+      .caller = waiting.ticket(),
+      .reply_to = stays ? &own : nullptr,
+      .mode = here.loop_float_mode()};
+  own.calls().send(event_loop::of(here.checked_peer(core)), message);
+  waiting.block_regardless();
+  if (message.mode != mode) message.mode.apply();
+}
+
 void call_on_core(unsigned core, function_ref<void()> work) {
   scheduler& here = calling_core("sharded::call()");
-  if (is_inline(here, core)) {
-    run_inline(here, work);
+  if (try_without_message(here, core, work, false)) {
     here.spend_budget();
   } else {
     call_by_message(here, core, work);
@@ -117,24 +150,15 @@ void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)>
     each.message.caller = waiting.ticket();
     each.message.group = &group;
   }
-  // A call that is waiting here may have had its effect on other shards already, so it comes first.
-  if (cores.size() > 1 || !is_inline(here, cores[0]) || event_loop::of(here).calls().has_calls()) {
-    send_in_order(here, group, parts);
-    waiting.block_regardless();
-  } else {
+  if (cores.size() == 1 && try_without_message(here, cores[0], parts.front(), true)) {
     // Several shards could not all leave their mode to the caller, so none does.
-    parts.front().mode.reset();
-    run_inline(here, parts.front());
     if (float_mode::current() != mode) mode.apply();
     here.spend_budget();
+  } else {
+    send_in_order(here, group, parts);
+    waiting.block_regardless();
   }
-
-  std::exception_ptr first;
-  for (part& each : parts) {
-    if (each.error && first) report_unobserved("a call to several shards", each.error);
-    if (!first) first = each.error;
-  }
-  if (first) std::rethrow_exception(first);
+  throw_first_error(parts, "a call to several shards");
 }
 
 void on_each_core_regardless(function_ref<bool(unsigned)> wanted,

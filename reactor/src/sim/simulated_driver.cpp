@@ -59,10 +59,12 @@ void simulated_driver::charge_for_work() noexcept {
   const simulated_costs& costs = options_.costs;
   const std::uint64_t switches = counted.get(counter::switches);
   const std::uint64_t messages =
-      counted.get(counter::calls_answered) + counted.get(counter::posts_run);
+      counted.get(counter::calls_answered) + counted.get(counter::posts_run) +
+      counted.get(counter::calls_borrowed) + counted.get(counter::partition_moves);
   const std::uint64_t taken = counted.get(counter::steals) + counted.get(counter::rescued_ready) +
                               counted.get(counter::rescued_timers) +
-                              counted.get(counter::rescued_completions);
+                              counted.get(counter::rescued_completions) +
+                              counted.get(counter::partition_steals);
   const duration total = static_cast<duration::rep>(switches) * costs.fiber_switch +
                          static_cast<duration::rep>(messages) * costs.message +
                          static_cast<duration::rep>(taken) * costs.steal;

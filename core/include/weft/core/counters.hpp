@@ -28,6 +28,10 @@ enum class counter : std::uint8_t {
   pokes,
   connections_accepted,
   connections_closed,
+  calls_borrowed,
+  rescued_calls,
+  partition_moves,
+  partition_steals,
 };
 
 struct counter_description {
@@ -41,8 +45,8 @@ inline constexpr auto all_counters = std::to_array<counter_description>({
     {counter::fibers_finished, "fibers_finished", "Fibers that finished on this core"},
     {counter::switches, "switches", "Times that a fiber was started or resumed"},
     {counter::budget_yields, "budget_yields", "Times that a fiber used up its budget or slice"},
-    {counter::calls_inline, "calls_inline", "Shard calls made by a fiber on the shard's core"},
-    {counter::calls_answered, "calls_answered", "Shard calls that came by mailbox"},
+    {counter::calls_inline, "calls_inline", "Shard and partition calls that their callers ran"},
+    {counter::calls_answered, "calls_answered", "Such calls that had to be queued"},
     {counter::posts_sent, "posts_sent", "Objects sent home to be destroyed"},
     {counter::posts_run, "posts_run", "Such objects destroyed here"},
     {counter::io_started, "io_started", "I/O requests that had to wait for the kernel"},
@@ -55,6 +59,10 @@ inline constexpr auto all_counters = std::to_array<counter_description>({
     {counter::pokes, "pokes", "Signals sent to make another core enter its ring"},
     {counter::connections_accepted, "connections_accepted", "Connections that serve() began here"},
     {counter::connections_closed, "connections_closed", "Connections of serve() that ended here"},
+    {counter::calls_borrowed, "calls_borrowed", "Calls that this core ran on another's shard"},
+    {counter::rescued_calls, "rescued_calls", "Such calls that had waited for their own core"},
+    {counter::partition_moves, "partition_moves", "Calls whose partition had last run elsewhere"},
+    {counter::partition_steals, "partition_steals", "Partition calls taken from another's queue"},
 });
 
 /// A reading of one core's counters, or the sum of several.

@@ -9,7 +9,8 @@
 namespace weft {
 
 /// The number of the caller's core, counted from 0. For a mobile fiber, the answer is valid only
-/// until the next suspension.
+/// until the next suspension. Inside a shard it is the shard's core, whichever thread runs the
+/// call.
 unsigned this_core() noexcept;
 
 /// How many cores the caller's runtime has.

@@ -15,8 +15,8 @@ namespace weft {
 
 enum class steal_mode : std::uint8_t {
   off,    ///< Mobile fibers stay where they are.
-  queue,  ///< Idle cores take ready fibers from other cores' queues.
-  on,     ///< They also take the completions and timers of a core that is stuck.
+  queue,  ///< Idle cores take ready fibers from other cores, and partitions move.
+  on,     ///< They also take a stuck core's completions and timers, and borrow shards.
 };
 
 enum class backend : std::uint8_t {
@@ -37,8 +37,8 @@ struct config {
   unsigned cores = 0;
   steal_mode steal = steal_mode::off;
   weft::backend backend = weft::backend::automatic;
-  /// For tests: moves mobile fibers at every suspension, sends every call by mailbox, and pokes
-  /// cores at random.
+  /// For tests: moves mobile fibers at every suspension, and at random sends calls by mailbox,
+  /// borrows shards, moves partitions and pokes cores.
   bool chaos = false;
 
   /// The stack size of a fiber whose options give none. 0 means 8 MiB, as for a thread, or less

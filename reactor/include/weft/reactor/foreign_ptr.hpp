@@ -38,8 +38,8 @@ class homebound : public pooled {
 }  // namespace detail
 
 /// Like `std::unique_ptr`, but wherever it is dropped, the object is destroyed on the core that
-/// made it, in shard context: at once if that is here, and otherwise by a message that nobody waits
-/// for. If that runtime has stopped, it is destroyed on the spot.
+/// made it, in shard context: at once if that is here and its shard is not lent, and otherwise by a
+/// message that nobody waits for. If that runtime has stopped, it is destroyed on the spot.
 ///
 /// Using the object from another core is not synchronised in any way.
 template <class T>

@@ -8,6 +8,7 @@
 #include <weft/core/detail/spin_lock.hpp>
 #include <weft/core/spawn.hpp>
 #include <weft/core/this_fiber.hpp>
+#include <weft/reactor/detail/all_parts.hpp>
 #include <weft/reactor/detail/shard_call.hpp>
 
 #include <concepts>
@@ -86,30 +87,15 @@ class sharded {
   /// shards throw, the others still run, and the lowest shard's exception is rethrown.
   template <std::invocable<T&> F>
   auto call_all(const F& work) {
-    using value = detail::value_of<const F&, T&>;
-    if constexpr (std::is_void_v<value> || std::is_same_v<value, result<void>>) {
-      detail::call_on_cores(all_shards_, [&](unsigned shard) {
-        detail::run_or_throw([&] { return work(at(shard)); });
-      });
-    } else {
-      return map_reduce(work, std::vector<value>(), [](std::vector<value> all, value next) {
-        all.push_back(std::move(next));
-        return all;
-      });
-    }
+    return detail::call_all_parts<T>(size(), every_shard{*this}, work);
   }
 
   /// Runs `map` on every shard as `call_all` does. The caller then computes
   /// `total = reduce(total, value)` for each value, in the order of the shards.
   template <std::invocable<T&> Map, class Total, class Reduce>
   Total map_reduce(const Map& map, Total total, Reduce reduce) {
-    detail::pooled_vector<detail::value_slot<detail::value_of<const Map&, T&>>> values(size());
-    detail::call_on_cores(all_shards_, [&](unsigned shard) {
-      auto run = [&] { return map(at(shard)); };
-      values[shard].fill(run);
-    });
-    for (auto& each : values) total = reduce(std::move(total), each.take());
-    return total;
+    return detail::map_and_reduce<T>(size(), every_shard{*this}, map, std::move(total),
+                                     std::move(reduce));
   }
 
   /// Runs `work(T&, item)` for each item on the shard `shard_for(item)`, with one message for each
@@ -147,6 +133,14 @@ class sharded {
     template <class... Args>
     explicit instance(Args&... args) : value(args...) {}
     T value;
+  };
+
+  struct every_shard {
+    void operator()(const auto& visit) const {
+      detail::call_on_cores(self.all_shards_,
+                            [&](unsigned shard) { visit(self.at(shard), shard); });
+    }
+    sharded& self;
   };
 
   T& at(unsigned shard) noexcept {

@@ -24,8 +24,8 @@ inline constexpr unsigned most_simulated_cores = 256;
 /// machine that docs/simulation.md names.
 struct simulated_costs {
   duration fiber_switch{25};
-  duration steal{600};        ///< For each fiber that a thief takes.
-  duration message{150};      ///< For each call that a core answers by mailbox.
+  duration steal{600};        ///< For each fiber or partition call that a thief takes.
+  duration message{150};      ///< For each queued call, borrowed shard or moved partition.
   duration system_call{120};  ///< For each entry into the ring.
   duration io{7'500};         ///< For each operation that completes.
   duration doorbell{4'000};   ///< To the core that wakes or pokes another.

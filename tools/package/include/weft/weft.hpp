@@ -37,6 +37,7 @@
 #include <weft/reactor/blocking.hpp>
 #include <weft/reactor/foreign_ptr.hpp>
 #include <weft/reactor/metrics.hpp>
+#include <weft/reactor/partitioned.hpp>
 #include <weft/reactor/readiness.hpp>
 #include <weft/reactor/replicated.hpp>
 #include <weft/reactor/run.hpp>

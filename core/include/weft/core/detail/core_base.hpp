@@ -17,6 +17,7 @@ namespace weft::detail {
 [[noreturn, gnu::cold]] void refuse_on_plain_thread(const char* operation) noexcept;
 [[noreturn, gnu::cold]] void refuse_other_core(const char* object) noexcept;
 [[noreturn, gnu::cold]] void refuse_in_shard_context(const char* operation) noexcept;
+[[noreturn, gnu::cold]] void refuse_without_shard(const char* operation) noexcept;
 [[noreturn, gnu::cold]] void refuse_mobile(const char* operation,
                                            const fiber_record& self) noexcept;
 
@@ -49,13 +50,15 @@ class core_base {
     return *here;
   }
 
-  /// The same, and it also stops the program if the running fiber is declared mobile.
+  /// The core whose shard the caller may use, which in a borrowed shard is not the thread's core.
+  /// It also stops the program in a fiber that is declared mobile, and in a partition.
   static core_base& pinned(const char* operation) noexcept {
     core_base& here = required(operation);
     if (const fiber_record* self = here.running_; self != nullptr && self->declared_mobile) {
       refuse_mobile(operation, *self);
     }
-    return here;
+    if (here.acts_for_ == nullptr) refuse_without_shard(operation);
+    return *here.acts_for_;
   }
 
   /// Null in shard context. Another thread may call this, but may only compare the answer.
@@ -74,6 +77,7 @@ class core_base {
   void look_at_budget() noexcept;
 
   relaxed<fiber_record*> running_;
+  core_base* acts_for_ = this;  // Only shard context changes it.
   unsigned budget_left_ = budget;
 };
 

@@ -21,7 +21,11 @@ class intrusive_queue {
 
   void push_back(T& item) noexcept {
     item.next = nullptr;
-    (empty() ? head_ : tail_->next) = &item;
+    if (empty()) {
+      head_ = &item;
+    } else {
+      tail_->next = &item;
+    }
     tail_ = &item;
   }
 

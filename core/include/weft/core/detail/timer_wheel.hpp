@@ -26,7 +26,8 @@ struct timer_node : list_link {
   unsigned place = 0;  ///< The index of its slot.
 };
 
-/// A timer that calls a function in its core's loop. No other core touches it.
+/// A timer that calls a function in its core's loop. Only the holder of that core's lease
+/// may touch it.
 struct callback_timer : timer_node {
   void (*expire)(void* target) noexcept = nullptr;
   void* target = nullptr;
