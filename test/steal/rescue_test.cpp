@@ -105,7 +105,16 @@ TEST_CASE("rescue: a call's reply, and a new fiber in the mailbox", "[steal]") {
     sharded<int> shards(3);
     behind_a_stall([&] {
       const unsigned stuck = this_core();
-      EXPECT_EQ(shards.call((stuck + 1) % shards.size(), [](int own) { return own; }), 3);
+      const unsigned other = (stuck + 1) % shards.size();
+      // While this runs, that shard cannot be borrowed.
+      std::atomic<bool> held{false};
+      const task<> holder = spawn(on_core(other), [&] {
+        held = true;
+        spin_for(5ms);
+      });
+      spin_until(held);
+      EXPECT_EQ(shards.call(other, [](int own) { return own; }), 3);
+      yield();
       EXPECT(spawn({.mobility = mobile, .core = stuck}, this_core).join() != stuck);
     });
   });
@@ -139,19 +148,17 @@ TEST_CASE("rescue: a read that times out is cancelled on the stuck core's ring",
 }
 
 TEST_CASE("rescue: a core that is stuck in a call", "[steal]") {
-  check_rescue(counter::rescued_ready, [] {
+  check_rescue(counter::steals, [] {
     sharded<int> shards;
     std::atomic<bool> done{false};
-    std::atomic<bool> stuck{false};
-    auto caller = spawn([&] {
+    task<> child;
+    spawn(on_core(1), [&] {
       shards.call(1, [&](int& /*own*/) {
-        stuck = true;
+        child = spawn(mobile, [&] { done = true; });
         spin_until(done);
       });
-    });
-    poll_until([&] { return stuck.load(); });
-    EXPECT(spawn({.mobility = mobile, .core = 1}, this_core).join() != 1);
-    done = true;
+    }).join();
+    EXPECT(done);
   });
 }
 

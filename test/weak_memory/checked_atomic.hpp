@@ -67,6 +67,10 @@ class checked_atomic {
     return value_.fetch_sub(value, order_at(where, access::update, wanted), describe(where));
   }
 
+  T fetch_or(T value, order wanted = order::seq_cst, location where = location::current()) {
+    return value_.fetch_or(value, order_at(where, access::update, wanted), describe(where));
+  }
+
   T fetch_and(T value, order wanted = order::seq_cst, location where = location::current()) {
     return value_.fetch_and(value, order_at(where, access::update, wanted), describe(where));
   }

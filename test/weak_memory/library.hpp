@@ -4,6 +4,7 @@
 
 #include <weft/core/detail/intrusive_queue.hpp>
 #include <weft/core/detail/spin_lock.hpp>
+#include <weft/reactor/detail/partition_table.hpp>
 #include "core/src/support/prefetch.hpp"
 #include "test/weak_memory/checked_atomic.hpp"
 
@@ -22,8 +23,10 @@ using weak_memory::checked_atomic;
 
 #define atomic checked_atomic
 #include <weft/core/detail/fiber_state.hpp>
+#include "core/src/fiber/shard_lease.hpp"
 #include "core/src/support/inbox.hpp"
 #include "reactor/src/loop/sleep_flag.hpp"
+#include "reactor/src/partition/partition_lease.hpp"
 #include "steal/src/steal_queue.hpp"
 #undef atomic
 
@@ -42,9 +45,13 @@ using weak_memory::checked_atomic;
 
 namespace weak_memory {
 
-inline constexpr std::array<std::string_view, 5> checked_headers{
-    "core/include/weft/core/detail/fiber_state.hpp", "core/src/support/inbox.hpp",
-    "reactor/src/loop/sleep_flag.hpp", "reactor/src/loop/message_batches.hpp",
+inline constexpr std::array<std::string_view, 7> checked_headers{
+    "core/include/weft/core/detail/fiber_state.hpp",
+    "core/src/support/inbox.hpp",
+    "reactor/src/loop/sleep_flag.hpp",
+    "reactor/src/loop/message_batches.hpp",
+    "core/src/fiber/shard_lease.hpp",
+    "reactor/src/partition/partition_lease.hpp",
     "steal/src/steal_queue.hpp"};
 
 }  // namespace weak_memory

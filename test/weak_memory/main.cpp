@@ -2,6 +2,7 @@
 // weaken one ordering. It prints a line for each run, and exits with 1 after any surprise.
 #include "test/weak_memory/fiber_scenarios.hpp"
 #include "test/weak_memory/inbox_scenarios.hpp"
+#include "test/weak_memory/lease_scenarios.hpp"
 #include "test/weak_memory/not_needed.hpp"
 #include "test/weak_memory/steal_scenarios.hpp"
 
@@ -28,6 +29,8 @@ constexpr auto scenarios = std::to_array<named_scenario>({
     {"join and release", create<join_and_release>},
     {"sleep and wake", create<sleep_and_wake>},
     {"batches", create<batches>},
+    {"lending", create<lending>},
+    {"partition calls", create<partition_calls>},
     {"backlog", create<backlog>},
     {"stealing from 2 slots", create<stealing<2>>},
     {"stealing from 4 slots", create<stealing<4>>},

@@ -29,6 +29,13 @@ inline constexpr auto not_needed = std::to_array<spare_ordering>({
      "The load before it is the protocol's step, and the exchange only picks one waker."},
     {"sleep_flag is_set: asleep_.load", "relaxed",
      "It is a hint, on which no wake and no data depend."},
+    {"partition_lease line_up: word_.fetch_or", "relaxed",
+     "It orders the inbox, whose own ordering is enough for Relacy, and writes_, which is "
+     "unwatched."},
+    {"partition_lease grant: word_.exchange", "relaxed",
+     "It orders the inbox, whose own ordering is enough for Relacy."},
+    {"partition_lease begin_round: word_.fetch_add", "relaxed",
+     "The reads reach other threads through a queue, and release the word when they end."},
     {"steal_queue size: head_.load", "acquire",
      "An old head only makes the size larger, which cannot hide a backlog."},
     {"steal_queue take_half: head_.load", "relaxed",

@@ -3,6 +3,7 @@
 #include <weft/core/mutex.hpp>
 #include <weft/core/scope.hpp>
 #include <weft/core/select.hpp>
+#include <weft/reactor/partitioned.hpp>
 #include <weft/reactor/sharded.hpp>
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
@@ -78,6 +79,15 @@ TEST_CASE("steady-state operations allocate nothing", "[reactor]") {
     EXPECT(settles([&] {
       for (const unsigned shard : {0U, 1U}) shards.call(shard, [](int& own) { return ++own; });
       shards.call_all([](int& own) { ++own; });
+    }));
+
+    partitioned<int> parts({.count = 2});
+    const auto rival = spawn(starting_on(1), [&] {
+      for (; sleep_for(1us);) parts.call(0, [](int& /*part*/) { spin_for(5us); });
+    });
+    EXPECT(settles([&] {
+      for (const int key : {0, 3}) parts.call(key, [](int& part) { return ++part; });
+      parts.read(0, [](int part) { return part; });
     }));
 
     const test_server echo({}, [](net::connection& client) {

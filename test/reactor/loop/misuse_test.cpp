@@ -17,6 +17,8 @@ struct props {
   std::filesystem::path folder;
   sharded<int> shards;
   std::unique_ptr<sharded<int>> more_shards = std::make_unique<sharded<int>>();
+  partitioned<int> parts;
+  std::unique_ptr<partitioned<int>> more_parts = std::make_unique<partitioned<int>>();
   net::listener door = net::listen("127.0.0.1:0");
   socket_pair pair = connected_pair(door);
   net::connection stream{std::move(pair.far)};
@@ -59,6 +61,11 @@ const std::array misuses{
     MISUSE("sharded::call()", at.shards.call(0, nothing)),
     MISUSE("call_all()", at.shards.call_all(nothing)),
     MISUSE("call_in_fiber()", at.shards.call_in_fiber(0, nothing)),
+    MISUSE("making a partitioned<T>", partitioned<int>()),
+    MISUSE("destroying a partitioned<T>", at.more_parts.reset()),
+    MISUSE("partitioned::call()", at.parts.call(0, nothing)),
+    MISUSE("partitioned::read()", at.parts.read(0, nothing)),
+    MISUSE("partitioned::call_all()", at.parts.call_all(nothing)),
     MISUSE("blocking()", blocking([] {})),
     MISUSE("wait_readable()", wait_readable(0)),
     MISUSE("making a signal_listener", signal_listener{SIGHUP}),

@@ -4,6 +4,7 @@
 #include <weft/core/local_timer.hpp>
 #include <weft/core/scope.hpp>
 #include <weft/reactor/blocking.hpp>
+#include <weft/reactor/partitioned.hpp>
 #include <weft/reactor/run.hpp>
 #include <weft/reactor/runtime.hpp>
 #include <weft/reactor/sharded.hpp>
@@ -158,6 +159,38 @@ TEST_CASE("busy time is split by kind of work, and waits, queues and timers are 
   const double delays =
       sample_in(cores.last_run().metrics, R"(weft_scheduling_delay_seconds_sum{core="0"})");
   CHECK(std::lround(1000 * delays) == 2 + 4 + 6 + 8);
+}
+
+TEST_CASE("the metrics name the partitions that have been busiest lately", "[reactor]") {
+  for (const steal_mode mode : steal_modes()) {
+    simulation({.cores = 2, .steal = mode}, {.costs = simulated_costs::none(), .jitter = {}})
+        .run([] {
+          const partitioned<int> namesake({.name = "a \"b\""});
+          partitioned<int> parts({.name = "a \"b\""});
+          const auto use = [&](int key, int times, duration length) {
+            while (times-- > 0) parts.call(key, [length](int& /*part*/) { burn(length); });
+          };
+          const auto percent = [&](int key) {
+            return std::round(
+                100 * sample_in(metrics::text(),
+                                fmt::format(
+                                    R"(weft_hot_partition_share{{set="a \"b\"-2",partition="{}"}})",
+                                    parts.partition_of(key))));
+          };
+          use(0, 60, 1ms);
+          use(1, 30'000, 1us);  // Only a sample of these is timed.
+          for (int key = 2; key < 12; ++key) use(key, 1, key == 11 ? 100us : 1100us);
+          EXPECT_EQ(percent(0), 60.0);
+          EXPECT_EQ(percent(1), 30.0);
+          EXPECT(std::isnan(percent(11)));
+          sleep_for(2min).value();
+          use(11, 10, 1ms);
+          EXPECT_EQ(percent(11), 100.0);
+        });
+  }
+  const findings found = take_findings();
+  for (const std::string& failure : found.failures) FAIL_CHECK(failure);
+  CHECK(found.checked > 0);
 }
 
 }  // namespace

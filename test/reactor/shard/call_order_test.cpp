@@ -61,7 +61,9 @@ TEST_CASE("calls to overlapping sets of shards have one order", "[reactor]") {
   CHECK(!have_one_order({{1, 2}, {2, 3}, {3, 1}}));
   on_main_variants([] { call_random_shards(12, static_cast<unsigned>(scaled(200))); });
   for (std::uint64_t seed = 1; seed <= 3; ++seed) {
-    simulation({.cores = 16}, {.seed = seed}).run([] { call_random_shards(64, 10); });
+    simulation({.cores = 16, .steal = steal_modes().at(seed % steal_modes().size())},
+               {.seed = seed})
+        .run([] { call_random_shards(64, 10); });
   }
   CHECK(take_findings().failures.empty());
 }
@@ -118,7 +120,7 @@ TEST_CASE("a batch of calls or replies does not wait for its sender to come unst
 }
 
 TEST_CASE("a call comes after the foreign pointers that its fiber has dropped", "[reactor]") {
-  on_plain_runtime([] {
+  on_main_variants([] {
     struct counted {
       explicit counted(int& count) : alive(count) { ++alive; }
       counted(const counted&) = delete;
@@ -129,7 +131,7 @@ TEST_CASE("a call comes after the foreign pointers that its fiber has dropped", 
     sharded<std::array<int, 8>> counts;
     in_parallel(16, [&](unsigned index) {
       // Those on core 0 call at once, so that their calls share batches.
-      for (int round = 0; index % 2 == 0 && round < scaled(300); ++round) {
+      for (int round = 0; index % 2 == 0 && round < scaled(100); ++round) {
         auto held = counts.call(1, [&](auto& own) {
           spin_for(5us);
           return make_foreign<counted>(own[index / 2]);

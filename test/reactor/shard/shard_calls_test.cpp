@@ -137,10 +137,16 @@ struct homely {
   }
   homely(const homely&) = delete;
   homely& operator=(const homely&) = delete;
-  ~homely() { ended += std::this_thread::get_id() == maker ? 1 : 100; }
+  ~homely() { ended += is_at_home() ? 1 : 100; }
+
+  /// A borrower of the shard may destroy it, so the thread need not be the same.
+  [[nodiscard]] bool is_at_home() const {
+    return detail::core_within(runtime_id) && this_core() == maker;
+  }
 
   std::atomic<int>& ended;
-  std::thread::id maker = std::this_thread::get_id();
+  std::uint64_t runtime_id = detail::current_cluster_id("homely");
+  unsigned maker = this_core();
   std::shared_ptr<void> next;
 };
 

@@ -71,16 +71,13 @@ TEST_CASE("a call sees the same shard context, inline or not", "[reactor]") {
   });
 }
 
-TEST_CASE("a call is inline on its own core, unless there is chaos", "[reactor]") {
+TEST_CASE("a pinned fiber's call is inline on its own core, unless there is chaos", "[reactor]") {
   for (const bool chaos : {false, true}) {
     const auto totals = run({{.cores = 2, .chaos = chaos}}, [] {
-      sharded<int> shards(5);
-      for (const unsigned shard : {0U, 1U}) {
-        EXPECT_EQ(shards.call(shard, [](int own) { return own; }), 5);
-      }
+      EXPECT_EQ(sharded<int>(5).call(0, [](int own) { return own; }), 5);
     });
     CHECK(totals[counter::calls_inline] == (chaos ? 0 : 1));
-    CHECK(totals[counter::calls_answered] == (chaos ? 2 : 1));
+    CHECK(totals[counter::calls_answered] == (chaos ? 1 : 0));
   }
 }
 
