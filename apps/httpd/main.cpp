@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
 namespace {
 
@@ -16,6 +17,7 @@ using counts = std::unordered_map<std::string, std::uint64_t>;
 constexpr unsigned longest_spin_us = 1'000'000;
 constexpr std::size_t longest_key = 256;
 constexpr std::size_t most_keys_per_shard = 1'000'000;
+constexpr std::size_t most_keys_per_partition = 4096;
 
 /// Empty, with the reply set, if `text` is not a fit length for a spin.
 std::optional<unsigned> spin_length(const std::string& text, http::response& reply) {
@@ -36,26 +38,71 @@ void spin(const http::request& request, http::response& reply) {
   reply.write("ok");
 }
 
-void count(weft::sharded<counts>& shards, const http::request& request, http::response& reply) {
-  const std::string& key = request.parameter("key");
-  if (key.size() > longest_key) {
+/// Empty, with the reply set, if the request's key or its `us` is not fit.
+std::optional<unsigned> spin_for_key(const http::request& request, http::response& reply) {
+  if (request.parameter("key").size() > longest_key) {
     reply.fail(414, fmt::format("a key is at most {} bytes", longest_key));
-    return;
+    return std::nullopt;
   }
-  const auto inside = spin_length(request.query("us").value_or("0"), reply);
+  return spin_length(request.query("us").value_or("0"), reply);
+}
+
+void spin_if_asked(unsigned microseconds) {
+  if (microseconds > 0) weft::burn(std::chrono::microseconds(microseconds));
+}
+
+/// Empty if the key is new and there are `most_keys` already.
+std::optional<std::uint64_t> increment(counts& part, const std::string& key,
+                                       std::size_t most_keys) {
+  const bool fits = part.size() < most_keys || part.contains(key);
+  return fits ? std::optional(++part[key]) : std::nullopt;
+}
+
+void count(weft::sharded<counts>& shards, const http::request& request, http::response& reply) {
+  const auto inside = spin_for_key(request, reply);
+  if (!inside) return;
   const auto outside = spin_length(request.query("then_us").value_or("0"), reply);
-  if (!inside || !outside) return;
+  if (!outside) return;
+  const std::string& key = request.parameter("key");
   const auto total = shards.call(weft::shard_of(key), [&](counts& shard) {
-    if (*inside > 0) weft::burn(std::chrono::microseconds(*inside));
-    const bool fits = shard.size() < most_keys_per_shard || shard.contains(key);
-    return fits ? std::optional(++shard[key]) : std::nullopt;
+    spin_if_asked(*inside);
+    return increment(shard, key, most_keys_per_shard);
   });
-  if (*outside > 0) weft::burn(std::chrono::microseconds(*outside));
-  if (total) {
-    reply.print("{}", *total);
-  } else {
-    reply.fail(507, fmt::format("a shard holds at most {} keys", most_keys_per_shard));
+  spin_if_asked(*outside);
+  if (!total)
+    return reply.fail(507, fmt::format("a shard holds at most {} keys", most_keys_per_shard));
+  reply.print("{}", *total);
+}
+
+void tally(weft::partitioned<counts>& tallies, const http::request& request,
+           http::response& reply) {
+  const auto inside = spin_for_key(request, reply);
+  if (!inside) return;
+  const std::string& key = request.parameter("key");
+  const auto [total, core] = tallies.call(key, [&](counts& part) {
+    spin_if_asked(*inside);
+    return std::pair(increment(part, key, most_keys_per_partition), weft::this_core());
+  });
+  if (!total) {
+    return reply.fail(507,
+                      fmt::format("a partition holds at most {} keys", most_keys_per_partition));
   }
+  reply.add_header("X-Core", std::to_string(core));
+  reply.print("{}", *total);
+}
+
+void peek(const weft::partitioned<counts>& tallies, const http::request& request,
+          http::response& reply) {
+  const auto inside = spin_for_key(request, reply);
+  if (!inside) return;
+  const std::string& key = request.parameter("key");
+  const auto [total, core] = tallies.read(key, [&](const counts& part) {
+    spin_if_asked(*inside);
+    const auto found = part.find(key);
+    return std::pair(found != part.end() ? found->second : 0, weft::this_core());
+  });
+  reply.add_header("X-Core", std::to_string(core));
+  reply.print("{}", total);
 }
 
 void metrics(const http::request& /*request*/, http::response& reply) {
@@ -66,15 +113,19 @@ void metrics(const http::request& /*request*/, http::response& reply) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  weft::command_line options("An HTTP server: GET /, /spin?us=N, /count/KEY and /metrics.");
+  weft::command_line options(
+      "An HTTP server: GET /, /spin?us=N, /count/KEY, /tally/KEY, /peek/KEY and /metrics.");
   weft::net::listen_options where(options, 8080);
 
   return weft::run(options, argc, argv, [&] {
     weft::sharded<counts> shards;
+    weft::partitioned<counts> tallies({.name = "tally"});
     http::router routes;
     routes.get("/", [](auto& /*request*/, auto& reply) { reply.write("ok"); })
         .get("/spin", spin)
         .get("/count/{key}", [&](auto& request, auto& reply) { count(shards, request, reply); })
+        .get("/tally/{key}", [&](auto& request, auto& reply) { tally(tallies, request, reply); })
+        .get("/peek/{key}", [&](auto& request, auto& reply) { peek(tallies, request, reply); })
         .get("/metrics", metrics);
     http::serve(where.listen(), {.mobility = weft::mobile}, routes);
   });

@@ -1,3 +1,4 @@
+#include <weft/reactor/shard_of.hpp>
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
@@ -29,6 +30,12 @@ TEST_CASE("weft-httpd answers curl on every driver and in every mode", "[apps]")
     CHECK(curl(address, "/count/a") == "1");
     CHECK(curl(address, "/count/b") == "1");
     CHECK(curl(address, "/count/%61") == "2");
+    CHECK(curl(address, "/peek/a") == "0");
+    CHECK(curl(address, "/tally/a") == "1");
+    CHECK(curl(address, "/tally/a?us=10") == "2");
+    CHECK(curl(address, "/peek/a") == "2");
+    CHECK(curl(address, "/metrics").find(R"(weft_hot_partition_share{set="tally")") !=
+          std::string::npos);
     CHECK(curl(address, "/metrics").find(fmt::format("steal=\"{}\"", to_string(settings.steal))) !=
           std::string::npos);
     CHECK(server.stop(settings.chaos ? SIGINT : SIGTERM).status == 0);
@@ -47,7 +54,14 @@ TEST_CASE("weft-httpd spreads connections round robin, and refuses what is past 
     CHECK(curl(address, target, "%{http_code}") ==
           "us must be a whole number from 0 to 1000000\n400");
   }
-  CHECK(curl(address, "/count/" + std::string(257, 'k'), "%{http_code}").ends_with("414"));
+  for (const std::string route : {"/count/", "/tally/", "/peek/"}) {
+    CHECK(curl(address, route + std::string(257, 'k'), "%{http_code}").ends_with("414"));
+    CHECK(curl(address, route + "k?us=x", "%{http_code}").ends_with("400"));
+  }
+  for (const std::string key : {"a", "b", "c", "d"}) {
+    CHECK(curl(address, "/tally/" + key, " %header{x-core}") ==
+          fmt::format("1 {}", shard_of(key, 2)));
+  }
 }
 
 TEST_CASE("weft-httpd finishes the request in hand on SIGTERM", "[apps]") {

@@ -48,9 +48,9 @@ TEST_CASE("weft-compare measures every scenario and mode, and saves the results"
   const auto results = results_of(folder, {"--sweep=none"}, &end);
   CHECK(end.says("s left] hot core, stealing off"));
   const std::string page = folder.read("report.html");
-  for (const char* text :
-       {"balanced", "hot core", "stuck core", "stuck shard", "heavy tail", "moving hot spot",
-        "zipf inside", "zipf outside", "hot connection", "p99.9", "CPU/request"}) {
+  for (const char* text : {"balanced", "hot core", "stuck core", "stuck shard", "heavy tail",
+                           "moving hot spot", "hot shard", "hot key", "hot writes", "zipf inside",
+                           "zipf outside", "hot connection", "p99.9", "CPU/request"}) {
     CHECK(has_text(end.out, text));
     CHECK(has_text(page, text));
   }

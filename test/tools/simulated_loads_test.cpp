@@ -81,12 +81,41 @@ TEST_CASE("on 64 simulated cores at 85% load, only stealing keeps p99 within ten
   }
 }
 
+TEST_CASE("on 64 simulated cores, a stuck core holds up calls to its shard no more than other work",
+          "[tools]") {
+  NEEDS_NO_SANITIZER();
+  NEEDS(stealing_available(), "a build with stealing");
+  const auto p99 = [](const char* scenario) {
+    return simulated_load{scenario, 64, steal_mode::on, 128'000, 200ms}.run().judged.p99_us;
+  };
+  CHECK(p99("stuck shard") <= 1.25 * p99("stuck core"));
+}
+
+TEST_CASE("with stealing, partitions keep p99 within ten service times under Zipf keys",
+          "[tools]") {
+  NEEDS_NO_SANITIZER();
+  NEEDS(stealing_available(), "a build with stealing");
+  for (const auto& [scenario, exponent, cores, load] :
+       {std::tuple("hot writes", 0.99, 16U, 0.68), std::tuple("hot writes", 0.8, 64U, 0.85),
+        std::tuple("hot key", 0.99, 64U, 0.5)}) {
+    INFO(fmt::format("{} at {} on {} cores", scenario, exponent, cores));
+    simulated_load busy{scenario, cores, steal_mode::on, load * cores * 10'000, 16'000ms / cores};
+    busy.skew = exponent;
+    busy.costs.io = {};
+    CHECK(busy.run().judged.p99_us <= 1000);
+    busy.mode = steal_mode::off;
+    busy.length = 50ms;
+    CHECK(busy.run().judged.p99_us > 2000);
+  }
+}
+
 TEST_CASE("the same seed gives a simulated load the same figures", "[tools]") {
   const simulated_load stuck{"stuck core", 4, steal_modes().back(), 8000, 200ms};
   CHECK(stuck.run().curve_us == stuck.run().curve_us);
 }
 
-TEST_CASE("the stealable wait rises under a hot core, and stays low under a hot shard", "[tools]") {
+TEST_CASE("the stealable wait rises under a hot core or home, and stays low under one key",
+          "[tools]") {
   const auto wait_us = [](const char* scenario, double skew) {
     const auto run = simulated_load{scenario, 2, steal_mode::off, 4500, 2s, 32, skew}.run();
     // Both loads are slow, and under both one core is by far the busier.
@@ -99,6 +128,19 @@ TEST_CASE("the stealable wait rises under a hot core, and stays low under a hot 
   const double under_hot_core = wait_us("hot core", 0.8);
   CHECK(under_hot_core > 300);
   CHECK(wait_us("zipf inside", 3) < under_hot_core / 15);
+  CHECK(wait_us("hot shard", 0.9) > 300);
+}
+
+TEST_CASE("the stealable wait counts calls behind a mobile fiber, but not one key's writes",
+          "[tools]") {
+  const auto wait_us = [](const char* scenario, double skew, double rate) {
+    const auto run = simulated_load{scenario, 2, steal_mode::off, rate, 2s, 32, skew}.run();
+    REQUIRE(run.judged.mean_us > 200);
+    return run.server.value_or(compare::server_figures()).stealable_wait_us /
+           static_cast<double>(run.requests) / run.judged.mean_us;
+  };
+  CHECK(wait_us("stuck shard", 5, 4000) > 0.2);
+  CHECK(wait_us("hot writes", 3, 7000) < 0.2);
 }
 
 TEST_CASE("under overload, no mode's longest latency is twice that of off", "[tools]") {

@@ -94,6 +94,23 @@ row call_row(const char* work, const char* title, double round_trips) {
            ratio("ns", "weft-mobile", "cache-line")}};
 }
 
+row call_asleep_row() {
+  return {"call-asleep",
+          "a call to a core that has slept for 3 ms",
+          {{"off", pinned_work("call-asleep", 2)}, {"on", mobile_work("call-asleep")}},
+          {ratio("median_us", "on", "off", at_most(0.05))}};
+}
+
+row partition_call_row() {
+  row made{"partition-call", "a call by key with stealing off, to this core and another", {}, {}};
+  for (const char* work : {"shard-here", "partition-here", "shard-there", "partition-there"}) {
+    made.arms.push_back({work, pinned_work(work, 2)});
+  }
+  made.comparisons = {ratio("ns", "partition-here", "shard-here", at_most(1.1)),
+                      ratio("ns", "partition-there", "shard-there", at_most(1.1))};
+  return made;
+}
+
 row sleep_row() {
   constexpr target never{relation::always_at_most, 0};
   return {"sleep",
@@ -194,8 +211,13 @@ measurement weft_under(const char* scenario, steal_mode steal,
   return under_scenario(scenario, weft_server(httpd, 2, steal, options));
 }
 
-measurement tokio_under(const char* scenario) {
-  return under_scenario(scenario, peer_server({"tokio-httpd", origin::peers}, {"--cores", "2"}, 2));
+server tokio_httpd(std::vector<std::string> options = {}) {
+  options.insert(options.end(), {"--cores", "2"});
+  return peer_server({"tokio-httpd", origin::peers}, options, 2);
+}
+
+measurement tokio_under(const char* scenario, std::vector<std::string> options = {}) {
+  return under_scenario(scenario, tokio_httpd(std::move(options)));
 }
 
 row stuck_core_row() {
@@ -221,6 +243,77 @@ row hot_core_row() {
            {"bound", weft_under("hot core", steal_mode::on, {"--weft-cpus=all"})},
            {"tokio", tokio_under("hot core")}},
           {ratio("p99_us", "on", "tokio", at_most(0.7)), ratio("p99_us", "bound", "tokio")}};
+}
+
+row stuck_shard_row() {
+  const char* const stuck = "stuck shard";
+  return {
+      "stuck-shard",
+      "requests that call a shard, behind rare 5 ms ones",
+      {{"on", weft_under(stuck, steal_mode::on)},
+       {"no-shard", weft_under("stuck core", steal_mode::on)},
+       {"bound", weft_under(stuck, steal_mode::on, {"--weft-cpus=all"})},
+       {"bound-no-shard", weft_under("stuck core", steal_mode::on, {"--weft-cpus=all"})},
+       {"tokio", tokio_under(stuck)}},
+      {ratio("p99_us", "on", "no-shard", at_most(1.25)),
+       ratio("p99_us", "bound", "bound-no-shard", at_most(1.25)), ratio("p98_us", "on", "no-shard"),
+       ratio("p99_us", "tokio", "on"), ratio("p99_us", "tokio", "bound")}};
+}
+
+/// A watcher that looks only once a second shows what the calls themselves cost.
+row light_count_row() {
+  const auto lightly = [](steal_mode steal, const std::vector<std::string>& options = {}) {
+    return under_open_load(light_counting(), weft_server(httpd, 2, steal, options));
+  };
+  return {"light-count",
+          "a thousand requests a second that call a shard",
+          {{"off", lightly(steal_mode::off)},
+           {"on", lightly(steal_mode::on)},
+           {"unwatched", lightly(steal_mode::on, {"--weft-rescue-us=500000"})}},
+          {ratio("median_us", "on", "off", target{relation::below, 1}),
+           ratio("cpu_us", "unwatched", "off", at_most(1)), ratio("cpu_us", "on", "off")}};
+}
+
+/// The arms of a scenario whose work is inside partitions.
+std::vector<arm> partition_arms(const char* scenario, std::vector<std::string> for_tokio) {
+  return {{"off", weft_under(scenario, steal_mode::off)},
+          {"on", weft_under(scenario, steal_mode::on)},
+          {"bound-off", weft_under(scenario, steal_mode::off, {"--weft-cpus=all"})},
+          {"bound", weft_under(scenario, steal_mode::on, {"--weft-cpus=all"})},
+          {"tokio", tokio_under(scenario, std::move(for_tokio))}};
+}
+
+row hot_shard_row() {
+  return {"hot-shard",
+          "90% of the requests for keys whose home is one core",
+          partition_arms("hot shard", {}),
+          {ratio("p99_us", "on", "off", at_most(0.25)), ratio("p99_us", "on", "tokio", at_most(1)),
+           ratio("p99_us", "bound", "bound-off"), ratio("p99_us", "bound", "tokio")}};
+}
+
+row hot_key_row() {
+  return {"hot-key",
+          "Zipf keys, nine times in ten to read",
+          partition_arms("hot key", {"--rwlock"}),
+          {ratio("p99_us", "on", "off"), ratio("p99_us", "on", "tokio"),
+           ratio("p99_us", "bound", "bound-off"), ratio("p99_us", "bound", "tokio")}};
+}
+
+row tally_row() {
+  const auto under_keys = [](server which, const char* route) {
+    return under_load(std::move(which), [route] { return counting_traffic(route); });
+  };
+  const server off = weft_server(httpd, 2, steal_mode::off);
+  const server on = weft_server(httpd, 2, steal_mode::on);
+  return {"tally",
+          "a counter for each key, on two cores under even, full load",
+          {{"off", under_keys(off, "/tally")},
+           {"on", under_keys(on, "/tally")},
+           {"count-off", under_keys(off, "/count")},
+           {"count-on", under_keys(on, "/count")},
+           {"tokio", under_keys(tokio_httpd(), "/tally")}},
+          {ratio("cpu_us", "off", "tokio", at_most(1)), ratio("cpu_us", "on", "tokio", at_most(1)),
+           ratio("cpu_us", "count-on", "count-off")}};
 }
 
 /// What a feature gains in the bare loop is the most that it could gain in weft.
@@ -275,6 +368,8 @@ std::vector<row> all_rows() {
       timer_row(),
       call_row("call", "a call to another core", 5),
       call_row("call-100", "100 calls to another core in flight: each", 0.7),
+      call_asleep_row(),
+      partition_call_row(),
       sleep_row(),
       sleepers_row(),
       accept_row(),
@@ -286,7 +381,12 @@ std::vector<row> all_rows() {
       kv_memory_row(),
       reads_row(),
       stuck_core_row(),
+      stuck_shard_row(),
+      light_count_row(),
       hot_core_row(),
+      hot_shard_row(),
+      hot_key_row(),
+      tally_row(),
       price_of_on_row(),
       price_of_layer_row(),
       ring_features_row(),

@@ -3,10 +3,12 @@
 #include "compare/load/scenarios.hpp"
 #include "compare/run/run.hpp"
 
+#include <algorithm>
+
 namespace weft::bench {
 
-measurement under_scenario(const char* scenario, server target) {
-  return [scenario, target = std::move(target)](workbench& bench) -> figures {
+measurement under_open_load(compare::load offered, server target) {
+  return [offered = std::move(offered), target = std::move(target)](workbench& bench) -> figures {
     compare::experiment settings;
     settings.command = target.command(bench, 0);
     settings.server.cores = target.cores;
@@ -15,7 +17,6 @@ measurement under_scenario(const char* scenario, server target) {
     settings.length = bench.settings.long_sample / 2;
     settings.warm_up = settings.length / 10;
 
-    const compare::load offered = compare::find_scenario(scenario).make({}, target.cores);
     const auto planned = plan(
         offered, {offered.requests_per_second, settings.run_time(offered), target.cores, 128, 1});
     // As in weft-compare, a run in which the machine paused is made again, whatever it measured.
@@ -23,9 +24,30 @@ measurement under_scenario(const char* scenario, server target) {
     for (int tries = 0; tries < 3 && (tries == 0 || run.disturbed); ++tries) {
       run = run_for_real(settings, offered, planned, target.steal).figures;
     }
-    return {{"p99_us", run.judged.p99_us},
-            {"busy_cores", run.cpu_us_per_request.value_or(0) * offered.requests_per_second / 1e6}};
+    const auto p98 =
+        std::ranges::find(compare::curve_fractions, 0.98) - compare::curve_fractions.begin();
+    const double cpu_us = run.cpu_us_per_request.value_or(0);
+    return {{"median_us", run.judged.p50_us},
+            {"p98_us", run.curve_us.at(static_cast<std::size_t>(p98))},
+            {"p99_us", run.judged.p99_us},
+            {"cpu_us", cpu_us},
+            {"busy_cores", cpu_us * offered.requests_per_second / 1e6}};
   };
+}
+
+measurement under_scenario(const char* scenario, server target) {
+  // Some scenarios take a while to make, so that waits until the arm runs.
+  return [scenario, target = std::move(target)](workbench& bench) {
+    return under_open_load(compare::find_scenario(scenario).make({}, target.cores), target)(bench);
+  };
+}
+
+compare::load light_counting() {
+  compare::load made = compare::find_scenario("stuck shard").make({}, 2);
+  made.classes.resize(1);  // This leaves out the long requests.
+  made.requests_per_second = 1000;
+  made.length_factor = 1;
+  return made;
 }
 
 measurement extra_cpu(measurement first, measurement second) {

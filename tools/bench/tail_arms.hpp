@@ -1,13 +1,19 @@
 // Arms that put one of weft-compare's scenarios on a server with two cores.
 #pragma once
 
+#include "compare/load/load.hpp"
 #include "row.hpp"
 #include "server_arms.hpp"
 
 namespace weft::bench {
 
-/// Measures "p99_us", and "busy_cores", which is the server's CPU time divided by the elapsed time.
+/// Measures "median_us", "p98_us", "p99_us", "cpu_us" for each request, and "busy_cores", which is
+/// the server's CPU time divided by the elapsed time.
+measurement under_open_load(compare::load offered, server target);
 measurement under_scenario(const char* scenario, server target);
+
+/// A thousand requests a second for `/count`, with no work of their own.
+compare::load light_counting();
 
 /// Runs `first` and then `second`, and reports as "more_cores" how much higher "busy_cores" is in
 /// the second.

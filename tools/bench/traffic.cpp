@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <random>
 #include <stdexcept>
 
@@ -38,6 +39,16 @@ std::size_t http_reply(std::string_view input) {
   const bool has_ok = reply.body_offset != 0 && has_arrived("ok", input.substr(reply.body_offset));
   if (has_ok || reply.state != tools::http_reply::outcome::incomplete) refuse_wrong_reply(input);
   return 0;
+}
+
+std::size_t count_reply(std::string_view input) {
+  if (!has_arrived("HTTP/1.1 200 ", input)) return 0;
+  const tools::http_reply reply = tools::read_http_reply(input);
+  if (reply.state == tools::http_reply::outcome::incomplete) return 0;
+  if (reply.body.empty() || reply.body.find_first_not_of("0123456789") != std::string_view::npos) {
+    refuse_wrong_reply(input);
+  }
+  return reply.size;
 }
 
 std::size_t redis_reply(std::string_view input) {
@@ -78,6 +89,16 @@ traffic http_traffic(unsigned depth) {
   std::string batch;
   for (unsigned each = 0; each < depth; ++each) batch += "GET / HTTP/1.1\r\nHost: bench\r\n\r\n";
   return {.depth = depth, .batches = {batch}, .reply_size = http_reply};
+}
+
+traffic counting_traffic(std::string_view route) {
+  traffic made{.reply_size = count_reply};
+  for (std::size_t key = 0; key < keys_under_load; ++key) {
+    made.batches.push_back(fmt::format("GET {}/{} HTTP/1.1\r\nHost: bench\r\n\r\n", route, key));
+  }
+  made.preparation = made.batches;
+  std::ranges::shuffle(made.batches, std::mt19937());
+  return made;
 }
 
 traffic redis_keys(std::size_t count) {

@@ -31,6 +31,10 @@ traffic brief_echo_traffic();
 /// Sends `GET /`, which the server must answer with status 200 and "ok".
 traffic http_traffic(unsigned depth);
 
+/// Sends `GET ROUTE/KEY`, which the server must answer with a count. The keys are drawn at random
+/// from 100,000, which all exist.
+traffic counting_traffic(std::string_view route);
+
 /// Sends batches of 16 SETs and of 16 GETs by turns. The keys are drawn at random from 100,000,
 /// which all exist.
 traffic redis_traffic();

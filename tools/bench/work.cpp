@@ -89,6 +89,38 @@ void call_other_core(const work_order& order) {
   });
 }
 
+/// Each call comes after both cores have slept for 3 ms.
+void call_sleeping_core(const work_order& order) {
+  if (core_count() < 2) throw unavailable("a call to another core needs --cores 2");
+  sharded<long> counts;
+  std::vector<double> taken;
+  for (const time_point end = deadline_after(order.length); taken.empty() || now() < end;) {
+    sleep_for(std::chrono::milliseconds(3)).value();
+    const time_point start = now();
+    counts.call(this_core() == 0 ? 1 : 0, [](long& count) { return ++count; });
+    taken.push_back(tools::in_microseconds(now() - start));
+  }
+  print_figure("median_us", tools::percentile(taken, 0.5));
+}
+
+/// Goes through a thousand keys whose home is core `Home`, from core 0.
+template <class State, unsigned Home>
+void call_by_key(const work_order& order) {
+  if (core_count() < 2) throw unavailable("a call to another core needs --cores 2");
+  constexpr int per_batch = 1000;
+  std::vector<unsigned> keys;
+  for (unsigned key = 0; keys.size() < per_batch; ++key) {
+    if (shard_of(key) == Home) keys.push_back(key);
+  }
+  State counts;
+  const auto increment = [](long& count) { return ++count; };
+  time_batches(order.length, per_batch, [&] {
+    for (const unsigned key : keys) {
+      counts.call(std::same_as<State, sharded<long>> ? shard_of(key) : key, increment);
+    }
+  });
+}
+
 /// The acceptor shares its core with `Busy` fibers that each compute for 20 µs at a time.
 template <std::size_t Busy>
 void accept_waiting_clients(const work_order& order) {
@@ -201,6 +233,11 @@ const std::map<std::string, work_function>& all_work() {
       {"timer-1m", arm_and_cancel<1'000'000>},
       {"call", call_other_core<1>},
       {"call-100", call_other_core<100>},
+      {"call-asleep", call_sleeping_core},
+      {"shard-here", call_by_key<sharded<long>, 0>},
+      {"shard-there", call_by_key<sharded<long>, 1>},
+      {"partition-here", call_by_key<partitioned<long>, 0>},
+      {"partition-there", call_by_key<partitioned<long>, 1>},
       {"sleep", short_sleeps},
       {"sleepers", sleepers},
       {"reads", random_reads},

@@ -51,8 +51,12 @@ class http_model final : public model {
       case 2:
       case 3:
         return disposable();
+      case 4:
+        return peek(random_.below(keys));
+      case 5:
+        return tally(random_.below(keys));
       default:
-        return count(random_.below(counts_.size()));
+        return count(random_.below(keys));
     }
   }
 
@@ -62,6 +66,12 @@ class http_model final : public model {
       // rescued.
       return {get_of(fmt::format("/spin?us={}", random_.below(800))),
               [](wire& from) { expect_body(from, "ok"); }};
+    }
+    if (random_.below(3) == 0) {
+      // All clients share this key, so its calls and reads wait for one another.
+      return {get_of(fmt::format("/{}/busy?us={}", random_.below(2) == 0 ? "tally" : "peek",
+                                 random_.below(200))),
+              [](wire& from) { read_response(from, 200); }};
     }
     return {get_of("/count/total"),
             [check = total_.increment()](wire& from) { check(read_response(from, 200)); }};
@@ -77,20 +87,35 @@ class http_model final : public model {
 
   batch audit() override {
     batch requests;
-    for (unsigned key = 0; key < counts_.size(); ++key) requests.push_back(count(key));
+    for (unsigned key = 0; key < keys; ++key) {
+      requests.insert(requests.end(), {count(key), tally(key), peek(key)});
+    }
     return requests;
   }
 
  private:
+  static constexpr unsigned keys = 16;
+
   request count(unsigned key) {
     return {get_of(fmt::format("/count/{}-{}", client_, key)),
             [this, key](wire& from) { expect_body(from, std::to_string(++counts_[key])); }};
   }
 
+  request tally(unsigned key) {
+    return {get_of(fmt::format("/tally/{}-{}", client_, key)),
+            [this, key](wire& from) { expect_body(from, std::to_string(++tallies_[key])); }};
+  }
+
+  request peek(unsigned key) {
+    return {get_of(fmt::format("/peek/{}-{}", client_, key)),
+            [this, key](wire& from) { expect_body(from, std::to_string(tallies_[key])); }};
+  }
+
   unsigned client_;
   dice& random_;
   shared_counter& total_;
-  std::array<std::uint64_t, 16> counts_{};
+  std::array<std::uint64_t, keys> counts_{};
+  std::array<std::uint64_t, keys> tallies_{};
 };
 
 }  // namespace

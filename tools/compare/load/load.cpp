@@ -1,5 +1,7 @@
 #include "compare/load/load.hpp"
 
+#include <weft/reactor/shard_of.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -42,7 +44,7 @@ class planner {
       const bool hot = fraction() < offered_.hot_share.value_or(offered_.hot_connection_share);
       next.connection = pick_connection(hot, next.at);
       next.kind = offered_.hot_apart ? static_cast<unsigned>(!hot) : pick(classes_);
-      next.key = 1 + pick(keys_);
+      next.key = pick_key();
       next.work_us = pick_work(offered_.classes[next.kind]);
     }
     return planned;
@@ -55,6 +57,15 @@ class planner {
   unsigned pick(const std::vector<double>& sums) {
     return static_cast<unsigned>(std::ranges::lower_bound(sums, fraction() * sums.back()) -
                                  sums.begin());
+  }
+
+  unsigned pick_key() {
+    if (!offered_.hot_home_share || shape_.cores == 1) return 1 + pick(keys_);
+    const bool hot = fraction() < *offered_.hot_home_share;
+    for (;;) {
+      const unsigned key = 1 + pick(keys_);
+      if ((shard_of(std::to_string(key), shape_.cores) == 0) == hot) return key;
+    }
   }
 
   unsigned pick_connection(bool hot, duration at) {

@@ -12,9 +12,10 @@ namespace weft::compare {
 
 enum class protocol : std::uint8_t { http, redis };
 
-/// Where a built-in request does its work: in its handler, on the shard that owns its key, or after
-/// a call to that shard. The simulation uses this in place of the request's text.
-enum class workplace : std::uint8_t { handler, shard, after_shard };
+/// Where a built-in request does its work: in its handler, on the shard that owns its key, after a
+/// call to that shard, or in a call or a read of its key's partition. The simulation uses this in
+/// place of the request's text.
+enum class workplace : std::uint8_t { handler, shard, after_shard, partition, partition_read };
 
 struct request_class {
   std::string name;
@@ -56,6 +57,8 @@ struct load {
   double connection_exponent = 0;
   double key_exponent = 0;
   unsigned keys = 1000;
+  /// The share of the requests whose key has the first core as its home.
+  std::optional<double> hot_home_share{};
 
   /// Runs of this load take this many times the usual length.
   unsigned length_factor = 1;

@@ -23,11 +23,16 @@ request_class spinning(std::string name, double share, double work_us) {
           .mean_work_us = work_us};
 }
 
+const char* path_for(workplace place) {
+  if (place == workplace::partition) return "/tally/{key}?us={us}";
+  if (place == workplace::partition_read) return "/peek/{key}?us={us}";
+  return place == workplace::shard ? "/count/{key}?us={us}" : "/count/{key}?then_us={us}";
+}
+
 request_class counting(std::string name, double share, double work_us, workplace place) {
-  const char* const parameter = place == workplace::shard ? "us" : "then_us";
   return {.name = std::move(name),
           .share = share,
-          .words = {"GET", fmt::format("/count/{{key}}?{}={{us}}", parameter), ""},
+          .words = {"GET", path_for(place), ""},
           .built_in = true,
           .place = place,
           .mean_work_us = work_us};
@@ -109,7 +114,6 @@ load stuck_shard(double skew, unsigned cores) {
   load made = stuck_core(skew, cores);
   made.description = fmt::format("99.5% of the requests call a shard and 0.5% take {} ms", skew);
   made.classes[0] = counting("short", 0.995, 0, workplace::shard);
-  made.length_factor = 1;
   return made;
 }
 
@@ -136,14 +140,61 @@ load zipf_outside(double skew, unsigned cores) {
   return zipf_keys(skew, cores, workplace::after_shard);
 }
 
-load zipf_inside(double skew, unsigned cores) {
-  // This many requests a second keep the hottest shard 60% busy.
-  constexpr double most_for_hottest_shard = 3000;
-  load made = zipf_keys(skew, cores, workplace::shard);
-  const double top = zipf_top_share(made.keys, skew);
+/// Lowers the rate until the shard of the hottest key would be at most 60% busy.
+void spare_hottest_shard(load& made, unsigned cores) {
+  const double top = zipf_top_share(made.keys, made.key_exponent);
+  const double most_for_one_shard = 0.6 * 1e6 / made.classes[0].mean_work_us;
   made.requests_per_second =
-      std::min(made.requests_per_second, most_for_hottest_shard / (top + (1 - top) / cores));
+      std::min(made.requests_per_second, most_for_one_shard / (top + (1 - top) / cores));
+}
+
+load zipf_inside(double skew, unsigned cores) {
+  load made = zipf_keys(skew, cores, workplace::shard);
+  spare_hottest_shard(made, cores);
   return made;
+}
+
+load hot_shard(double skew, unsigned cores) {
+  load made = of_usual_requests(
+      fmt::format("200 µs of work inside the key's partition, {:.3g}% of it for keys whose home "
+                  "is one core",
+                  skew * 100),
+      cores);
+  made.classes = {counting("all", 1, usual_work_us, workplace::partition)};
+  made.keys = 100'000;
+  made.hot_home_share = skew;
+  // On any number of cores, that home is at most as busy as it is on two by default.
+  constexpr double most_for_hot_home = 0.9 * 2 * usual_rate_per_core;
+  if (skew * made.requests_per_second > most_for_hot_home) {
+    made.requests_per_second = most_for_hot_home / skew;
+  }
+  made.length_factor = 2;
+  return made;
+}
+
+load zipf_partitions(double skew, unsigned cores, double read_share) {
+  load made = exponential(0, cores);
+  made.description = fmt::format(
+      "a million keys, Zipf with exponent {}, and exponential work with a mean of 100 µs inside "
+      "the key's partition, {}",
+      skew, read_share > 0 ? "nine times in ten to read it" : "always to write it");
+  made.classes = {counting("writes", 1 - read_share, 100, workplace::partition)};
+  if (read_share > 0) {
+    made.classes.push_back(counting("reads", read_share, 100, workplace::partition_read));
+  }
+  for (request_class& each : made.classes) each.exponential = true;
+  made.keys = 1'000'000;
+  made.key_exponent = skew;
+  spare_hottest_shard(made, cores);
+  return made;
+}
+
+load hot_key(double skew, unsigned cores) {
+  return zipf_partitions(skew, cores, 0.9);
+}
+
+load hot_writes(double skew, unsigned cores) {
+  return zipf_partitions(skew, cores, 0);
 }
 
 load hot_connection(double skew, unsigned cores) {
@@ -177,6 +228,10 @@ constexpr std::array scenarios{
     scenario{"hot core", by_core, 0.8, 255, true, hot_core},
     scenario{"stuck core", by_stall, 5, 500, true, stuck_core},
     scenario{"stuck shard", by_stall, 5, 500, true, stuck_shard},
+    scenario{"hot shard", "the share of the requests whose keys have one home", 0.9, 1, true,
+             hot_shard},
+    scenario{"hot key", by_key, 0.99, 3, false, hot_key},
+    scenario{"hot writes", by_key, 0.99, 3, false, hot_writes},
     scenario{"heavy tail", "σ of the service times' logarithm", 1.5, 4, false, heavy_tail},
     scenario{"moving hot spot", by_core, 1, 255, false, moving_hot_spot},
     scenario{"zipf inside", by_key, 0.99, 3, false, zipf_inside},

@@ -231,9 +231,9 @@ report make_report(const results& measured) {
                   measured.cut_short_by.empty() ? "" : "up to ", settings.repeats,
                   spell_time(tools::in_microseconds(settings.length)), settings.seed));
   made.notes.emplace_back(
-      "Stealing cannot split a shard's own work or one connection's requests, or answer a call to "
-      "a stuck core's shard. There it only moves other work out of the way, and under overload it "
-      "does nothing.");
+      "Stealing cannot split one key's writes or one connection's requests, or reach a sharded<T> "
+      "behind a pinned fiber or a long call. There it only moves other work out of the way, and "
+      "under overload it does nothing.");
   for (const load_figures& figures : measured.loads)
     made.sections.push_back(section_for(figures, settings));
   std::erase_if(made.sections, [](const section& each) { return each.tables.empty(); });

@@ -101,10 +101,11 @@ std::optional<server_figures> counted_between(std::string_view before, std::stri
     const std::vector<double> cores = added(name);
     return std::accumulate(cores.begin(), cores.end(), 0.0);
   };
-  server_figures counted{
-      total("steals"),
-      total("rescued_ready") + total("rescued_timers") + total("rescued_completions"),
-      total("pokes"), total("stealable_wait_seconds") * 1e6, added("busy_seconds")};
+  server_figures counted{total("steals") + total("partition_steals"),
+                         total("rescued_ready") + total("rescued_timers") +
+                             total("rescued_completions") + total("rescued_calls"),
+                         total("pokes"), total("stealable_wait_seconds") * 1e6,
+                         added("busy_seconds")};
   if (counted.busy_share_by_core.empty()) return std::nullopt;
   for (double& seconds : counted.busy_share_by_core) {
     seconds *= 1e6 / tools::in_microseconds(span);

@@ -1,6 +1,7 @@
 #include "compare/run/run.hpp"
 
 #include <weft/core/scope.hpp>
+#include <weft/reactor/partitioned.hpp>
 #include <weft/reactor/shard_of.hpp>
 #include <weft/reactor/sharded.hpp>
 #include "common/interruption.hpp"
@@ -29,7 +30,7 @@ class modelled_server {
     for (std::size_t index = 0; index < requests.size(); ++index) {
       by_connection[requests[index].connection].push_back(index);
     }
-    sharded<int> shards;
+    state data;
     start_ = now() + time_to_connect;
     give_up_ = start_ + (requests.empty() ? duration() : requests.back().at) + patience;
     for (std::size_t index = 0; index < requests.size(); ++index) {
@@ -41,7 +42,7 @@ class modelled_server {
         fibers.spawn({.mobility = mobile, .core = core}, [&, connection, core] {
           // The fiber may have been stolen before its first request.
           move_to_core(core);
-          converse(by_connection[connection], shards);
+          converse(by_connection[connection], data);
         });
       }
     });
@@ -52,9 +53,14 @@ class modelled_server {
   static constexpr duration time_to_connect = std::chrono::milliseconds(5);
 
  private:
+  struct state {
+    sharded<int> shards;
+    partitioned<int> partitions;
+  };
+
   /// As `weft-httpd` does, answers the requests that one receive brings with one send, unless that
   /// would hold a reply back for long.
-  void converse(std::span<const std::size_t> own, sharded<int>& shards) {
+  void converse(std::span<const std::size_t> own, state& data) {
     constexpr duration longest_hold = std::chrono::microseconds(100);
     const auto arrival = [this](std::size_t index) { return start_ + planned_.requests[index].at; };
     for (time_point received{}; !own.empty();) {
@@ -63,7 +69,7 @@ class modelled_server {
       std::size_t handled = 0;
       do {
         if (now() > give_up_ || tools::is_interrupted()) return;
-        handle(planned_.requests[own[handled++]], shards);
+        handle(planned_.requests[own[handled++]], data);
       } while (handled < own.size() && arrival(own[handled]) <= received &&
                now() - begun < longest_hold);
 
@@ -76,15 +82,25 @@ class modelled_server {
     }
   }
 
-  void handle(const planned_request& request, sharded<int>& shards) const {
-    const workplace place = offered_.classes[request.kind].place;
-    const std::chrono::microseconds work(request.work_us);
-    if (place != workplace::handler) {
-      shards.call(shard_of(std::to_string(request.key)), [&](int& /*state*/) {
-        if (place == workplace::shard && now() <= give_up_) burn(work);
-      });
+  void handle(const planned_request& request, state& data) const {
+    const std::chrono::microseconds length(request.work_us);
+    const auto work = [&](const int& /*part*/) {
+      if (now() <= give_up_) burn(length);
+    };
+    const std::string key = std::to_string(request.key);
+    switch (offered_.classes[request.kind].place) {
+      case workplace::shard:
+        return data.shards.call(shard_of(key), work);
+      case workplace::partition:
+        return data.partitions.call(key, work);
+      case workplace::partition_read:
+        return data.partitions.read(key, work);
+      case workplace::after_shard:
+        data.shards.call(shard_of(key), [](int& /*part*/) {});
+        return burn(length);
+      case workplace::handler:
+        return burn(length);
     }
-    if (place != workplace::shard) burn(work);
   }
 
   const load& offered_;

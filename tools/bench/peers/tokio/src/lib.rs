@@ -32,7 +32,7 @@ pub fn option<T: FromStr>(words: &[String], name: &str) -> T {
 }
 
 /// Gives each connection a task. Port 0 picks a free one.
-pub async fn serve<F>(port: u16, handler: fn(TcpStream) -> F) -> io::Result<()>
+pub async fn serve<F>(port: u16, handler: impl Fn(TcpStream) -> F) -> io::Result<()>
 where
     F: Future<Output = io::Result<()>> + Send + 'static,
 {
