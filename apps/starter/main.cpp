@@ -16,18 +16,18 @@ namespace {
 
 namespace http = weft::http;
 
-// Each core owns one of these maps, so none needs a lock. A note's name decides which map has it.
+// There are 1,024 of these maps, and a note's name decides which has it. None needs a lock.
 using notebook = std::unordered_map<std::string, std::string>;
-using notebooks = weft::sharded<notebook>;
+using notebooks = weft::partitioned<notebook>;
 
 void put_note(notebooks& notes, std::size_t capacity, const http::request& request,
               http::response& reply) {
   const std::string& name = request.parameter("name");
-  // `call` runs the function on the core that owns the shard, while this fiber waits. So the
+  // `call` runs the function with that map to itself, while this fiber waits. So the
   // function may use this fiber's variables. It must not wait for anything itself.
-  const bool stored = notes.call(weft::shard_of(name), [&](notebook& shard) {
-    if (shard.size() >= capacity && !shard.contains(name)) return false;
-    shard[name] = request.body();
+  const bool stored = notes.call(name, [&](notebook& part) {
+    if (part.size() >= capacity && !part.contains(name)) return false;
+    part[name] = request.body();
     return true;
   });
   if (stored) {
@@ -39,10 +39,10 @@ void put_note(notebooks& notes, std::size_t capacity, const http::request& reque
 
 void get_note(notebooks& notes, const http::request& request, http::response& reply) {
   const std::string& name = request.parameter("name");
-  // Return a copy: once the call is over, another one may change the map.
-  const auto text = notes.call(weft::shard_of(name), [&](const notebook& shard) {
-    const auto found = shard.find(name);
-    return found == shard.end() ? std::nullopt : std::optional(found->second);
+  // Return a copy: once the read is over, a call may change the map.
+  const auto text = notes.read(name, [&](const notebook& part) {
+    const auto found = part.find(name);
+    return found == part.end() ? std::nullopt : std::optional(found->second);
   });
   if (text) {
     reply.write(*text);
@@ -52,8 +52,8 @@ void get_note(notebooks& notes, const http::request& request, http::response& re
 }
 
 void count_notes(notebooks& notes, http::response& reply) {
-  // Asks every shard, and adds up the answers.
-  const auto size = [](const notebook& shard) { return shard.size(); };
+  // Asks every map, and adds up the answers.
+  const auto size = [](const notebook& part) { return part.size(); };
   reply.print("{}\n", notes.map_reduce(size, std::size_t{0}, std::plus()));
 }
 
@@ -63,8 +63,8 @@ int main(int argc, char** argv) {
   // Comes with --cores, --steal, --backend, --chaos and --help.
   weft::command_line options("Keeps notes: PUT and GET /notes/NAME, and GET /count.");
   weft::net::listen_options where(options, 8080);  // adds --bind and --port
-  std::size_t capacity = 10'000;
-  options.option("--capacity", capacity, "The most notes that one core keeps", 1);
+  std::size_t capacity = 100;
+  options.option("--capacity", capacity, "The most notes that one map keeps", 1);
 
   // Starts a thread for each core, and runs the function in a fiber.
   return weft::run(options, argc, argv, [&] {
@@ -78,7 +78,7 @@ int main(int argc, char** argv) {
     routes.get("/count", [&](auto& /*request*/, auto& reply) { count_notes(notes, reply); });
 
     // Each connection gets a fiber. With --steal on, an idle core may take a mobile one over, so
-    // handlers keep what they share in shards. After SIGINT or SIGTERM, `serve` finishes the
+    // handlers keep what they share in partitions. After SIGINT or SIGTERM, `serve` finishes the
     // requests in hand and returns.
     http::serve(where.listen(), {.mobility = weft::mobile}, routes);
   });

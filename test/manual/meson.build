@@ -6,7 +6,7 @@ docs = meson.project_source_root() / 'docs'
 # than one for each page would.
 opening_pages = []
 foreach page : ['architecture', 'coming-from', 'fibers', 'files', 'mobile-code', 'network',
-                'operations', 'runtime', 'shards', 'stealing', 'synchronisation']
+                'operations', 'partitions', 'runtime', 'shards', 'stealing', 'synchronisation']
   opening_pages += docs / page + '.md'
 endforeach
 example_sources = {
