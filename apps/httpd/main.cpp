@@ -19,19 +19,21 @@ constexpr std::size_t longest_key = 256;
 constexpr std::size_t most_keys_per_shard = 1'000'000;
 constexpr std::size_t most_keys_per_partition = 4096;
 
-/// Empty, with the reply set, if `text` is not a fit length for a spin.
-std::optional<unsigned> spin_length(const std::string& text, http::response& reply) {
+/// Empty, with the reply set, if the query's value for `name` is not a fit length for a spin.
+std::optional<unsigned> spin_length(const http::request& request, const char* name,
+                                    const char* if_absent, http::response& reply) {
+  const std::string text = request.query(name).value_or(if_absent);
   unsigned microseconds = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), microseconds);
   if (error == std::errc() && end == text.data() + text.size() && microseconds <= longest_spin_us) {
     return microseconds;
   }
-  reply.fail(400, fmt::format("us must be a whole number from 0 to {}", longest_spin_us));
+  reply.fail(400, fmt::format("{} must be a whole number from 0 to {}", name, longest_spin_us));
   return std::nullopt;
 }
 
 void spin(const http::request& request, http::response& reply) {
-  const auto microseconds = spin_length(request.query("us").value_or(""), reply);
+  const auto microseconds = spin_length(request, "us", "", reply);
   if (!microseconds) return;
   weft::burn(std::chrono::microseconds(*microseconds));
   reply.add_header("X-Core", std::to_string(weft::this_core()));
@@ -44,7 +46,7 @@ std::optional<unsigned> spin_for_key(const http::request& request, http::respons
     reply.fail(414, fmt::format("a key is at most {} bytes", longest_key));
     return std::nullopt;
   }
-  return spin_length(request.query("us").value_or("0"), reply);
+  return spin_length(request, "us", "0", reply);
 }
 
 void spin_if_asked(unsigned microseconds) {
@@ -61,7 +63,7 @@ std::optional<std::uint64_t> increment(counts& part, const std::string& key,
 void count(weft::sharded<counts>& shards, const http::request& request, http::response& reply) {
   const auto inside = spin_for_key(request, reply);
   if (!inside) return;
-  const auto outside = spin_length(request.query("then_us").value_or("0"), reply);
+  const auto outside = spin_length(request, "then_us", "0", reply);
   if (!outside) return;
   const std::string& key = request.parameter("key");
   const auto total = shards.call(weft::shard_of(key), [&](counts& shard) {

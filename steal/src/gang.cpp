@@ -20,7 +20,8 @@ gang::gang(cluster& cores)
 }
 
 bool gang::has_backlog(unsigned core) const noexcept {
-  const std::size_t queued = stealable_on(core);
+  if (!cores_.loop(core).mail().partition_calls.empty()) return true;
+  const std::size_t queued = members_[core].queue.size();
   return queued > 0 && !is_shunned(core) &&
          (queued >= backlog || cores_.loop(core).fibers().ready().slot_taken());
 }
@@ -47,7 +48,7 @@ void gang::try_neighbourhoods(unsigned core, const auto& done) noexcept {
 }
 
 void gang::call_help_for(unsigned core) noexcept {
-  if (is_shunned(core)) return;
+  if (is_shunned(core) && cores_.loop(core).mail().partition_calls.empty()) return;
   try_neighbourhoods(core, [&](neighbourhood& each) {
     if (!each.has(core)) board_.add(core);
     return each.anyone_searching() || each.summon();

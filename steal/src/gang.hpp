@@ -15,7 +15,8 @@
 
 namespace weft::detail {
 
-/// One ready fiber is the normal state of a working core. This many are worth waking a thief for.
+/// One ready fiber is the normal state of a working core. This many are worth waking a thief for,
+/// and so is one partition call, since all later calls to its partition wait behind it.
 inline constexpr std::size_t backlog = 2;
 
 /// Any core may use it.

@@ -43,16 +43,23 @@ fiber_queue completions(driver& io) noexcept {
 
 }  // namespace
 
+bool holds_up_calls(event_loop& core) noexcept {
+  return !core.mail().partition_calls.empty() ||
+         (core.fibers().settings().lends_shard && core.calls().has_calls());
+}
+
+bool rescue_calls(event_loop& thief, event_loop& victim) noexcept {
+  const bool borrows = victim.fibers().settings().lends_shard && shard_loan::would_help(victim);
+  if (borrows) thief.answer_for(victim);
+  return thief.partitions().steal_from(victim) || borrows;
+}
+
 rescue_outcome rescue(event_loop& thief, event_loop& victim, time_point now) noexcept {
   scheduler& here = thief.fibers();
   rescue_outcome outcome;
   outcome.took_work |= adopt(here, ready_fibers(victim), counter::rescued_ready);
   outcome.took_work |= adopt(here, due_timers(victim, now), counter::rescued_timers);
-  outcome.took_work |= thief.partitions().steal_from(victim);
-  if (shard_loan::would_help(victim)) {
-    thief.answer_for(victim);
-    outcome.took_work = true;
-  }
+  outcome.took_work |= rescue_calls(thief, victim);
 
   driver& io = victim.io();
   if (!io.has_movable_waiters()) return outcome;

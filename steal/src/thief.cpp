@@ -31,12 +31,10 @@ class alignas(cache_line) thief final : public balancer {
         is_whole_cluster_(near_.size() == gang_->cores().size()) {}
 
   void push(fiber_record& fiber) noexcept override {
-    announce_backlog(queue_.push(fiber) + in_slot() + loop_.mail().partition_calls.size());
+    announce_backlog(queue_.push(fiber) + in_slot());
   }
 
-  void partition_calls_wait() noexcept override {
-    announce_backlog(gang_->stealable_on(core_) + in_slot());
-  }
+  void partition_calls_wait() noexcept override { announce_backlog(backlog); }
 
   void long_call_begins() noexcept override {
     if (fiber_record* next = loop_.fibers().ready().steal_slot()) queue_.push(*next);
@@ -58,6 +56,7 @@ class alignas(cache_line) thief final : public balancer {
   void working(time_point now) noexcept override {
     stop_shunning();  // This core may be busy for long, and could not look again in time.
     if (stop_searching()) pass_search_on();
+    if (now >= next_glance_) glance_at_neighbours(now);
     if (!gang_->rescues()) return;
     if (std::exchange(busy_, true)) {
       gang_->lookout().stays_busy(core_, now);
@@ -110,6 +109,19 @@ class alignas(cache_line) thief final : public balancer {
     if (ready == backlog) queue_.fence();  // A longer queue has been announced already.
     if (near_.anyone_searching() || (is_whole_cluster_ && !near_.anyone_idle())) return;
     gang_->call_help_for(core_);
+  }
+
+  /// The calls that a stuck core holds up may be this core's own, so it helps even while it is
+  /// busy.
+  void glance_at_neighbours(time_point now) noexcept {
+    const duration patience = gang_->cores().settings().rescue_after;
+    next_glance_ = now + patience;
+    for (unsigned index = 0; index < near_.size(); ++index) {
+      event_loop& other = gang_->cores().loop(near_.member(index));
+      if (&other != &loop_ && holds_up_calls(other) && other.busy_since() <= now - patience) {
+        rescue_calls(loop_, other);
+      }
+    }
   }
 
   void start_searching() noexcept {
@@ -212,6 +224,7 @@ class alignas(cache_line) thief final : public balancer {
   mobile_queue& queue_;
   neighbourhood& near_;
   time_point poke_answer_due_;
+  time_point next_glance_;
   time_point brief_if_done_by_;  // for the latest loot
   time_point shun_until_ = never;
   unsigned last_victim_ = 0;

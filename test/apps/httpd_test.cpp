@@ -58,6 +58,7 @@ TEST_CASE("weft-httpd spreads connections round robin, and refuses what is past 
     CHECK(curl(address, route + std::string(257, 'k'), "%{http_code}").ends_with("414"));
     CHECK(curl(address, route + "k?us=x", "%{http_code}").ends_with("400"));
   }
+  CHECK(curl(address, "/count/k?then_us=x").starts_with("then_us must be"));
   for (const std::string key : {"a", "b", "c", "d"}) {
     CHECK(curl(address, "/tally/" + key, " %header{x-core}") ==
           fmt::format("1 {}", shard_of(key, 2)));

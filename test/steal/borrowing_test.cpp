@@ -182,23 +182,49 @@ TEST_CASE("partitions are reached while their home is stuck in a pinned fiber", 
   });
 }
 
-TEST_CASE("calls that wait for a partition are stolen from a core that gets stuck", "[steal]") {
+TEST_CASE("calls that wait for a partition leave a stuck core, for an idle or a busy one",
+          "[steal]") {
+  for (const steal_mode mode : {steal_mode::queue, steal_mode::on}) {
+    for (const bool busy : {false, true}) {
+      simulation cores({.cores = 2, .steal = mode}, {.time_limit = 1s});
+      cores.run([busy] {
+        partitioned<bool> parts;
+        bool answered = false;
+        const task<> other_work = spawn(on_core(1), [&] {
+          for (; busy && !answered; yield()) burn(10us);
+        });
+        task<> waiter = spawn(on_core(1), [&] {
+          sleep_for(500us).value();
+          answered = parts.read(0, std::identity());
+        });
+        parts.call(0, [](bool& part) {
+          burn(1ms);
+          part = true;
+        });
+        while (!answered) burn(10us);
+        waiter.join();
+      });
+      CHECK(cores.last_run().counters[1][counter::partition_steals] == 1);
+    }
+  }
+}
+
+TEST_CASE("a busy core answers the calls that wait for a stuck one", "[steal]") {
   simulation cores({.cores = 2, .steal = steal_mode::on}, {.time_limit = 1s});
   cores.run([] {
-    partitioned<bool> parts;
+    sharded<int> shards;
     bool answered = false;
-    task<> waiter = spawn(on_core(1), [&] {
-      sleep_for(500us).value();
-      answered = parts.read(0, std::identity());
+    const task<> staller = spawn({.mobility = mobile, .core = 1}, [&] {
+      while (!answered) burn(10us);
     });
-    parts.call(0, [](bool& part) {
-      burn(1ms);
-      part = true;
+    const task<> other_work = spawn([&] {
+      for (; !answered; yield()) burn(10us);
     });
-    while (!answered) burn(10us);
-    waiter.join();
+    sleep_for(1ms).value();
+    shards.call_all([](int& own) { ++own; });
+    answered = true;
   });
-  CHECK(cores.last_run().counters[1][counter::partition_steals] == 1);
+  CHECK(cores.last_run().counters[0][counter::rescued_calls] == 1);
 }
 
 TEST_CASE("idle cores share a long call to all partitions", "[steal]") {

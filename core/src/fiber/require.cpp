@@ -42,7 +42,7 @@ void refuse_in_shard_context(const char* operation) noexcept {
   panic(fmt::format(
       "{} needs a fiber, but this code runs in shard context, which cannot suspend (inside a "
       "call() or read(), a local_timer's callback or a foreign_ptr's deletion): do it before "
-      "or after that, spawn a fiber for it, or use call_in_fiber()",
+      "or after that, spawn a fiber for it, or on a sharded<T> use call_in_fiber()",
       operation));
 }
 

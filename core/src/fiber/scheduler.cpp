@@ -159,7 +159,9 @@ void scheduler::tend_shard(time_point now) noexcept {
 /// Returns the fiber to run, which is another or none if `fiber` is pinned and the lease is away.
 [[gnu::noinline]] fiber_record* scheduler::change_lease_for(fiber_record& fiber) noexcept {
   if (!fiber.declared_mobile) {
-    return shard().take(meter().clock()) ? &fiber : ready_.swap_for_movable(fiber);
+    if (shard().take(meter().clock())) return &fiber;
+    fiber.since = meter().clock();  // Its delay so far has been noted.
+    return ready_.swap_for_movable(fiber);
   }
   shard().let_go();
   return &fiber;

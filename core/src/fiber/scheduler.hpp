@@ -141,6 +141,18 @@ class scheduler : public core_base, private context_switcher, public core_parts 
     int errno_;
   };
 
+  /// Runs `work`, which is a call that `caller` waits for, or has no caller if that is null.
+  void serve(fiber_record* caller, const auto& work) noexcept {
+    served_ = caller;
+    work();
+    served_ = nullptr;
+  }
+
+  /// The fiber whose code or whose call is running, if there is one.
+  [[nodiscard]] fiber_record* acting_fiber() const noexcept {
+    return served_ != nullptr ? served_ : running_ != nullptr ? running() : hidden();
+  }
+
   /// Outside shard context, it is this core.
   [[nodiscard]] scheduler* acts_for() const noexcept { return static_cast<scheduler*>(acts_for_); }
 
@@ -189,8 +201,9 @@ class scheduler : public core_base, private context_switcher, public core_parts 
 
   run_queue ready_;
   relaxed<fiber_record*> hidden_;  // the one whose stack shard context is borrowing
-  bool io_started_ = false;        // by the running fiber
-  bool io_unpolled_ = false;       // by any fiber of this slice
+  fiber_record* served_ = nullptr;
+  bool io_started_ = false;   // by the running fiber
+  bool io_unpolled_ = false;  // by any fiber of this slice
   clock_pacer switch_pacer_;
   clock_pacer overrun_pacer_;
   time_point slice_end_;

@@ -66,8 +66,8 @@ void call_exchange::run_held_parts(event_loop& shard) noexcept {
 void call_exchange::run(call_message& call) noexcept {
   scheduler& here = own_.fibers();
   const bool has_caller = call.caller.fiber != nullptr;  // If not, the work frees the message.
-  if (has_caller) here.meter().note_call();
-  call.work();
+  if (has_caller && here.acts_for() == &here) here.meter().note_call();
+  here.serve(call.caller.fiber, call.work);
   if (const float_mode mode = float_mode::current(); mode != here.loop_float_mode()) [[unlikely]] {
     if (has_caller) call.mode = mode;
     here.loop_float_mode().apply();

@@ -52,11 +52,8 @@ bool shard_loan::would_help(event_loop& owner) noexcept {
 }
 
 void shard_loan::help(event_loop& own, event_loop& owner) noexcept {
+  if (!owner.calls().has_calls()) return;
   if (const shard_loan loan(own, owner); loan) loan.answer_waiting_calls();
-}
-
-void shard_loan::look_again(event_loop& own, event_loop& owner) noexcept {
-  if (owner.calls().has_calls() && may_be_overtaken(owner)) help(own, owner);
 }
 
 }  // namespace weft::detail

@@ -1,8 +1,9 @@
 // Borrowing a core's shard. shard_lease.hpp has the protocol of the lease itself.
 //
 // A borrower first answers the calls that are waiting, so its own overtakes nothing that its fiber
-// has sent. It leaves the shard's timers and pinned fibers to the owner. Calls that it misses are
-// not lost: each sender wakes the owner as usual, and a thief answers those of a stuck core.
+// has sent. It leaves the shard's timers and pinned fibers to the owner. A caller looks once more
+// after it has given the lease back. Later calls are not lost: each sender wakes the owner as
+// usual, and another core answers those of a stuck one.
 //
 // The borrower may be the owner's own thread, for a mobile fiber.
 #pragma once
@@ -31,9 +32,6 @@ class shard_loan {
 
   /// Answers those calls, if the lease can be had.
   static void help(event_loop& own, event_loop& owner) noexcept;
-
-  /// The same, but only if the owner is stuck. A borrower calls it after its loan has ended.
-  static void look_again(event_loop& own, event_loop& owner) noexcept;
 
  private:
   event_loop& own_;

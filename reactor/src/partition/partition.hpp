@@ -29,8 +29,8 @@ struct partition_call {  // NOLINT(cppcoreguidelines-pro-type-member-init): `wor
   float_mode mode{};     ///< The caller's, and afterwards the one that `work` left behind.
   ticket caller{};
   event_loop* origin = nullptr;  ///< The core on which the caller made it.
-  /// Set if the caller waits for several calls. The one that takes it to zero wakes the caller. The
-  /// decrements are acquire-release, so that wake carries the writes of them all.
+  /// How many calls the caller waits for, and how many cores are lining one up. Whoever takes it to
+  /// zero wakes the caller. The decrements are acquire-release, so that wake carries all writes.
   std::atomic<std::size_t>* unanswered = nullptr;
   partition_call* next = nullptr;
 };

@@ -42,6 +42,7 @@ class partition_lease {
     return true;
   }
 
+  /// It touches the partition after another thread may have run `call`.
   void line_up(Call& call, calls& granted) noexcept {
     arrivals_.push(call);
     if (word_.fetch_or(waiting, std::memory_order_acq_rel) == 0) grant(granted);

@@ -7,6 +7,7 @@
 #include <weft/core/detail/relaxed.hpp>
 #include <weft/core/time.hpp>
 #include "core/src/observe/work_meter.hpp"
+#include "core/src/support/random.hpp"
 
 #include <algorithm>
 #include <cstdint>
@@ -22,12 +23,14 @@ class partition_load {
     return left == 0;
   }
 
-  void timed_call(time_point start, time_point end) noexcept {
+  void timed_call(time_point start, time_point end, random_source& random) noexcept {
     const duration spent = end - start;
     recent_ = recent(end) + spent * (brief_ ? work_meter::brief_calls_per_timing : 1);
     period_ = period_of(end);
     brief_ = spent < work_meter::brief_call;
-    untimed_left_ = static_cast<std::uint8_t>(brief_ ? work_meter::brief_calls_per_timing - 1 : 0);
+    // A fixed gap could miss a slow call that comes at a fixed period, every time.
+    constexpr unsigned gaps = 2 * work_meter::brief_calls_per_timing - 1;
+    untimed_left_ = static_cast<std::uint8_t>(brief_ ? random.below(gaps) : 0);
   }
 
   /// Whether the latest call that was timed was brief.

@@ -11,6 +11,21 @@ namespace {
 /// How long a caller goes on with the brief calls that waited for its own.
 constexpr duration callers_share = std::chrono::microseconds(5);
 
+/// After this the caller may destroy the call and the partition.
+void count_down(std::atomic<std::size_t>& unanswered, ticket caller) noexcept {
+  if (unanswered.fetch_sub(1, std::memory_order_acq_rel) == 1) caller.wake();
+}
+
+/// Another core may run the call before `line_up` has returned. The caller is kept waiting until
+/// then, since it is all that keeps the partition alive.
+void line_up_for_caller(partition_call& call, partition_calls& granted) noexcept {
+  std::atomic<std::size_t>& unanswered = *call.unanswered;
+  const ticket caller = call.caller;
+  unanswered.fetch_add(1, std::memory_order_relaxed);
+  call.target->lease.line_up(call, granted);
+  count_down(unanswered, caller);
+}
+
 }  // namespace
 
 void partition_runner::run_leased(partition& part, access_kind kind,
@@ -80,14 +95,13 @@ void partition_runner::pass_on(partition_calls& granted) noexcept {
     const bool goes_back = !brief && read->origin->busy_since() == never;
     goes_back ? read->origin->partitions().post(*read) : waiting.push(*read);
   }
-  if (!brief) call_for_help();
+  if (!brief && !waiting.empty()) call_for_help();
 }
 
 void partition_runner::offer_next() noexcept {
-  if (next_ == nullptr) return;
-  const bool brief = next_->target->load.is_brief();
-  own_.mail().partition_calls.push(*std::exchange(next_, nullptr));
-  if (!brief) call_for_help();
+  auto& waiting = own_.mail().partition_calls;
+  if (next_ != nullptr) waiting.push(*std::exchange(next_, nullptr));
+  if (!waiting.empty()) call_for_help();
 }
 
 void partition_runner::call_for_help() noexcept {
@@ -113,7 +127,7 @@ time_point partition_runner::run_slice(time_point now) noexcept {
     if (std::exchange(call->granted, true) || call->target->lease.try_take(call->kind)) {
       run(*call, granted);
     } else {
-      call->target->lease.line_up(*call, granted);
+      line_up_for_caller(*call, granted);
     }
     if (!granted.empty()) pass_on(granted);
     meter.advance(own_.checkpoint());
@@ -124,14 +138,14 @@ time_point partition_runner::run_slice(time_point now) noexcept {
 
 /// It must be called on the thread's own stack, and `call` must hold the lease.
 void partition_runner::run(partition_call& call, partition_calls& granted) noexcept {
-  call.mode = run_in_mode(own_.fibers(), call.mode,
-                          [&] { run_leased(*call.target, call.kind, call.work); });
-  own_.fibers().counters().add(counter::calls_answered);
-  // The wake comes last, since the caller may then destroy the partition.
+  scheduler& here = own_.fibers();
+  here.serve(call.caller.fiber, [&] {
+    call.mode =
+        run_in_mode(here, call.mode, [&] { run_leased(*call.target, call.kind, call.work); });
+  });
+  here.counters().add(counter::calls_answered);
   call.target->lease.release(call.kind, granted);
-  if (call.unanswered == nullptr || call.unanswered->fetch_sub(1, std::memory_order_acq_rel) == 1) {
-    call.caller.wake();
-  }
+  count_down(*call.unanswered, call.caller);
 }
 
 bool partition_runner::steal_from(event_loop& victim) noexcept {

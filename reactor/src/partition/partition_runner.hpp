@@ -2,7 +2,7 @@
 //
 // The core that ends a call goes on with the next ones of that partition, whose data is in its
 // cache. It keeps one call to itself only while it has nothing else to do. All others wait in its
-// mailbox, where a thief can take them, so no partition is held up by a core that is stuck.
+// mailbox, where an idle core can take them. If this core is stuck, so can a busy one.
 #pragma once
 
 #include "core/src/fiber/scheduler.hpp"
@@ -25,7 +25,7 @@ class partition_runner {
     const time_point start = here.host().now();
     work();
     const time_point end = here.host().now();
-    part.load.timed_call(start, end);
+    part.load.timed_call(start, end, here.random());
     here.meter().timed_partition_call(start, end, kind == access_kind::write ? &part : nullptr);
   }
 
@@ -50,8 +50,8 @@ class partition_runner {
   /// Runs calls until none is left or the slice that began at `now` is over. Returns the time.
   time_point run_slice(time_point now) noexcept;
 
-  /// Puts the call that this core has kept where thieves can take it. The loop must call this
-  /// before it runs any other code of the user's.
+  /// Puts the call that this core has kept where thieves can take it, and calls them. The loop must
+  /// call this before it runs any other code of the user's.
   void offer_next() noexcept;
 
   /// Takes the older half of the calls in `victim`'s mailbox. False if there were none.

@@ -19,6 +19,8 @@
 namespace weft::detail {
 namespace {
 
+constexpr const char* call_to_several = "partitioned::call_all(), map_reduce() or call_batch()";
+
 event_loop& loop_for(const partition_set& set, const char* operation) noexcept {
   event_loop& own = event_loop::of(calling_core(operation));
   if (own.owner().id() != set.cluster_id) refuse_missing_partition();
@@ -64,12 +66,14 @@ void call_with_lease(event_loop& own, partition& part, access_kind kind,
   }
   wait waiting(*here.running());
   const float_mode mode = float_mode::current();
+  std::atomic<std::size_t> unanswered{1};
   partition_call call{.work = work,
                       .target = &part,
                       .kind = kind,
                       .mode = mode,
                       .caller = waiting.ticket(),
-                      .origin = &own};
+                      .origin = &own,
+                      .unanswered = &unanswered};
   detour ? send_on_detour(own, call) : own.partitions().line_up(call);
   waiting.block_regardless();
   if (call.mode != mode) call.mode.apply();
@@ -101,12 +105,12 @@ void call_each_at_home(std::span<piece> pieces) {
   for (const piece& each : pieces) {
     if (homes.empty() || homes.back() != each.home) homes.push_back(each.home);
   }
-  call_on_cores(homes, [pieces](unsigned core) {
+  const auto run_at_home = [pieces](unsigned core) {
     for (piece& each : std::ranges::equal_range(pieces, core, {}, &piece::home)) {
-      partition_runner::run_inside(*scheduler::current(), *each.call.target, access_kind::write,
-                                   each);
+      partition_runner::run_inside(*scheduler::current(), *each.call.target, each.call.kind, each);
     }
-  });
+  };
+  call_on_cores(homes, run_at_home, call_to_several);
 }
 
 /// The caller runs the free partitions until its slice is over, and leaves the rest to its core's
@@ -121,8 +125,8 @@ void call_each_with_lease(event_loop& own, std::span<piece> pieces) noexcept {
   bool has_time = true;
   for (piece& each : pieces) {
     partition_call& call = each.call;
-    if (has_time && !takes_detour(here) && call.target->lease.try_take(access_kind::write)) {
-      run_taken(own, *call.target, access_kind::write, each);
+    if (has_time && !takes_detour(here) && call.target->lease.try_take(call.kind)) {
+      run_taken(own, *call.target, call.kind, each);
       has_time = !here.slice_is_over();
       continue;
     }
@@ -164,6 +168,18 @@ partition_table::~partition_table() {
   loop_for(*set_, "destroying a partitioned<T>").diagnostics().partitions().remove(*set_);
 }
 
+void partition_table::check_destruction() const noexcept {
+  loop_for(*set_, "destroying a partitioned<T>");
+  for (partition& each : set_->partitions) {
+    if (!each.lease.try_take(access_kind::write)) {
+      panic(
+          "a partitioned<T> was destroyed during a call to it: join the fibers that use it first");
+    }
+    partition_calls none;
+    each.lease.release(access_kind::write, none);
+  }
+}
+
 void partition_table::call(unsigned index, access_kind kind, function_ref<void()> work) const {
   event_loop& own =
       loop_for(*set_, kind == access_kind::read ? "partitioned::read()" : "partitioned::call()");
@@ -175,13 +191,14 @@ void partition_table::call(unsigned index, access_kind kind, function_ref<void()
   }
 }
 
-void partition_table::call_each(std::span<const unsigned> indices,
+void partition_table::call_each(std::span<const unsigned> indices, access_kind kind,
                                 function_ref<void(std::size_t)> work) const {
-  event_loop& own = loop_for(*set_, "partitioned::call_all(), map_reduce() or call_batch()");
+  event_loop& own = loop_for(*set_, call_to_several);
   pooled_vector<piece> pieces(indices.size());
   for (std::size_t place = 0; place < indices.size(); ++place) {
     piece& each = pieces[place];
     each.call.target = &set_->partitions[indices[place]];
+    each.call.kind = kind;
     each.work = &work;
     each.place = place;
     each.home = set_->home_of(indices[place]);

@@ -9,14 +9,18 @@
 
 #include <fmt/core.h>
 
-#include <cstdint>
 #include <exception>
 
 namespace weft::detail {
 
-/// The core of the running fiber, which a dump shows in `operation` from now on.
+/// The core of the running fiber, which a dump shows in `operation` from now on. It first lets the
+/// loop destroy any foreign pointer of that core which the fiber has dropped, so it may suspend.
 inline scheduler& calling_core(const char* operation) noexcept {
   fiber_record& self = running_fiber(operation);
+  if (self.dropped_at_home) [[unlikely]] {
+    self.dropped_at_home = false;
+    self.home->defer();
+  }
   self.waits_in = operation;
   return *self.home;
 }
@@ -30,28 +34,16 @@ void call_by_message(scheduler& here, unsigned core, function_ref<void()> work);
 /// another shard or on a partition does not hold up its own shard too. Its end may suspend.
 class own_shard_released {
  public:
-  explicit own_shard_released(scheduler& here) noexcept
-      : here_(here), is_pinned_(!here.running()->declared_mobile), posts_(posts_sent()) {
-    here.shard().let_go();
-  }
+  explicit own_shard_released(scheduler& here) noexcept : here_(here) { here.shard().let_go(); }
   own_shard_released(const own_shard_released&) = delete;
   own_shard_released& operator=(const own_shard_released&) = delete;
-
-  /// If the call has sent a foreign pointer home, the loop must get to that before the fiber does.
   ~own_shard_released() {
-    if (is_pinned_ && (!here_.shard().take(here_.meter().clock()) || posts_sent() != posts_)) {
-      here_.defer();
-    }
+    if (here_.running()->declared_mobile) return;
+    if (!here_.shard().take(here_.meter().clock())) here_.yield();
   }
 
  private:
-  [[nodiscard]] std::uint64_t posts_sent() const noexcept {
-    return here_.counters().get(counter::posts_sent);
-  }
-
   scheduler& here_;
-  bool is_pinned_;
-  std::uint64_t posts_;
 };
 
 /// For the thread's own stack: runs `work` in `mode`, and returns the mode that it leaves behind.

@@ -28,6 +28,10 @@ void homebound::destroy_at_home() noexcept {
       if (const shard_loan loan(own, home); loan) return destroy();
     }
   }
+  // Whatever goes to another core follows this through its mailbox, but an inline call would not.
+  if (fiber_record* dropper = here.acting_fiber(); dropper && dropper->home == &home.fibers()) {
+    dropper->dropped_at_home = true;
+  }
   here.counters().add(counter::posts_sent);
   home.post(message_);
 }

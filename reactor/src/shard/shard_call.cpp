@@ -57,7 +57,7 @@ bool try_on_loan(scheduler& here, scheduler& shard, function_ref<void()> work,
     if (in_order && owner.calls().has_calls()) return false;
     &shard == &here ? run_inline(here, shard, work) : run_borrowed(here, shard, work);
   }
-  shard_loan::look_again(own, owner);
+  shard_loan::help(own, owner);  // The loan may have turned other callers away.
   return true;
 }
 
@@ -126,6 +126,10 @@ void call_by_message(scheduler& here, unsigned core, function_ref<void()> work) 
   if (message.mode != mode) message.mode.apply();
 }
 
+void begin_call_in_fiber() noexcept {
+  calling_core("sharded::call_in_fiber()");
+}
+
 void call_on_core(unsigned core, function_ref<void()> work) {
   scheduler& here = calling_core("sharded::call()");
   if (try_without_message(here, core, work, false)) {
@@ -135,8 +139,9 @@ void call_on_core(unsigned core, function_ref<void()> work) {
   }
 }
 
-void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)> work) {
-  scheduler& here = calling_core("sharded::call_all(), map_reduce() or call_batch()");
+void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)> work,
+                   const char* operation) {
+  scheduler& here = calling_core(operation);
   if (cores.empty()) return;
   wait waiting(*here.running());
   pooled_vector<part> parts(cores.size());

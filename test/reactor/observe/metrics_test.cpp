@@ -177,13 +177,17 @@ TEST_CASE("the metrics name the partitions that have been busiest lately", "[rea
                                     R"(weft_hot_partition_share{{set="a \"b\"-2",partition="{}"}})",
                                     parts.partition_of(key))));
           };
-          use(0, 60, 1ms);
-          use(1, 30'000, 1us);  // Only a sample of these is timed.
-          for (int key = 2; key < 12; ++key) use(key, 1, key == 11 ? 100us : 1100us);
-          EXPECT_EQ(percent(0), 60.0);
-          EXPECT_EQ(percent(1), 30.0);
+          use(0, 600, 1ms);
+          // Only a sample of these is timed, and nearly all of their time is in the slow ones.
+          for (int period = 0; period < 4000; ++period) {
+            use(1, 31, 10ns);
+            use(1, 1, 75us);
+          }
+          for (int key = 2; key < 12; ++key) use(key, 1, key == 11 ? 1ms : 11ms);
+          EXPECT(std::abs(percent(0) - 60) <= 5);
+          EXPECT(std::abs(percent(1) - 30) <= 5);
           EXPECT(std::isnan(percent(11)));
-          sleep_for(2min).value();
+          sleep_for(3min).value();
           use(11, 10, 1ms);
           EXPECT_EQ(percent(11), 100.0);
         });

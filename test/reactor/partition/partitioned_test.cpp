@@ -34,11 +34,26 @@ TEST_CASE("a partition's calls are exclusive, and its reads see none half done",
           spin_for(length);
           return part.first == part.second && part.first >= written;
         }));
-        if (index == 0 && round % 16 == 0) parts.call_all([](twins& part) { part = {part}; });
+        if (index != 0 || round % 16 != 0) continue;
+        const auto gap = [](const twins& part) { return part.first - part.second; };
+        EXPECT_EQ(std::as_const(parts).map_reduce(gap, 0L, std::plus()), 0);
       }
     });
-    EXPECT_EQ(parts.map_reduce([](twins& part) { return part.first; }, 0L, std::plus()),
-              8 * rounds);
+    EXPECT_EQ(std::as_const(parts).map_reduce(&twins::first, 0L, std::plus()), 8 * rounds);
+    EXPECT_EQ(parts.read(0, &twins::first), parts.call(0, &twins::second));
+  });
+}
+
+TEST_CASE("partitions may be destroyed as soon as their last call has returned", "[reactor]") {
+  on_main_variants([] {
+    for (int round = 0; round < scaled(100); ++round) {
+      partitioned<int> parts({.count = 4});
+      in_parallel(4, [&](unsigned /*index*/) {
+        // The first partition uses up the slice, so the loop lines up the others.
+        parts.call_all([](int& part) { spin_for(part++ == 0 ? 60us : 0us); });
+      });
+      EXPECT_EQ(parts.map_reduce(std::identity(), 0, std::plus()), 16);
+    }
   });
 }
 
@@ -243,6 +258,20 @@ TEST_CASE("a partition may not use what belongs to a core, with stealing off too
       runtime({.cores = 1}).run([&] { parts.call(0, [](int& /*part*/) {}); });
     }).value();
   });
+}
+
+TEST_CASE("with stealing, destroying partitions during a call stops the program", "[reactor]") {
+  NEEDS(stealing_available(), "a build with stealing");
+  const auto mistake = [] {
+    auto parts = std::make_unique<partitioned<int>>();
+    const task<> caller =
+        spawn(on_core(1), [&] { parts->call(0, [](int& /*part*/) { burn(10ms); }); });
+    sleep_for(3ms).value();
+    parts.reset();
+  };
+  CHECK(process([&] { simulation({.cores = 2, .steal = steal_mode::on}).run(mistake); })
+            .wait()
+            .says("destroyed during a call"));
 }
 
 }  // namespace

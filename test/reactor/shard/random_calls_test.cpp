@@ -156,9 +156,23 @@ class random_calls {
       });
     });
     if (below(2) == 0) burn(some_time());
-    below(3) == 0 ? at.partitions.call(0, [&](ledger& /*part*/) { held.reset(); }) : held.reset();
-    if (below(3) == 0) move_to_core(shard);
-    at.shards.call(shard, [&](ledger& /*part*/) { EXPECT(destroyed); });
+    const auto drop = [&](ledger& /*part*/) { held.reset(); };
+    const unsigned dropping_shard = below(core_count());
+    switch (below(4)) {
+      case 0:
+        at.partitions.call(0, drop);
+        break;
+      case 1:
+        at.shards.call_all([&](ledger& part) {
+          if (this_core() == dropping_shard) drop(part);
+        });
+        break;
+      default:
+        held.reset();
+    }
+    if (below(4) == 0) move_to_core(shard);
+    const auto check = [&](ledger& /*part*/) { EXPECT(destroyed); };
+    below(2) == 0 ? at.shards.call(shard, check) : at.shards.call_in_fiber(shard, check);
   }
 
   /// A partition does its items in their order, with nothing in between.

@@ -3,7 +3,6 @@
 
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/detail/pool_allocator.hpp>
-#include <weft/core/detail/require.hpp>
 #include <weft/core/detail/spin_lock.hpp>
 #include <weft/core/this_fiber.hpp>
 #include <weft/reactor/detail/all_parts.hpp>
@@ -50,6 +49,8 @@ class partitioned {
   template <class... Args>
   explicit partitioned(const partition_options& options, Args&&... args)
       : table_(options.count, options.name), slots_(options.count), all_(options.count) {
+    static_assert(std::constructible_from<T, Args&...>,
+                  "each partition is built as T(args...), and gets the same arguments as lvalues");
     std::iota(all_.begin(), all_.end(), 0U);
     for (slot& each : slots_) {
       each.value.emplace(args...);
@@ -66,7 +67,7 @@ class partitioned {
 
   /// Destroys each `T` in the calling fiber.
   ~partitioned() {
-    detail::require_fiber("destroying a partitioned<T>");
+    table_.check_destruction();
     for (slot& each : slots_) {
       each.value.reset();
       maybe_yield();
@@ -99,15 +100,22 @@ class partitioned {
   /// rethrown.
   template <std::invocable<T&> F>
   auto call_all(const F& work) {
-    return detail::call_all_parts<T>(size(), every_partition{*this}, work);
+    return detail::call_all_parts<T>(size(), every_partition<partitioned>{*this}, work);
   }
 
   /// Runs `map` on every partition as `call_all` does. The caller then computes
   /// `total = reduce(total, value)` for each value, in the order of the partitions.
   template <std::invocable<T&> Map, class Total, class Reduce>
   Total map_reduce(const Map& map, Total total, Reduce reduce) {
-    return detail::map_and_reduce<T>(size(), every_partition{*this}, map, std::move(total),
-                                     std::move(reduce));
+    return detail::map_and_reduce<T>(size(), every_partition<partitioned>{*this}, map,
+                                     std::move(total), std::move(reduce));
+  }
+
+  /// On a const object, `map(const T&)` runs as a read.
+  template <std::invocable<const T&> Map, class Total, class Reduce>
+  [[nodiscard]] Total map_reduce(const Map& map, Total total, Reduce reduce) const {
+    return detail::map_and_reduce<const T>(size(), every_partition<const partitioned>{*this}, map,
+                                           std::move(total), std::move(reduce));
   }
 
   /// Runs `work(T&, item)` for each item on the partition of the key `key_of(item)`, with at most
@@ -129,7 +137,7 @@ class partitioned {
     for (const auto& each : sorted) {
       if (involved.empty() || involved.back() != each.first) involved.push_back(each.first);
     }
-    table_.call_each(involved, [&](std::size_t place) {
+    table_.call_each(involved, detail::access_kind::write, [&](std::size_t place) {
       const unsigned index = involved[place];
       auto next = std::ranges::lower_bound(sorted, std::pair(index, position()));
       for (; next != sorted.end() && next->first == index; ++next) {
@@ -143,11 +151,14 @@ class partitioned {
     std::optional<T> value;
   };
 
+  template <class Self>
   struct every_partition {
     void operator()(const auto& visit) const {
-      self.table_.call_each(self.all_, [&](std::size_t index) { visit(at(self, index), index); });
+      self.table_.call_each(
+          self.all_, std::is_const_v<Self> ? detail::access_kind::read : detail::access_kind::write,
+          [&](std::size_t index) { visit(at(self, index), index); });
     }
-    partitioned& self;
+    Self& self;
   };
 
   static auto& at(auto& self, std::size_t index) noexcept {
@@ -160,7 +171,7 @@ class partitioned {
   static auto run(auto& self, unsigned index, detail::access_kind kind, F& work) {
     detail::outcome<detail::value_of<F&, Part&>> outcome;
     self.table_.call(index, kind, [&self, &work, &outcome, index] {
-      outcome.capture([&] { return work(at(self, index)); });
+      outcome.capture([&] { return std::invoke(work, at(self, index)); });
     });
     return outcome.take();
   }

@@ -4,7 +4,6 @@
 #include <weft/core/detail/fiber_group.hpp>
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/detail/pool_allocator.hpp>
-#include <weft/core/detail/require.hpp>
 #include <weft/core/detail/spin_lock.hpp>
 #include <weft/core/spawn.hpp>
 #include <weft/core/this_fiber.hpp>
@@ -12,6 +11,7 @@
 #include <weft/reactor/detail/shard_call.hpp>
 
 #include <concepts>
+#include <functional>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -68,7 +68,8 @@ class sharded {
   template <std::invocable<T&> F>
   auto call(unsigned shard, F&& work) {
     detail::outcome<detail::value_of<F&, T&>> outcome;
-    detail::call_on_core(shard, [&] { outcome.capture([&] { return work(at(shard)); }); });
+    detail::call_on_core(shard,
+                         [&] { outcome.capture([&] { return std::invoke(work, at(shard)); }); });
     return outcome.take();
   }
 
@@ -78,8 +79,8 @@ class sharded {
   /// what it did by then stays done.
   template <std::invocable<T&> F>
   auto call_in_fiber(unsigned shard, F&& work) {
-    detail::require_fiber("sharded::call_in_fiber()");
-    return spawn(on_core(shard), [&] { return work(at(shard)); }).join();
+    detail::begin_call_in_fiber();
+    return spawn(on_core(shard), [&] { return std::invoke(work, at(shard)); }).join();
   }
 
   /// Runs `work(T&)` on every shard at once, as `call` does on one. Returns the values in a vector

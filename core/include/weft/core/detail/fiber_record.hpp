@@ -82,7 +82,9 @@ class fiber_record : public pooled {
   bool movable = false;          ///< Whether it may change cores now. False inside `stay_on_core`.
   bool held_in_place = false;
   bool unconstrained = false;
-  bool handed_over = false;   ///< Its wait has been ended by `hand_over`.
+  bool handed_over = false;  ///< Its wait has been ended by `hand_over`.
+  /// A foreign pointer of its own core was dropped for it, and waits in that core's mailbox.
+  relaxed<bool> dropped_at_home;
   relaxed<time_point> since;  ///< Roughly when the fiber last began to wait, or joined a run queue.
   relaxed<const char*> waits_in{""};
   time_point deadline = never;

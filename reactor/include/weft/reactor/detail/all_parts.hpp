@@ -7,6 +7,7 @@
 #include <weft/core/detail/pool_allocator.hpp>
 
 #include <cstddef>
+#include <functional>
 #include <vector>
 
 namespace weft::detail {
@@ -16,7 +17,7 @@ Total map_and_reduce(std::size_t count, const auto& for_each, const Map& map, To
                      Reduce reduce) {
   pooled_vector<value_slot<value_of<const Map&, T&>>> values(count);
   for_each([&](T& part, std::size_t index) {
-    auto run = [&] { return map(part); };
+    auto run = [&] { return std::invoke(map, part); };
     values[index].fill(run);
   });
   for (auto& each : values) total = reduce(std::move(total), each.take());
@@ -27,7 +28,9 @@ template <class T, class F>
 auto call_all_parts(std::size_t count, const auto& for_each, const F& work) {
   using value = value_of<const F&, T&>;
   if constexpr (std::is_void_v<value> || std::is_same_v<value, result<void>>) {
-    for_each([&](T& part, std::size_t /*index*/) { run_or_throw([&] { return work(part); }); });
+    for_each([&](T& part, std::size_t /*index*/) {
+      run_or_throw([&] { return std::invoke(work, part); });
+    });
   } else {
     return map_and_reduce<T>(count, for_each, work, std::vector<value>(),
                              [](std::vector<value> all, value next) {

@@ -27,9 +27,13 @@ class partition_table {
   /// Runs `work`, which must not throw, with that access to one partition.
   void call(unsigned index, access_kind kind, function_ref<void()> work) const;
 
-  /// Runs `work(place)` with the partition `indices[place]` to itself, for each place. The indices
-  /// must ascend. If any calls throw, the exception of the first place is rethrown.
-  void call_each(std::span<const unsigned> indices, function_ref<void(std::size_t)> work) const;
+  /// Runs `work(place)` with that access to the partition `indices[place]`, for each place. The
+  /// indices must ascend. If any calls throw, the exception of the first place is rethrown.
+  void call_each(std::span<const unsigned> indices, access_kind kind,
+                 function_ref<void(std::size_t)> work) const;
+
+  /// Stops the program if the caller is no fiber, or if a call can be seen to be in progress.
+  void check_destruction() const noexcept;
 
  private:
   std::unique_ptr<partition_set> set_;

@@ -16,7 +16,11 @@ void call_on_core(unsigned core, function_ref<void()> work);
 /// Runs `work(core)` on each of `cores` at once, with one message each, and returns when all have
 /// run. The cores must exist and be distinct. If any calls throw, the exception from the one that
 /// is first in `cores` is rethrown.
-void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)> work);
+void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)> work,
+                   const char* operation = "sharded::call_all(), map_reduce() or call_batch()");
+
+/// Checks the caller, and puts its next call behind the foreign pointers that it has dropped.
+void begin_call_in_fiber() noexcept;
 
 /// Runs `work(core)` in a shielded, pinned fiber on each core that is `wanted`, and waits for them.
 /// It cannot fail: if there is no stack to be had, it waits for one.
