@@ -270,17 +270,18 @@ TEST_CASE("driver faults: a ring that refuses entries, or takes only some, is tr
   const scratch_folder folder;
   for (variant chosen : ring_variants()) {
     chosen.settings.ring_entries = 2;
+    take_ring_sightings();
     for (const int error : {EINTR, EAGAIN, EBUSY, ENOMEM, io_fault::cut_short}) {
       INFO(error);
-      take_ring_sightings();
       run(chosen, [&] {
         const io_fault submits(io_step::submit, error, 2);
         const io_fault waits(io_step::wait, error, 2);
         expect_all_io_works(folder);
         EXPECT(submits.strikes() > 0 && waits.strikes() > 0);
       });
-      CHECK(take_ring_sightings().full_queues > 0);
     }
+    // On a slow machine each fiber ends its slice, so one run alone may never fill the queue.
+    CHECK(take_ring_sightings().full_queues > 0);
   }
 }
 
