@@ -71,7 +71,9 @@ std::optional<io_step> step_of(const io_uring_sqe& entry) noexcept {
   }
 }
 
-void cut_entry_short(io_uring_sqe& entry) noexcept {
+/// It reads a fiber's message header in the kernel's place. The request's completion orders that
+/// read before the fiber goes on, but ThreadSanitizer cannot see through the kernel.
+__attribute__((no_sanitize("thread"))) void cut_entry_short(io_uring_sqe& entry) noexcept {
   if (entry.opcode == IORING_OP_SENDMSG) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     const iovec& first = *reinterpret_cast<const msghdr*>(entry.addr)->msg_iov;

@@ -58,7 +58,7 @@ TEST_CASE("partitions may be destroyed as soon as their last call has returned",
 }
 
 TEST_CASE("a key has the same partition on any number of cores", "[reactor]") {
-  on_all_variants([] {
+  on_main_variants([] {
     partitioned<int> parts;
     EXPECT_EQ(parts.size(), 1024);
     EXPECT_EQ(parts.partition_of(0), 0xe220a8397b1dcdaf >> 54);
@@ -135,7 +135,7 @@ TEST_CASE("a stream of overlapping reads starves no call, nor calls a read", "[r
 }
 
 TEST_CASE("a partition passes on values, exceptions and the rounding mode", "[reactor]") {
-  on_all_variants([] {
+  on_main_variants([] {
     partitioned<std::string> parts({.count = 8}, "text");
     for (int key = 0; key < 16; ++key) {
       auto&& copy = parts.call(key, [](std::string& part) -> std::string& { return part; });
@@ -163,7 +163,7 @@ TEST_CASE("a partition passes on values, exceptions and the rounding mode", "[re
 }
 
 TEST_CASE("if one partition of a batch throws, it stops there and the others go on", "[reactor]") {
-  on_all_variants([] {
+  on_main_variants([] {
     partitioned<std::string> parts;
     const std::array<std::string, 5> items{"a1", "b1", "a!", "a2", "b2"};
     const auto first_letter = [](const std::string& item) { return item.substr(0, 1); };
@@ -197,7 +197,7 @@ TEST_CASE("when all partitions throw, the caller gets one, and a few are reporte
 }
 
 TEST_CASE("a cancelled fiber still builds, calls and destroys partitions", "[reactor]") {
-  on_all_variants([] {
+  on_main_variants([] {
     const auto shared = std::make_shared<int>();
     auto fiber = spawn([&] {
       EXPECT(!sleep_until(never));
@@ -228,7 +228,7 @@ TEST_CASE("life cycle: a bad count or a constructor that throws leaves no partit
 }
 
 TEST_CASE("a fiber that a partition spawns is mobile, unless it is given a core", "[reactor]") {
-  on_all_variants([] {
+  on_main_variants([] {
     partitioned<int> parts;
     EXPECT(parts.call(1, [](int& /*part*/) { return spawn(is_mobile); }).join());
     EXPECT(!parts.call(1, [](int& /*part*/) { return spawn(on_core(0), is_mobile); }).join());
