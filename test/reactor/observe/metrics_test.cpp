@@ -162,6 +162,7 @@ TEST_CASE("busy time is split by kind of work, and waits, queues and timers are 
 }
 
 TEST_CASE("the metrics name the partitions that have been busiest lately", "[reactor]") {
+  NEEDS_NO_SANITIZER();  // under which enough calls for a good sample take too long
   for (const steal_mode mode : steal_modes()) {
     simulation({.cores = 2, .steal = mode}, {.costs = simulated_costs::none(), .jitter = {}})
         .run([] {

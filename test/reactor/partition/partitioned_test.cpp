@@ -237,7 +237,8 @@ TEST_CASE("a fiber that a partition spawns is mobile, unless it is given a core"
 
 TEST_CASE("a partition may not use what belongs to a core, with stealing off too", "[reactor]") {
   const auto check_inside = [](std::string_view message, const auto& mistake) {
-    for (const int key : {0, 3}) {  // One has each core as its home.
+    for (const int key : {0, 3}) {            // One has each core as its home.
+      if (sanitized() && key != 0) continue;  // There each backtrace takes seconds.
       check_panics(message, [&] {
         sharded<int> shards;
         partitioned<int>().call(key, [&](int& /*part*/) { mistake(shards); });

@@ -63,6 +63,8 @@ TEST_CASE("while the pool is full the cores serve, and then its threads end", "[
       const auto queued = with_timeout(1ms, [] { return blocking([] { EXPECT(false); }); });
       EXPECT_EQ(queued.error(), std::errc::timed_out);
       EXPECT_EQ(started.load(), 3);
+      // A thread gets its name from its starter, and may begin its job before that.
+      poll_until([] { return pool_threads() >= 3; });
       EXPECT_EQ(pool_threads(), 3);
 
       release.count_down();
