@@ -44,8 +44,10 @@ void run_borrowed(scheduler& here, scheduler& shard, function_ref<void()> work) 
 
 /// `in_order` says that `work` must not overtake a part of a call to several shards. That call may
 /// have had its effect on other shards already.
-bool try_on_loan(scheduler& here, scheduler& shard, function_ref<void()> work,
-                 bool in_order) noexcept {
+///
+/// Inlined, its frame would push a message away from the closure that the receiver prefetches too.
+[[gnu::noinline]] bool try_on_loan(scheduler& here, scheduler& shard, function_ref<void()> work,
+                                   bool in_order) noexcept {
   event_loop& own = event_loop::of(here);
   event_loop& owner = event_loop::of(shard);
   std::optional<own_shard_released> released;
