@@ -226,7 +226,7 @@ void scheduler::tend_shard(time_point now) noexcept {
 }
 
 [[gnu::always_inline]] inline void scheduler::switch_away(departure how) noexcept {
-  if (parking_late_ != nullptr) park_late_fiber();
+  finish_parking();
   fiber_record* const self = running_;
   departed_ = self;
   departure_ = how;
@@ -281,7 +281,7 @@ context_switcher& scheduler::fiber_main(context_switcher& switcher) noexcept {
   first.running_->run_to_end();
 
   scheduler& last = *current();
-  if (last.parking_late_ != nullptr) last.park_late_fiber();
+  last.finish_parking();
   last.finished_stack_ = &own;
   last.departure_ = departure::exit;
   return last.leave_for_good(own, last.enter(last.may_run_another() ? last.take_next() : nullptr));

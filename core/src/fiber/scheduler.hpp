@@ -98,6 +98,11 @@ class scheduler : public core_base, private context_switcher, public core_parts 
     io_started_ = io_unpolled_ = true;
   }
 
+  /// Parks the `parking_late` fiber now, if there is one.
+  void finish_parking() noexcept {
+    if (parking_late_ != nullptr) park_late_fiber();
+  }
+
   /// Makes the next switch go to the loop, which has urgent work.
   void end_slice() noexcept {
     slice_end_ = std::min(slice_end_, meter().clock());

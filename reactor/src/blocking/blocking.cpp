@@ -30,6 +30,8 @@ result<void> run_blocking(function_ref<void()> work, std::stop_source* stop,
     own.apply();
   };
   blocking_pool::job job(in_callers_mode, waiting.ticket());
+  // The job may start before this fiber suspends. If it is a dump, it can trace only parked fibers.
+  waiting.fiber().home->finish_parking();
   pool.submit(job);
 
   if (const wait_status status = waiting.block(); status != wait_status::woken) {
