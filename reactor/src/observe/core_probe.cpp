@@ -81,9 +81,20 @@ const char* likely_cause_of(const kernel_entry& entry) noexcept {
   return nullptr;
 }
 
+/// Waits for the handler, for as long as it may still run in the core's present turn. On a loaded
+/// machine, many ticks in a row can find another thread on the CPU.
+void await_answer(const event_loop& core, const thread_status& status) {
+  const time_point turn = core.busy_since();
+  const time_point give_up = now() + 1s;
+  do {
+    std::this_thread::sleep_for(1ms);
+  } while (!probing.answered.load() && core.busy_since() == turn && !status.is_blocked() &&
+           now() < give_up);
+}
+
 /// Asks the core's thread for its backtrace. The result is empty if the thread is not running, or
 /// has the signal blocked.
-call_stack ask_for_calls(const event_loop& core) {
+call_stack ask_for_calls(const event_loop& core, const thread_status& status) {
   const int thread = core.io().thread_id();
   const int signal = core.owner().settings().poke_signal;
   const std::lock_guard one_at_a_time(probing.mutex);
@@ -97,9 +108,7 @@ call_stack ask_for_calls(const event_loop& core) {
     probing.answered.store(false);
     probing.asked.store(thread);
     timer.start(500us);
-    for (int waits = 0; waits < 40 && !probing.answered.load(); ++waits) {
-      std::this_thread::sleep_for(1ms);
-    }
+    await_answer(core, status);
   } catch (const std::system_error&) {
     return {};
   }
@@ -150,7 +159,7 @@ std::optional<core_reading> probe(const event_loop& core, symbols& names) {
                              name_of(*seen.fiber));
   }
   const thread_status thread(core.io().thread_id());
-  if (!thread.is_blocked()) seen.calls = ask_for_calls(core);
+  if (!thread.is_blocked()) seen.calls = ask_for_calls(core, thread);
   seen.blocked = seen.calls.empty() && thread.is_blocked();
   if (const auto entry = seen.blocked ? thread.entry() : std::nullopt) {
     seen.calls = guess_calls(*entry, names);
