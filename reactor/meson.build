@@ -20,6 +20,8 @@ sources += files(
   'src/observe/crash_handler.cpp',
   'src/observe/exposition.cpp',
   'src/observe/fiber_dump.cpp',
+  'src/observe/metric_catalogue.cpp',
+  'src/observe/metric_family.cpp',
   'src/observe/metrics.cpp',
   'src/observe/partition_list.cpp',
   'src/observe/runtime_metrics.cpp',

@@ -1,35 +1,21 @@
-// The sums are relaxed, and order nothing. One mutex guards the list of series. A gauge's `set`
-// clears the sums of the cores that have added to it, under a lock of that gauge which readers take
-// too.
+// The sums are relaxed, and order nothing. A gauge's `set` clears the sums of the cores that have
+// added to it, under a lock of that gauge which readers take too.
 #include <weft/reactor/metrics.hpp>
 
 #include "reactor/src/loop/cluster.hpp"
 #include "reactor/src/observe/exposition.hpp"
+#include "reactor/src/observe/metric_catalogue.hpp"
 #include "reactor/src/observe/runtime_metrics.hpp"
-
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <map>
 #include <mutex>
-#include <stdexcept>
 #include <thread>
 
 namespace weft::metrics {
 namespace detail {
 namespace {
-
-struct catalogue {
-  std::mutex mutex;
-  std::map<std::string, std::map<std::string, const series*>> by_name_and_labels;
-};
-
-catalogue& all_series() {
-  static auto* const instance = new catalogue;  // never destroyed: a static metric may outlive it
-  return *instance;
-}
 
 /// How many per-core copies each sum has. Cores beyond the machine's CPUs share a copy, as they
 /// share the CPUs.
@@ -38,67 +24,33 @@ std::size_t places() noexcept {
   return count;
 }
 
-bool is_name(std::string_view text) noexcept {
-  const auto allowed = [](char each) {
-    return each == '_' || (each >= 'a' && each <= 'z') || (each >= 'A' && each <= 'Z') ||
-           (each >= '0' && each <= '9');
-  };
-  return !text.empty() && text[0] > '9' && std::ranges::all_of(text, allowed);
+std::string checked_labels(const heading& about, labels tags) {
+  std::vector<std::string> names;
+  names.reserve(tags.size());
+  for (const auto& [name, value] : tags) names.push_back(name);
+  catalogue::check_label_names(about, std::move(names));
+  return catalogue::spell_labels(std::move(tags));
 }
 
 }  // namespace
 
-series::series(kind type, std::string name, std::string help, labels tags,
-               std::vector<double> bounds)
-    : type_(type),
-      name_(std::move(name)),
-      help_(std::move(help)),
-      bounds_(std::move(bounds)),
+series::series(const heading& about, labels tags)
+    : series(about, checked_labels(about, std::move(tags)), false) {}
+
+series::series(const membership& member) : series(member.about, member.labels, true) {}
+
+series::series(const heading& about, std::string labels, bool in_family)
+    : type_(about.type),
+      name_(about.name),
+      labels_(std::move(labels)),
+      bounds_(about.bounds),
       lines_per_core_((bounds_.size() + 1) / per_line + 1),
       lines_((places() + 1) * lines_per_core_) {
-  const auto require = [this](bool condition, std::string_view rule) {
-    if (!condition) throw std::invalid_argument(fmt::format("metric \"{}\": {}", name_, rule));
-  };
-  require(is_name(name_), "a name has letters, digits and _, and does not begin with a digit");
-  require(!name_.starts_with("weft_"), "names that begin with weft_ are the runtime's");
-  require(name_.ends_with("_total") == (type == kind::counter),
-          "a counter's name ends in _total, and no other does");
-  require(!help_.empty(), "it needs a help text");
-  require(std::ranges::all_of(bounds_, [](double each) { return std::isfinite(each); }) &&
-              std::ranges::adjacent_find(bounds_, std::greater_equal()) == bounds_.end(),
-          "its bounds must be finite, and ascend");
-  std::ranges::sort(tags);
-  require(std::ranges::adjacent_find(tags, {}, &labels::value_type::first) == tags.end(),
-          "a label is given twice");
-  for (const auto& [label, value] : tags) {
-    require(is_name(label) && !label.starts_with("__") && label != "le",
-            fmt::format("\"{}\" cannot be a label's name", label));
-    if (!labels_.empty()) labels_ += ',';
-    labels_ += weft::detail::exposition::label(label, value);
-  }
-
-  const std::lock_guard hold(all_series().mutex);
-  auto& by_name = all_series().by_name_and_labels;
-  for (const std::string_view suffix : {"_bucket", "_sum", "_count"}) {
-    const auto is_histogram = [&](const std::string& other) {
-      return by_name.contains(other) && by_name[other].begin()->second->type_ == kind::histogram;
-    };
-    const bool shadows = type == kind::histogram && by_name.contains(name_ + std::string(suffix));
-    const bool shadowed =
-        name_.ends_with(suffix) && is_histogram(name_.substr(0, name_.size() - suffix.size()));
-    require(!shadows && !shadowed, "it clashes with the lines of a histogram");
-  }
-  auto& family = by_name[name_];
-  require(family.empty() || family.begin()->second->type_ == type,
-          "a metric of another kind has that name");
-  require(family.emplace(labels_, this).second, "there is one with that name and those labels");
+  catalogue::add(about, labels_, *this, in_family);
 }
 
 series::~series() {
-  const std::lock_guard hold(all_series().mutex);
-  const auto family = all_series().by_name_and_labels.find(name_);
-  family->second.erase(labels_);
-  if (family->second.empty()) all_series().by_name_and_labels.erase(family);
+  catalogue::remove(name_, labels_);
 }
 
 void series::add(std::size_t sum, double amount) noexcept {
@@ -147,17 +99,6 @@ void series::describe(std::string& text) const {
   for (std::size_t bucket = 0; bucket <= bounds_.size(); ++bucket)
     counts.push_back(total(1 + bucket));
   out.histogram(name_, labels_, bounds_, counts, total(0));
-}
-
-void series::describe_all(std::string& text) {
-  constexpr std::array kinds{"counter", "gauge", "histogram"};
-  const std::lock_guard hold(all_series().mutex);
-  for (const auto& [name, family] : all_series().by_name_and_labels) {
-    const series& first = *family.begin()->second;
-    weft::detail::exposition(text).family(name, kinds[static_cast<std::size_t>(first.type_)],
-                                          first.help_);
-    for (const auto& [tags, each] : family) each->describe(text);
-  }
 }
 
 }  // namespace detail

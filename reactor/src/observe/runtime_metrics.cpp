@@ -1,9 +1,10 @@
 #include "reactor/src/observe/runtime_metrics.hpp"
 
-#include <weft/reactor/metrics.hpp>
 #include "core/src/fiber/scheduler.hpp"
 #include "reactor/src/observe/diagnostics.hpp"
 #include "reactor/src/observe/exposition.hpp"
+#include "reactor/src/observe/metric_catalogue.hpp"
+#include "reactor/src/observe/thread_status.hpp"
 
 #include <fmt/format.h>
 
@@ -41,6 +42,7 @@ class runtime_exposition {
                return core.shard().timers().size() + core.timeouts().size();
              });
 
+    if (!cores_.simulated()) use_of_cpus();
     cores_.loop(0).diagnostics().partitions().describe(out_, cores_.loop(0).now());
 
     level("weft_fibers", "Fibers that have not ended", cores_.fibers_submitted(),
@@ -85,6 +87,19 @@ class runtime_exposition {
     out_.sample(name, {}, std::max(open, 0.0));
   }
 
+  void use_of_cpus() {
+    out_.family("weft_process_cpu_seconds_total", "counter",
+                "CPU time of all the process's threads");
+    out_.sample("weft_process_cpu_seconds_total", {}, in_seconds(process_cpu_time()));
+    const std::string name = "weft_run_queue_wait_seconds_total";
+    out_.family(name, "counter", "Time that the core's thread was ready to run and had no CPU");
+    for_each_core([&](const scheduler& core, const std::string& label) {
+      if (const auto wait = run_queue_wait_of(event_loop::of(core).io().thread_id())) {
+        out_.sample(name, label, in_seconds(*wait));
+      }
+    });
+  }
+
   void busy_time() {
     const std::string name = "weft_busy_seconds_total";
     out_.family(name, "counter",
@@ -126,7 +141,7 @@ class runtime_exposition {
 std::string metrics_text(const cluster& cores) {
   std::string text;
   runtime_exposition(cores, text).write();
-  metrics::detail::series::describe_all(text);
+  metrics::detail::catalogue::describe(text);
   return text;
 }
 

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <string_view>
 #include <system_error>
 
@@ -23,9 +24,16 @@ clockid_t cpu_clock_of(int thread) noexcept {
   return ~thread * 8 + of_thread_by_scheduler;
 }
 
+duration reading_of(clockid_t clock) noexcept {
+  timespec used{};
+  ::clock_gettime(clock, &used);
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
 descriptor open_thread_file(int thread, const char* name) {
-  const std::string path = fmt::format("/proc/self/task/{}/{}", thread, name);
-  return descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 64> path{};  // The patrol for stuck cores must work when memory is short.
+  fmt::format_to_n(path.data(), path.size() - 1, "/proc/self/task/{}/{}", thread, name);
+  return descriptor(::open(path.data(), O_RDONLY | O_CLOEXEC));
 }
 
 /// The start of a file in /proc, which is made anew for each read. A zero byte follows it.
@@ -73,9 +81,19 @@ std::optional<kernel_entry> thread_status::entry() const noexcept {
 }
 
 duration cpu_time_of(int thread) noexcept {
-  timespec used{};
-  ::clock_gettime(cpu_clock_of(thread), &used);
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+  return reading_of(cpu_clock_of(thread));
+}
+
+duration process_cpu_time() noexcept {
+  return reading_of(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+std::optional<duration> run_queue_wait_of(int thread) {
+  // "TIME_ON_A_CPU TIME_WAITING TIMES_SCHEDULED", in nanoseconds
+  const auto text = read_start_of(open_thread_file(thread, "schedstat"));
+  const char* const second = std::strchr(text.data(), ' ');
+  if (second == nullptr) return std::nullopt;
+  return duration(std::strtoll(second, nullptr, 10));
 }
 
 cpu_timer::cpu_timer(int thread, int signal) {

@@ -47,6 +47,11 @@ class thread_status {
 /// The CPU time that a thread has used. It is safe to ask after the thread has ended.
 duration cpu_time_of(int thread) noexcept;
 
+duration process_cpu_time() noexcept;
+
+/// How long a thread has been ready to run without a CPU. Empty if the kernel does not say.
+std::optional<duration> run_queue_wait_of(int thread);
+
 /// Signals a thread at a tick of the kernel's clock that finds it computing. Such a signal cannot
 /// make a system call fail, since the kernel sends it on the thread's way back to user mode.
 class cpu_timer {

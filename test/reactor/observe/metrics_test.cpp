@@ -9,6 +9,7 @@
 #include <weft/reactor/runtime.hpp>
 #include <weft/reactor/sharded.hpp>
 #include <weft/reactor/simulation.hpp>
+#include "support/metrics_text.hpp"
 #include "support/process.hpp"
 #include "support/variants.hpp"
 
@@ -17,13 +18,6 @@
 
 namespace weft::test {
 namespace {
-
-/// Not a number if there is no such line.
-double sample_in(const std::string& text, const std::string& series) {
-  const std::size_t at = text.find(fmt::format("\n{} ", series));
-  return at == std::string::npos ? std::nan("")
-                                 : std::stod(text.substr(at + series.size() + 2, 30));
-}
 
 TEST_CASE("a program's metrics sum over cores and threads, and go when they do", "[reactor]") {
   on_main_variants([] {
@@ -94,6 +88,58 @@ TEST_CASE("a label's text stays text", "[reactor]") {
 }
 
 // Only CI asks for this one, since promtool's package also starts a server.
+TEST_CASE("a family makes each member once, and puts what it has no room for together",
+          "[reactor]") {
+  on_main_variants([] {
+    {
+      metrics::family<metrics::counter> orders("orders_total", "Orders",
+                                               {.labels = {"tenant", "kind"}, .most = 10});
+      in_parallel(8, [&](unsigned /*index*/) {
+        for (int tenant = 0; tenant < 25; ++tenant, yield())
+          orders.with(std::to_string(tenant), "web").add();
+      });
+      const std::string text = metrics::text();
+      EXPECT_EQ(sample_in(text, R"(orders_total{kind="web",tenant="0"})"), 8.0);
+      EXPECT_EQ(sample_in(text, R"(orders_total{kind="web",tenant="9"})"), 8.0);
+      EXPECT(std::isnan(sample_in(text, R"(orders_total{kind="web",tenant="10"})")));
+      EXPECT_EQ(sample_in(text, R"~(orders_total{kind="(overflow)",tenant="(overflow)"})~"),
+                8.0 * 15);
+    }
+    EXPECT(metrics::text().find("orders_total") == std::string::npos);
+  });
+}
+
+TEST_CASE("a family takes any text as a value, and refuses what would spoil the metrics",
+          "[reactor]") {
+  on_plain_runtime([] {
+    using counters = metrics::family<metrics::counter>;
+    metrics::family<metrics::histogram> sizes("size_bytes", "Sizes",
+                                              {.labels = {"who"}, .bounds = {1, 10}});
+    // The first two are spelled alike, and the last two both belong to the overflow.
+    for (const std::string& who : std::initializer_list<std::string>{
+             "a\"\n", "a\"\n\xff", std::string(257, 'x'), "(overflow)"}) {
+      sizes.with(who).observe(5);
+    }
+    metrics::family<metrics::gauge> levels("level", "Levels", {.labels = {"a", "b"}});
+    levels.with("x", "yz").set(1);
+    levels.with("xy", "z").set(2);
+    const std::string text = metrics::text();
+    EXPECT_EQ(sample_in(text, R"(size_bytes_bucket{who="a\"\n",le="10"})"), 2.0);
+    EXPECT_EQ(sample_in(text, R"~(size_bytes_count{who="(overflow)"})~"), 2.0);
+    EXPECT_EQ(sample_in(text, R"(level{a="x",b="yz"})"), 1.0);
+
+    const metrics::counter single("taken_total", "Taken");
+    EXPECT_THROWS(std::invalid_argument, levels.with("x"));
+    EXPECT_THROWS(std::invalid_argument, metrics::gauge("level", "Levels", {{"a", "1"}}));
+    EXPECT_THROWS(std::invalid_argument, counters("taken_total", "Taken", {.labels = {"a"}}));
+    EXPECT_THROWS(std::invalid_argument, counters("weft_x_total", "X", {.labels = {"a"}}));
+    for (const metrics::family_options& bad : std::initializer_list<metrics::family_options>{
+             {}, {{"a", "a"}}, {{"le"}}, {{"a"}, 0}, {{"a"}, 10, {1.0}}}) {
+      EXPECT_THROWS(std::invalid_argument, counters("x_total", "X", bad));
+    }
+  });
+}
+
 TEST_CASE("the metrics pass promtool", "[.promtool]") {
   const scratch_folder folder;
   save_odd_metrics(folder);

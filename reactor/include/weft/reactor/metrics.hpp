@@ -5,11 +5,12 @@
 // summed when the metric is read.
 #pragma once
 
-#include <weft/core/detail/spin_lock.hpp>
+#include <weft/reactor/detail/metric_series.hpp>
 
 #include <array>
-#include <atomic>
+#include <concepts>
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,98 +22,103 @@ namespace weft::metrics {
 /// their labels differ.
 using labels = std::vector<std::pair<std::string, std::string>>;
 
-namespace detail {
-
-/// One metric's sums, and its entry in the process's list.
-class series {
- public:
-  enum class kind : unsigned char { counter, gauge, histogram };
-
-  /// Throws `std::invalid_argument` for a name that is malformed, or taken.
-  series(kind type, std::string name, std::string help, labels tags, std::vector<double> bounds);
-  series(const series&) = delete;
-  series& operator=(const series&) = delete;
-  ~series();
-
-  /// Sum 0 is the value. A histogram has one more for each bucket.
-  void add(std::size_t sum, double amount) noexcept;
-  [[nodiscard]] double total(std::size_t sum) const noexcept;
-  void set(double value) noexcept;
-  void observe(double value) noexcept;
-
-  /// Appends every metric that exists to `text`.
-  static void describe_all(std::string& text);
-
- private:
-  static constexpr std::size_t per_line = weft::detail::cache_line / sizeof(double);
-
-  struct alignas(weft::detail::cache_line) line {
-    std::array<std::atomic<double>, per_line> sums{};
-  };
-
-  void describe(std::string& text) const;
-
-  kind type_;
-  std::string name_;
-  std::string help_;
-  std::string labels_;
-  std::vector<double> bounds_;
-  std::size_t lines_per_core_;
-  std::vector<line> lines_;
-  alignas(weft::detail::cache_line) std::atomic<double> level_{0};  // the value last given to `set`
-  mutable weft::detail::spin_lock clearing_;
-};
-
-}  // namespace detail
+template <class Metric>
+class family;
 
 /// A count that only rises. Its name ends in `_total`. All three kinds throw
 /// `std::invalid_argument` for a name that Prometheus would refuse or that is taken.
-class counter {
+class counter : private detail::series {
  public:
   counter(std::string name, std::string help, labels tags = {})
-      : series_(detail::series::kind::counter, std::move(name), std::move(help), std::move(tags),
-                {}) {}
+      : series({type, std::move(name), std::move(help)}, std::move(tags)) {}
 
   /// An amount that is not above zero is ignored.
   void add(double amount = 1) noexcept {
-    if (amount > 0) series_.add(0, amount);
+    if (amount > 0) series::add(0, amount);
   }
-  [[nodiscard]] double value() const noexcept { return series_.total(0); }
+  [[nodiscard]] double value() const noexcept { return total(0); }
 
  private:
-  detail::series series_;
+  friend class family<counter>;
+  static constexpr detail::kind type = detail::kind::counter;
+  explicit counter(const detail::membership& member) : series(member) {}
 };
 
 /// A level that rises and falls.
-class gauge {
+class gauge : private detail::series {
  public:
   gauge(std::string name, std::string help, labels tags = {})
-      : series_(detail::series::kind::gauge, std::move(name), std::move(help), std::move(tags),
-                {}) {}
+      : series({type, std::move(name), std::move(help)}, std::move(tags)) {}
 
-  void add(double amount = 1) noexcept { series_.add(0, amount); }
+  void add(double amount = 1) noexcept { series::add(0, amount); }
   void subtract(double amount = 1) noexcept { add(-amount); }
 
   /// Slower than `add`: it reads every core's cache line, and writes to one that all cores share.
-  void set(double level) noexcept { series_.set(level); }
-  [[nodiscard]] double value() const noexcept { return series_.total(0); }
+  void set(double level) noexcept { series::set(level); }
+  [[nodiscard]] double value() const noexcept { return total(0); }
 
  private:
-  detail::series series_;
+  friend class family<gauge>;
+  static constexpr detail::kind type = detail::kind::gauge;
+  explicit gauge(const detail::membership& member) : series(member) {}
 };
 
 /// Counts how many observed values were at or below each of `bounds`, which must ascend.
-class histogram {
+class histogram : private detail::series {
  public:
   histogram(std::string name, std::string help, std::vector<double> bounds, labels tags = {})
-      : series_(detail::series::kind::histogram, std::move(name), std::move(help), std::move(tags),
-                std::move(bounds)) {}
+      : series({type, std::move(name), std::move(help), std::move(bounds)}, std::move(tags)) {}
 
   /// A value that is not a number is ignored.
-  void observe(double value) noexcept { series_.observe(value); }
+  void observe(double value) noexcept { series::observe(value); }
 
  private:
-  detail::series series_;
+  friend class family<histogram>;
+  static constexpr detail::kind type = detail::kind::histogram;
+  explicit histogram(const detail::membership& member) : series(member) {}
+};
+
+struct family_options {
+  /// The names of the labels, in the order in which `with` takes their values.
+  std::vector<std::string> labels;
+  /// The most combinations of values that get a metric of their own, from 1 to a million.
+  std::size_t most = 1000;
+  /// The bounds of a histogram's buckets.
+  std::vector<double> bounds{};
+};
+
+/// The value that every label has in the metric which takes what a family has no room for.
+inline constexpr std::string_view overflow = "(overflow)";
+
+/// Counters, gauges or histograms of one name, whose labels' values are known only at run time.
+template <class Metric>
+class family {
+ public:
+  /// Throws `std::invalid_argument` as a single metric does, and if any other has that name.
+  family(std::string name, std::string help, family_options options)
+      : family(detail::heading{Metric::type, std::move(name), std::move(help),
+                               std::move(options.bounds)},
+               std::move(options.labels), options.most) {}
+
+  /// This is for weft's own families.
+  family(detail::heading about, std::vector<std::string> label_names, std::size_t most)
+      : members_(std::move(about), std::move(label_names), most, make_member) {}
+
+  /// The metric with these values of the labels. It is made at its first use, and lives as long as
+  /// the family. Finding one that exists takes no lock. If the family is full, or a value is longer
+  /// than 256 bytes, this is the `overflow` metric. Throws `std::invalid_argument` unless there is
+  /// one value for each label.
+  Metric& with(const std::convertible_to<std::string_view> auto&... values) {
+    const std::array<std::string_view, sizeof...(values)> texts{std::string_view(values)...};
+    return static_cast<Metric&>(members_.find_or_add(texts));
+  }
+
+ private:
+  static std::unique_ptr<detail::series> make_member(const detail::membership& member) {
+    return std::unique_ptr<detail::series>(new Metric(member));
+  }
+
+  detail::series_table members_;
 };
 
 /// The metrics of the caller's runtime, and the program's own. It does not wait for the other
