@@ -8,6 +8,7 @@ sources += files(
   'src/http/request.cpp',
   'src/http/request_parser.cpp',
   'src/http/response.cpp',
+  'src/http/route_meter.cpp',
   'src/http/router.cpp',
   'src/http/server.cpp',
   'src/http/target.cpp',

@@ -2,6 +2,7 @@ test_sources += files(
   'connection_test.cpp',
   'faults_test.cpp',
   'http/http_test.cpp',
+  'http/metrics_test.cpp',
   'http/pipelining_test.cpp',
   'resolve_test.cpp',
   'serve_test.cpp',

@@ -1,5 +1,6 @@
 #include <weft/net/http/router.hpp>
 
+#include "net/src/http/route_meter.hpp"
 #include "net/src/http/text.hpp"
 
 #include <fmt/format.h>
@@ -47,6 +48,7 @@ router& router::add(std::string_view method, std::string_view pattern, handler h
     require(text.find_first_of("{}") == std::string_view::npos, "{name} must be a whole segment");
     added.pattern.push_back({matches, std::string(text)});
   }
+  added.meter = &detail::route_meter::of(method, pattern);
   routes_.push_back(std::move(added));
   return *this;
 }
@@ -79,6 +81,7 @@ const router::route* router::find(std::string_view method, request& incoming) co
 
 void router::operator()(request& incoming, response& reply) const {
   if (const route* found = find(incoming.method(), incoming)) {
+    incoming.meter_ = found->meter;
     found->handle(incoming, reply);
     return;
   }

@@ -5,6 +5,8 @@
 #include <weft/core/detail/require.hpp>
 #include <weft/core/detail/wait.hpp>
 #include "net/src/http/request_parser.hpp"
+#include "net/src/http/route_meter.hpp"
+#include "net/src/http/unmetered.hpp"
 
 namespace weft::http {
 namespace detail {
@@ -12,8 +14,12 @@ namespace detail {
 /// One connection's requests and responses.
 class session {
  public:
-  session(net::connection& client, request_handler handler, const limits& bounds)
-      : client_(client), handler_(handler), bounds_(bounds), reply_(client, bounds.write_timeout) {}
+  session(net::connection& client, request_handler handler, const limits& bounds, bool metered)
+      : client_(client),
+        handler_(handler),
+        bounds_(bounds),
+        reply_(client, bounds.write_timeout),
+        metered_(metered) {}
 
   void run() {
     while (answer_one() && flush_unless_pipelined()) weft::detail::spend_budget();
@@ -23,6 +29,7 @@ class session {
  private:
   /// False if the connection is to be closed.
   bool answer_one() {
+    request_.meter_ = nullptr;
     try {
       const next_request next = read_request(client_, bounds_, request_);
       if (next == next_request::none) return false;
@@ -30,20 +37,33 @@ class session {
     } catch (const refusal& refused) {
       reply_.begin(true, is_head(), false);
       reply_.fail(refused.status, refused.cause);
+      count(refused.status, now());
       reply_.finish();
       if (refused.status != 408) discard_the_rest();
       return false;
     }
 
+    const time_point start = now();
+    const bool whole = handle();
+    count(whole ? reply_.status_ : 500, start);
+    return whole ? reply_.finish() : reply_.abandon();
+  }
+
+  /// False if the handler failed after a part of its response had been sent.
+  bool handle() {
     try {
       handler_(request_, reply_);
     } catch (...) {
-      if (reply_.streaming_ && is_head()) return reply_.finish();  // `flush` told it to stop
+      if (reply_.streaming_ && is_head()) return true;  // `flush` told it to stop
       weft::detail::report_unobserved("an HTTP handler", std::current_exception());
-      if (reply_.streaming_) return reply_.abandon();
+      if (reply_.streaming_) return false;
       reply_.fail(500, "the server could not answer this request");
     }
-    return reply_.finish();
+    return true;
+  }
+
+  void count(int status, time_point start) const noexcept {
+    if (metered_) route_meter::count(request_.meter_, status, now() - start);
   }
 
   /// Many clients read nothing until they have sent their whole request. If the connection closed
@@ -77,13 +97,18 @@ class session {
   const limits& bounds_;
   request request_;
   response reply_;
+  bool metered_;
 };
+
+void serve_unmetered(net::connection& client, request_handler handler, const limits& bounds) {
+  session(client, handler, bounds, false).run();
+}
 
 }  // namespace detail
 
 void serve_connection(net::connection& client, request_handler handler, const limits& bounds) {
   weft::detail::require_fiber("http::serve_connection()");
-  detail::session(client, handler, bounds).run();
+  detail::session(client, handler, bounds, true).run();
 }
 
 }  // namespace weft::http

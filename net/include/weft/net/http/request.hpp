@@ -13,7 +13,9 @@ class router;
 
 namespace detail {
 class request_parser;
-}
+class route_meter;
+class session;
+}  // namespace detail
 
 struct field {
   std::string name;
@@ -57,6 +59,7 @@ class request {
  private:
   friend class router;
   friend class detail::request_parser;
+  friend class detail::session;
 
   std::string method_;
   std::string target_;
@@ -64,6 +67,7 @@ class request {
   std::size_t field_count_ = 0;
   std::vector<field> parameters_;
   std::string body_;
+  detail::route_meter* meter_ = nullptr;  // of the route that it has matched
   bool http11_ = true;
 };
 

@@ -41,6 +41,7 @@ class router {
     std::string method;
     std::vector<segment> pattern;
     handler handle;
+    detail::route_meter* meter = nullptr;
   };
 
   static bool match(const route& candidate, request& incoming);
