@@ -35,7 +35,8 @@ if with_steal
   suites += 'steal'
   parts += static_library('steal-tests',
     files('steal/borrowing_test.cpp', 'steal/rescue_test.cpp',
-          'steal/steal_queue_test.cpp', 'steal/stealing_test.cpp'),
+          'steal/steal_queue_test.cpp', 'steal/stealing_test.cpp',
+          'steal/switching_test.cpp', 'steal/watching_test.cpp'),
     include_directories: private_includes,
     dependencies: [weft_dep, catch2_dep],
     cpp_args: test_arguments,

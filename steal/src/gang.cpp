@@ -2,12 +2,16 @@
 
 namespace weft::detail {
 
-gang::gang(cluster& cores)
+gang::gang(cluster& cores, alarm_clock& alarm)
     : cores_(cores),
-      rescues_(cores.settings().steal == steal_mode::on),
       members_(cores.size()),
       board_(cores.size()),
-      lookout_(cores.size(), cores.settings().rescue_after) {
+      lookout_(cores.size(), cores.settings().rescue_after),
+      rounds_(lookout_, gauges_, alarm) {
+  alarm.ring_for([this](time_point now) {
+    if (const auto stuck = rounds_.make_round(now)) summon_near(*stuck);
+  });
+
   // The neighbourhoods are as nearly equal in size as they can be.
   const unsigned count = (cores.size() + neighbourhood::largest - 1) / neighbourhood::largest;
   const auto first_of = [&](unsigned index) { return (index * cores.size() + count - 1) / count; };
@@ -16,14 +20,15 @@ gang::gang(cluster& cores)
   }
   for (unsigned core = 0; core < cores.size(); ++core) {
     members_[core].near = &neighbourhoods_[index_around(core)];
+    gauges_.emplace_back(cores.loop(core), lookout_.long_turn());
   }
 }
 
 bool gang::has_backlog(unsigned core) const noexcept {
   if (!cores_.loop(core).mail().partition_calls.empty()) return true;
+  if (is_shunned(core) || is_reserved(core)) return false;
   const std::size_t queued = members_[core].queue.size();
-  return queued > 0 && !is_shunned(core) &&
-         (queued >= backlog || cores_.loop(core).fibers().ready().slot_taken());
+  return queued > 0 && (queued >= backlog || cores_.loop(core).fibers().ready().slot_taken());
 }
 
 std::optional<unsigned> gang::backlog_near(unsigned core) noexcept {

@@ -6,6 +6,8 @@
 #include "steal/src/help_board.hpp"
 #include "steal/src/mobile_queue.hpp"
 #include "steal/src/neighbourhood.hpp"
+#include "steal/src/patrol.hpp"
+#include "steal/src/turn_gauge.hpp"
 #include "steal/src/watch.hpp"
 
 #include <atomic>
@@ -22,14 +24,15 @@ inline constexpr std::size_t backlog = 2;
 /// Any core may use it.
 class gang {
  public:
-  explicit gang(cluster& cores);
+  gang(cluster& cores, alarm_clock& alarm);
 
   [[nodiscard]] cluster& cores() const noexcept { return cores_; }
-  [[nodiscard]] bool rescues() const noexcept { return rescues_; }
   [[nodiscard]] mobile_queue& queue_of(unsigned core) noexcept { return members_[core].queue; }
   [[nodiscard]] neighbourhood& around(unsigned core) noexcept { return *members_[core].near; }
+  [[nodiscard]] turn_gauge& gauge_of(unsigned core) noexcept { return gauges_[core]; }
   [[nodiscard]] help_board& board() noexcept { return board_; }
   [[nodiscard]] watch& lookout() noexcept { return lookout_; }
+  [[nodiscard]] patrol& rounds() noexcept { return rounds_; }
 
   /// The fibers that a thread outside the runtime has woken.
   [[nodiscard]] shared_queue<fiber_record>& homeless() noexcept { return homeless_; }
@@ -40,6 +43,14 @@ class gang {
   void shun(unsigned core, bool on) noexcept { members_[core].shunned.store(on); }
   [[nodiscard]] bool is_shunned(unsigned core) const noexcept {
     return members_[core].shunned.load();
+  }
+
+  /// A core that keeps up with its own I/O reserves the fibers which that wakes. No thief is then
+  /// woken for them, and none takes them unless the core is stuck. It must announce its backlog
+  /// when it ends the reservation.
+  void reserve(unsigned core, bool on) noexcept { members_[core].reserved.store(on); }
+  [[nodiscard]] bool is_reserved(unsigned core) const noexcept {
+    return members_[core].reserved.load();
   }
 
   /// The number of fibers and partition calls in the queues of `core`.
@@ -64,6 +75,7 @@ class gang {
     mobile_queue queue;
     alignas(cache_line) neighbourhood* near = nullptr;
     std::atomic<bool> shunned{false};
+    std::atomic<bool> reserved{false};
   };
 
   [[nodiscard]] std::size_t index_around(unsigned core) const noexcept {
@@ -74,11 +86,12 @@ class gang {
   void try_neighbourhoods(unsigned core, const auto& done) noexcept;
 
   cluster& cores_;
-  bool rescues_;
   std::vector<member> members_;
   std::deque<neighbourhood> neighbourhoods_;
   help_board board_;
   watch lookout_;
+  std::deque<turn_gauge> gauges_;
+  patrol rounds_;
   shared_queue<fiber_record> homeless_;
 };
 

@@ -58,8 +58,12 @@ class neighbourhood {
   /// True if the caller was summoned.
   bool woke_up() noexcept {
     --sleepers_;
-    return summoned_.load() && summoned_.exchange(false);
+    return answer_summons();
   }
+
+  /// A core that changes its mode calls this too. It may have been summoned while its mode was
+  /// `off`.
+  bool answer_summons() noexcept { return summoned_.load() && summoned_.exchange(false); }
 
   /// Wakes a sleeper, unless one is waking already. False if none sleeps.
   bool summon() noexcept {

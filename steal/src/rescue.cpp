@@ -43,13 +43,13 @@ fiber_queue completions(driver& io) noexcept {
 
 }  // namespace
 
-bool holds_up_calls(event_loop& core) noexcept {
+bool holds_up_calls(event_loop& thief, event_loop& core) noexcept {
   return !core.mail().partition_calls.empty() ||
-         (core.fibers().settings().lends_shard && core.calls().has_calls());
+         (thief.fibers().shard().lends() && core.calls().has_calls());
 }
 
 bool rescue_calls(event_loop& thief, event_loop& victim) noexcept {
-  const bool borrows = victim.fibers().settings().lends_shard && shard_loan::would_help(victim);
+  const bool borrows = thief.fibers().shard().lends() && shard_loan::would_help(victim);
   if (borrows) thief.answer_for(victim);
   return thief.partitions().steal_from(victim) || borrows;
 }

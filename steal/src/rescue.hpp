@@ -11,8 +11,8 @@ struct rescue_outcome {
   bool poked = false;  ///< If so, more completions should be visible within microseconds.
 };
 
-/// Whether `core` has calls waiting that another core might run. Any core may ask.
-[[nodiscard]] bool holds_up_calls(event_loop& core) noexcept;
+/// Called on the thief's core. Whether `core` has calls waiting that the thief might run.
+[[nodiscard]] bool holds_up_calls(event_loop& thief, event_loop& core) noexcept;
 
 /// Called on the thief's core. In its next turn, the thief runs calls to partitions that wait on
 /// the victim, and answers those to the victim's shard. False if there are none that it can.

@@ -3,6 +3,7 @@
 #include "steal/src/gang.hpp"
 #include "steal/src/install.hpp"
 #include "steal/src/rescue.hpp"
+#include "steal/src/reservation.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -27,11 +28,26 @@ class alignas(cache_line) thief final : public balancer {
         loop_(gang_->cores().loop(core)),
         queue_(gang_->queue_of(core)),
         near_(gang_->around(core)),
+        gauge_(gang_->gauge_of(core)),
+        reserving_(loop_, near_),
         core_(core),
         is_whole_cluster_(near_.size() == gang_->cores().size()) {}
 
+  void follow(steal_mode mode, time_point now) noexcept override {
+    rescues_ = mode == steal_mode::on;
+    stop_shunning();
+    near_.answer_summons();
+    stop_searching();
+    pass_search_on();
+    become_idle(now);
+    gang_->lookout().stand_down(core_);
+  }
+
   void push(fiber_record& fiber) noexcept override {
-    announce_backlog(queue_.push(fiber) + in_slot());
+    // The past says how long a fiber will run after its I/O, but not how long new work will.
+    const bool like_the_past = fiber.started && loop_.fibers().running() == nullptr;
+    const std::size_t ready = queue_.push(fiber) + in_slot();
+    if (!reserves_ || !like_the_past) announce_backlog(ready);
   }
 
   void partition_calls_wait() noexcept override { announce_backlog(backlog); }
@@ -49,24 +65,33 @@ class alignas(cache_line) thief final : public balancer {
 
   void collect() noexcept override {
     for (fiber_record* fiber : gang_->homeless().take_share(gang_->cores().size(), batch_)) {
-      push(*fiber);
+      loop_.fibers().ready().push_back(*fiber);
     }
   }
+
+  [[nodiscard]] bool has_homeless() const noexcept override { return !gang_->homeless().empty(); }
 
   void working(time_point now) noexcept override {
     stop_shunning();  // This core may be busy for long, and could not look again in time.
     if (stop_searching()) pass_search_on();
     if (now >= next_glance_) glance_at_neighbours(now);
-    if (!gang_->rescues()) return;
-    if (std::exchange(busy_, true)) {
-      gang_->lookout().stays_busy(core_, now);
-    } else if (gang_->lookout().becomes_busy(core_, now)) {
-      gang_->summon_near(core_);
-    }
+    gauge_.turn_begins(now);
+    if (rescues_) be_watched(now);
+  }
+
+  void worked_since(time_point start) noexcept override {
+    const time_point now = loop_.now();
+    gang_->lookout().note_turn(gauge_.turn_ends(now - start), now);
+    // A reservation must not begin over new work that has been announced.
+    const bool reserves = reserving_.should_reserve(gauge_.usual_run(), now) &&
+                          (reserves_ || queue_.size() == 0) && !gang_->lookout().is_alert(now);
+    if (std::exchange(reserves_, reserves) == reserves) return;
+    gang_->reserve(core_, reserves);
+    if (!reserves) announce_backlog(queue_.size() + in_slot());
   }
 
   bool find_work(time_point now) noexcept override {
-    if (std::exchange(busy_, false)) gang_->lookout().becomes_idle(core_, now);
+    become_idle(now);
     start_searching();
     judge_loot(now);
     const unsigned start = loop_.fibers().random().below(gang_->cores().size() * near_.size());
@@ -83,10 +108,8 @@ class alignas(cache_line) thief final : public balancer {
   time_point going_to_sleep(time_point now) noexcept override {
     stop_searching();
     near_.falling_asleep();
-    if (!gang_->homeless().empty() || (!near_.anyone_searching() && gang_->backlog_near(core_))) {
-      return now;
-    }
-    return std::min(shun_until_, gang_->rescues() ? gang_->lookout().next_look(core_, now) : never);
+    if (!near_.anyone_searching() && gang_->backlog_near(core_)) return now;
+    return std::min(shun_until_, rescues_ ? gang_->lookout().next_look(core_, now) : never);
   }
 
   void woke_up() noexcept override {
@@ -106,9 +129,35 @@ class alignas(cache_line) thief final : public balancer {
 
   void announce_backlog(std::size_t ready) noexcept {
     if (ready < backlog) return;
-    if (ready == backlog) queue_.fence();  // A longer queue has been announced already.
+    if (std::exchange(reserves_, false)) {
+      gang_->reserve(core_, false);
+    } else if (ready == backlog) {
+      queue_.fence();  // A longer queue has been announced already.
+    }
     if (near_.anyone_searching() || (is_whole_cluster_ && !near_.anyone_idle())) return;
     gang_->call_help_for(core_);
+  }
+
+  /// Takes a busy core's steps in watch.hpp and patrol.hpp.
+  void be_watched(time_point now) noexcept {
+    watch& lookout = gang_->lookout();
+    if (std::exchange(busy_, true)) {
+      lookout.stays_busy(core_, now);
+    } else {
+      lookout.becomes_busy(core_, now);
+      lookout.stand_down(core_);
+      gang_->rounds().report_for_duty(now);
+    }
+    const bool alert = lookout.is_alert(now);
+    if (!std::exchange(has_asked_for_watcher_, alert) && alert && !lookout.has_watcher()) {
+      gang_->summon_near(core_);
+    }
+  }
+
+  void become_idle(time_point now) noexcept {
+    reserving_.becomes_idle();
+    has_asked_for_watcher_ = false;
+    if (std::exchange(busy_, false)) gang_->lookout().becomes_idle(core_, now);
   }
 
   /// The calls that a stuck core holds up may be this core's own, so it helps even while it is
@@ -118,7 +167,8 @@ class alignas(cache_line) thief final : public balancer {
     next_glance_ = now + patience;
     for (unsigned index = 0; index < near_.size(); ++index) {
       event_loop& other = gang_->cores().loop(near_.member(index));
-      if (&other != &loop_ && holds_up_calls(other) && other.busy_since() <= now - patience) {
+      if (&other != &loop_ && holds_up_calls(loop_, other) &&
+          other.busy_since() <= now - patience) {
         rescue_calls(loop_, other);
       }
     }
@@ -175,7 +225,8 @@ class alignas(cache_line) thief final : public balancer {
   }
 
   bool steal_fibers(unsigned victim, time_point now) noexcept {
-    if (gang_->is_shunned(victim)) return false;
+    if (gang_->is_shunned(victim) || (gang_->is_reserved(victim) && !is_stuck(victim, now)))
+      return false;
     const auto loot = gang_->queue_of(victim).take_half(batch_);
     if (loot.empty()) return false;
     // The first goes in the slot, or thieves could pass it round for ever without running it.
@@ -209,7 +260,7 @@ class alignas(cache_line) thief final : public balancer {
   }
 
   [[nodiscard]] bool is_stuck(unsigned victim, time_point now) const noexcept {
-    return gang_->rescues() && gang_->lookout().is_stuck(victim, now);
+    return rescues_ && gang_->lookout().is_stuck(victim, now);
   }
 
   bool rescue_from(unsigned victim, time_point now) noexcept {
@@ -223,6 +274,8 @@ class alignas(cache_line) thief final : public balancer {
   event_loop& loop_;
   mobile_queue& queue_;
   neighbourhood& near_;
+  turn_gauge& gauge_;
+  reservation_policy reserving_;
   time_point poke_answer_due_;
   time_point next_glance_;
   time_point brief_if_done_by_;  // for the latest loot
@@ -230,6 +283,9 @@ class alignas(cache_line) thief final : public balancer {
   unsigned last_victim_ = 0;
   unsigned core_;
   bool is_whole_cluster_;  // whether all other cores are its neighbours
+  bool reserves_ = false;
+  bool rescues_ = false;
+  bool has_asked_for_watcher_ = false;
   bool searching_ = false;
   bool busy_ = false;
   mobile_queue::batch batch_{};
@@ -237,8 +293,8 @@ class alignas(cache_line) thief final : public balancer {
 
 }  // namespace
 
-void install_stealing(cluster& cores) {
-  const auto members = std::make_shared<gang>(cores);
+void install_stealing(cluster& cores, alarm_clock& alarm) {
+  const auto members = std::make_shared<gang>(cores, alarm);
   for (unsigned core = 0; core < cores.size(); ++core) {
     cores.loop(core).balance_with(std::make_unique<thief>(members, core));
   }

@@ -13,26 +13,42 @@ constexpr duration watch_after_work = std::chrono::milliseconds(2);
 /// this. One more short wait then matters little.
 constexpr int stall_fraction = 64;
 
+/// A long turn earns an alert of this many times its length, up to a limit. So the watcher's CPU
+/// time stays in proportion to the waiting that it could save.
+constexpr int alert_factor = 100;
+constexpr duration longest_alert = std::chrono::seconds(2);
+
 }  // namespace
 
-bool watch::becomes_busy(unsigned core, time_point now) noexcept {
-  pulses_[core].busy_since.store(now);
-  if (watcher_.load() == core) watcher_.store(nobody);
-  return watcher_.load() == nobody;
+void watch::note_long_turn(duration length, time_point now) noexcept {
+  const duration earned = alert_factor * std::min(length, longest_alert / alert_factor);
+  // Every core reads the end of the alert in each turn, so it is not written for a small gain.
+  if (alert_ends() < now + earned / 2) alert_until(now + earned);
 }
 
-bool watch::others_active(unsigned core, time_point now) const noexcept {
-  return std::ranges::any_of(pulses_, [&](const pulse& other) {
-    return &other != &pulses_[core] &&
-           (other.busy_since.load() != never ||
-            other.idle_since.load(std::memory_order_relaxed) > now - watch_after_work);
-  });
+void watch::alert_until(time_point end) noexcept {
+  time_point present = alert_ends();
+  while (present < end && !alert_until_.compare_exchange_weak(present, end)) {
+  }
+}
+
+bool watch::any_work_since(time_point moment, unsigned except) const noexcept {
+  for (unsigned core = 0; core < pulses_.size(); ++core) {
+    if (core == except) continue;
+    if (turn_began(core) != never) return true;
+    if (pulses_[core].idle_since.load(std::memory_order_relaxed) > moment) return true;
+  }
+  return false;
+}
+
+bool watch::needs_watcher(unsigned core, time_point now) const noexcept {
+  return is_alert(now) && any_work_since(now - watch_after_work, core);
 }
 
 time_point watch::next_look(unsigned core, time_point now) noexcept {
-  if (watcher_.load() == core && !others_active(core, now)) watcher_.store(nobody);
+  if (watcher_.load() == core && !needs_watcher(core, now)) watcher_.store(nobody);
   unsigned watcher = watcher_.load();
-  if (watcher == nobody && others_active(core, now) &&
+  if (watcher == nobody && needs_watcher(core, now) &&
       watcher_.compare_exchange_strong(watcher, core)) {
     watcher = core;
   }

@@ -2,6 +2,7 @@
 // schedule. WEFT_TEST_SEEDS=FIRST-LAST runs other seeds than the usual few hundred.
 #pragma once
 
+#include <weft/reactor/runtime.hpp>
 #include <weft/reactor/simulation.hpp>
 #include "variants.hpp"
 
@@ -23,7 +24,17 @@ inline std::pair<std::uint64_t, std::uint64_t> seeds_to_run() {
   return range;
 }
 
-/// Runs `Program(seed).run()` for each seed. Returns the sum of all counters, unless the seeds were
+/// Changes the steal mode at random moments, some hundreds of times or until it is cancelled.
+inline void switch_modes_at_random(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  for (int switches = 0; switches < 200; ++switches) {
+    if (!sleep_for(1us * (1 << random() % 10))) return;
+    set_steal_mode(steal_modes().at(random() % steal_modes().size()));
+  }
+}
+
+/// Runs `Program(seed).run()` for each seed. With every other seed, the steal mode keeps changing.
+/// Returns the sum of all counters, unless the seeds were
 /// too few to take every path.
 template <class Program>
 std::optional<counter_values> run_each_seed() {
@@ -36,14 +47,19 @@ std::optional<counter_values> run_each_seed() {
                           .steal = steal_modes().at(random() % steal_modes().size()),
                           .chaos = random() % 3 == 0,
                           .lifo_slot = random() % 4 != 0,
-                          .spin = random() % 2 * 10us};
+                          .spin = random() % 2 * 10us,
+                          .switchable = seed % 2 == 0};
     simulation cores(settings,
                      {.seed = seed,
                       .costs = random() % 4 == 0 ? simulated_costs::none() : simulated_costs(),
                       .jitter = 1us * (1 << random() % 9),
                       .time_limit = 60s});
     Program program(seed);
-    cores.run([&] { program.run(); });
+    cores.run([&] {
+      task<> switcher;
+      if (settings.switchable) switcher = spawn(mobile, [seed] { switch_modes_at_random(seed); });
+      program.run();
+    });
 
     const findings found = take_findings();
     for (const std::string& failure : found.failures) FAIL_CHECK(failure);

@@ -57,7 +57,7 @@ auto info_sections(const client& caller) {
                    "weft_version:{}\r\nprocess_id:{}\r\nuptime_in_seconds:{}\r\n"
                    "cores:{}\r\nsteal:{}\r\n",
                    redis_version, version(), ::getpid(), counts.uptime() / std::chrono::seconds(1),
-                   core_count(), to_string(current_config().steal))},
+                   core_count(), to_string(current_steal_mode()))},
       {"clients", fmt::format("# Clients\r\nconnected_clients:{}\r\nblocked_clients:0\r\n",
                               counts.connected())},
       {"memory",

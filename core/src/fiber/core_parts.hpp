@@ -26,7 +26,6 @@ struct core_settings {
   bool lifo_slot = true;
   bool chaos = false;
   bool fibers_move = false;  ///< Whether a fiber can leave a wait on another core than it began on.
-  bool lends_shard = false;  ///< Whether other cores may borrow the lease of this one.
   /// In a simulation the clock is read at every switch. Caches are not trimmed, since what they
   /// hold depends on what the process did earlier.
   bool simulated = false;
@@ -67,7 +66,6 @@ class core_parts {
         settings_(settings),
         random_(settings.seed * settings.core_count + settings.core),
         memory_(owner, host),
-        shard_(settings.lends_shard),
         timeouts_(settings.fibers_move) {}
 
  private:

@@ -18,8 +18,17 @@ namespace weft::detail {
 
 class run_queue {
  public:
-  /// From now on, movable fibers go to `queue`.
-  void share_through(shared_run_queue& queue) noexcept { shared_ = &queue; }
+  /// From now on, movable fibers go to `queue`, or stay out of thieves' reach if that is null.
+  /// Those that are ready already follow, in their order.
+  void share_through(shared_run_queue* queue) noexcept {
+    if (queue == shared_) return;
+    fiber_record* const latest = take_slot();
+    fiber_queue waiting;
+    while (fiber_record* fiber = pop_movable()) waiting.push_back(*fiber);
+    shared_ = queue;
+    while (fiber_record* fiber = waiting.pop_front()) push_back(*fiber);
+    if (latest != nullptr) push_next(*latest);
+  }
 
   [[nodiscard]] bool slot_taken() const noexcept {
     return slot_.load(std::memory_order_relaxed) != 0;

@@ -210,7 +210,7 @@ void scheduler::tend_shard(time_point now) noexcept {
 [[gnu::always_inline]] inline void scheduler::finish_switch() noexcept {
   const departure how = std::exchange(departure_, departure::none);
   if (how == departure::park) {
-    if (running_ != nullptr && !(departed_->movable && settings().fibers_move)) {
+    if (running_ != nullptr && !(departed_->movable && shares_work_)) {
       parking_late_ = departed_;
       late_generation_ = departed_generation_;
     } else if (!departed_->state.park(departed_generation_)) {

@@ -49,6 +49,16 @@ class scheduler : public core_base, private context_switcher, public core_parts 
   /// Changes the calling thread's scheduler to one that has entered it before, or to none.
   static void make_current(scheduler* next) noexcept;
 
+  /// Lets thieves take this core's movable fibers from `queue`, or keeps them if that is null.
+  void share_through(shared_run_queue* queue) noexcept {
+    ready_.share_through(queue);
+    shares_work_ = queue != nullptr || (settings().chaos && settings().fibers_move);
+  }
+
+  /// Whether fibers and partition calls are leaving this core, by stealing or by chaos. Just after
+  /// a change of mode one may leave although this is false, so it may only decide what is faster.
+  [[nodiscard]] bool shares_work() const noexcept { return shares_work_; }
+
   /// Schedules fibers that became ready at some time since the turn that began at `last_turn`.
   void admit(fiber_queue& arrived, time_point last_turn) noexcept;
 
@@ -207,6 +217,7 @@ class scheduler : public core_base, private context_switcher, public core_parts 
   run_queue ready_;
   relaxed<fiber_record*> hidden_;  // the one whose stack shard context is borrowing
   fiber_record* served_ = nullptr;
+  bool shares_work_ = false;
   bool io_started_ = false;   // by the running fiber
   bool io_unpolled_ = false;  // by any fiber of this slice
   clock_pacer switch_pacer_;

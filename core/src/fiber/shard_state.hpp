@@ -3,7 +3,7 @@
 // The lease covers the core's `sharded<T>` instances, pinned fibers, local timers, local channels
 // and foreign pointers. The owner takes it when it needs any of those, and lets go when it enters a
 // mobile fiber or runs out of work. That is safe because a mobile fiber reaches a shard only by a
-// call. Where nothing can be borrowed, the owner holds the lease for good and never touches it.
+// call. While nothing is borrowed, the owner holds the lease for good and never touches it.
 #pragma once
 
 #include <weft/core/detail/fiber_record.hpp>
@@ -14,15 +14,25 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 namespace weft::detail {
 
 class shard_state {
  public:
-  explicit shard_state(bool can_be_lent) noexcept
-      : tenure_(can_be_lent ? tenure::let_go : tenure::for_good) {}
+  shard_state() noexcept { static_cast<void>(lease_.take()); }
 
   // For the owner.
+
+  /// Whether this core lends its shard, and borrows those of others.
+  [[nodiscard]] bool lends() const noexcept { return lends_; }
+
+  /// It must be called between fibers. If the lease is away, the owner keeps it once it is back.
+  void lend(bool to_others, time_point now) noexcept {
+    if (std::exchange(lends_, to_others) == to_others) return;
+    if (is_held()) tenure_ = tenure_once_taken();
+    to_others ? let_go() : static_cast<void>(take(now));
+  }
 
   [[nodiscard]] bool is_held() const noexcept { return tenure_ != tenure::let_go; }
 
@@ -85,14 +95,19 @@ class shard_state {
   /// The first two equal the value of `declared_mobile` that they do not suit.
   enum class tenure : std::uint8_t { let_go = 0, held = 1, for_good = 2 };
 
+  [[nodiscard]] tenure tenure_once_taken() const noexcept {
+    return lends_ ? tenure::held : tenure::for_good;
+  }
+
   bool try_to_take(time_point now) noexcept {
     away_ = !lease_.take();
     refused_at_ = away_ ? std::min(refused_at_.get(), now) : never;
-    if (!away_) tenure_ = tenure::held;
+    if (!away_) tenure_ = tenure_once_taken();
     return !away_;
   }
 
-  tenure tenure_;
+  tenure tenure_ = tenure::for_good;
+  bool lends_ = false;
   bool away_ = false;
 
   alignas(cache_line) shard_lease lease_;

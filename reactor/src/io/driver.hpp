@@ -19,6 +19,12 @@ enum class poke_outcome : std::uint8_t {
   sent_for_later,  ///< It arrives once the owner has used a few milliseconds of CPU time.
 };
 
+/// What a core's thread has done since it started.
+struct thread_usage {
+  duration cpu_time{};
+  long times_blocked = 0;
+};
+
 /// Only the owning core may call a member, unless its comment says otherwise. None of them runs
 /// user code: fibers that they wake are added to `woken`, for the caller to schedule.
 class driver {
@@ -34,6 +40,13 @@ class driver {
   /// These two implement `host::checkpoint` and `host::pass_time`.
   [[nodiscard]] virtual time_point checkpoint() noexcept { return now(); }
   virtual void pass_time(time_point /*until*/) noexcept {}
+
+  /// It takes two system calls.
+  [[nodiscard]] virtual thread_usage usage() noexcept;
+
+  /// Whether the owner's thread is ready to run, and has not yet reached `cpu_time`. Any thread may
+  /// ask, but it is slow.
+  [[nodiscard]] virtual bool is_short_of(duration cpu_time) const;
 
   /// Whether `start` accepts file requests. If not, they run on the pool of file threads.
   [[nodiscard]] virtual bool takes_files() const noexcept { return true; }

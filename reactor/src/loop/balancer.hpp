@@ -2,18 +2,23 @@
 #pragma once
 
 #include <weft/core/time.hpp>
+#include <weft/reactor/config.hpp>
 #include "core/src/fiber/host.hpp"
 
 namespace weft::detail {
 
-/// One core's part in stealing. Calls come from that core, except `inject`.
+/// One core's part in stealing. Calls come from that core, except `inject`. While the core's mode
+/// is `off`, the loop calls only `follow` and the three functions for homeless fibers.
 class balancer : public shared_run_queue {
  public:
-  /// It is called in each turn, and takes a share of the fibers that belong to no core.
-  virtual void collect() noexcept = 0;
+  /// It is called before the first turn in each mode.
+  virtual void follow(steal_mode mode, time_point now) noexcept = 0;
 
   /// It is called in each turn that has work, before any user code runs.
   virtual void working(time_point now) noexcept = 0;
+
+  /// It is called when the user code of the turn that began at `start` has run.
+  virtual void worked_since(time_point start) noexcept = 0;
 
   /// It is called when partition calls that are worth stealing are in this core's queue.
   virtual void partition_calls_wait() noexcept = 0;
@@ -34,8 +39,14 @@ class balancer : public shared_run_queue {
   virtual void woke_up() noexcept = 0;
 
   /// For a thread outside the runtime, this schedules a movable fiber on whichever core gets to it
-  /// first.
+  /// first. Until then the fiber is homeless.
   virtual void inject(fiber_record& fiber) noexcept = 0;
+
+  /// It is called in each turn, and takes a share of the homeless fibers.
+  virtual void collect() noexcept = 0;
+
+  /// The core must ask this after it has announced its sleep, and stay awake if there are any.
+  [[nodiscard]] virtual bool has_homeless() const noexcept = 0;
 };
 
 }  // namespace weft::detail

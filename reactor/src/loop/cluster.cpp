@@ -47,8 +47,8 @@ event_loop& cluster::add_loop(unsigned core, std::unique_ptr<driver> io, diagnos
   return loop(core);
 }
 
-void cluster::open() {
-  wire_stealing(*this);
+void cluster::open(alarm_clock* alarm) {
+  if (has_thieves(settings_)) wire_stealing(*this, *alarm);
   const std::lock_guard hold(all_clusters().mutex);
   all_clusters().running.emplace(id_, this);
 }

@@ -11,6 +11,7 @@
 #include <weft/core/detail/launch.hpp>
 #include <weft/reactor/config.hpp>
 #include "reactor/src/loop/event_loop.hpp"
+#include "reactor/src/loop/steal_switch.hpp"
 
 #include <atomic>
 #include <memory>
@@ -19,6 +20,7 @@
 
 namespace weft::detail {
 
+class alarm_clock;
 class blocking_pool;
 
 class cluster {
@@ -29,9 +31,10 @@ class cluster {
   cluster& operator=(const cluster&) = delete;
   ~cluster();
 
-  /// Call this for each core, and then `open`, before any loop runs.
+  /// Call this for each core, and then `open`, before any loop runs. `alarm` may be null unless the
+  /// cluster `has_thieves`.
   event_loop& add_loop(unsigned core, std::unique_ptr<driver> io, diagnostics& observers);
-  void open();
+  void open(alarm_clock* alarm);
 
   /// Gives the caller's cluster. On a plain thread, it stops the program with a message that names
   /// `operation`.
@@ -69,6 +72,8 @@ class cluster {
   };
 
   [[nodiscard]] const config& settings() const noexcept { return settings_; }
+  [[nodiscard]] steal_switch& steal() noexcept { return steal_; }
+  [[nodiscard]] const steal_switch& steal() const noexcept { return steal_; }
   [[nodiscard]] bool simulated() const noexcept { return seed_.has_value(); }
   [[nodiscard]] std::uint64_t seed() const noexcept { return seed_.value_or(0); }
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
@@ -93,6 +98,7 @@ class cluster {
   std::vector<std::unique_ptr<event_loop>> loops_;
   std::atomic<bool> stopping_{false};
   std::atomic<bool> finished_{false};
+  steal_switch steal_{*this, settings_.steal};
 
   alignas(cache_line) std::atomic<unsigned> outside_users_{0};
   std::atomic<std::uint64_t> fibers_submitted_{0};
@@ -100,19 +106,24 @@ class cluster {
   std::uint64_t posted_from_outside_ = 0;  // under the mutex of the directory of clusters
 };
 
-/// Whether a fiber can leave a wait on another core than it began on.
+/// Whether the mode is anything but `off`, or may become so.
+inline bool can_steal(const config& settings) noexcept {
+  return stealing_available() && (settings.steal != steal_mode::off || settings.switchable);
+}
+
+/// Whether each core gets a balancer.
+inline bool has_thieves(const config& settings) noexcept {
+  return settings.cores > 1 && can_steal(settings);
+}
+
+/// Whether a fiber can ever leave a wait on another core than it began on.
 inline bool fibers_move(const config& settings) noexcept {
-  return settings.cores > 1 && (settings.steal != steal_mode::off || settings.chaos);
+  return has_thieves(settings) || (settings.cores > 1 && settings.chaos);
 }
 
-/// Whether a core may run calls on another core's shard.
-inline bool lends_shards(const config& settings) noexcept {
-  return settings.cores > 1 && (settings.steal == steal_mode::on || settings.chaos);
-}
-
-/// Whether cores may signal one another to enter their rings.
+/// Whether cores may ever signal one another to enter their rings.
 inline bool uses_pokes(const config& settings) noexcept {
-  return settings.backend == backend::uring && (settings.chaos || settings.steal == steal_mode::on);
+  return settings.backend == backend::uring && (settings.chaos || has_thieves(settings));
 }
 
 }  // namespace weft::detail

@@ -23,7 +23,6 @@ core_settings settings_for(const cluster& owner, unsigned core) {
           .lifo_slot = settings.lifo_slot,
           .chaos = settings.chaos,
           .fibers_move = fibers_move(settings),
-          .lends_shard = lends_shards(settings),
           .simulated = owner.simulated(),
           .seed = owner.seed()};
 }
@@ -38,14 +37,13 @@ event_loop::event_loop(cluster& owner, unsigned core, std::unique_ptr<driver> io
       fibers_(*this, settings_for(owner, core)),
       idle_(owner.settings().spin) {}
 
-void event_loop::balance_with(std::unique_ptr<balancer> stealing) noexcept {
-  balancer_ = std::move(stealing);
-  fibers_.ready().share_through(*balancer_);
-}
-
 void event_loop::run() noexcept {
   fibers_.enter_thread();
+  follow(owner_.steal().mode());
   while (!owner_.finished()) {
+    if (const steal_mode mode = owner_.steal().mode(); mode != mode_) [[unlikely]] {
+      follow(mode);
+    }
     fiber_queue arrived;
     collect(arrived);
     const time_point now = io_->now();
@@ -58,12 +56,23 @@ void event_loop::run() noexcept {
     if (!arrived.empty()) fibers_.admit(arrived, std::min(busy_since(), now));
     if (has_work(now) || partitions_.has_calls()) {
       work(now);
+      if (stealing_ != nullptr) stealing_->worked_since(now);
     } else {
       rest(now);
     }
   }
   busy_since_ = never;
   scheduler::make_current(nullptr);
+}
+
+void event_loop::follow(steal_mode mode) noexcept {
+  const time_point now = io_->now();
+  mode_ = mode;
+  stealing_ = mode != steal_mode::off ? balancer_.get() : nullptr;
+  if (balancer_) balancer_->follow(mode, now);
+  fibers_.share_through(stealing_);
+  const core_settings& settings = fibers_.settings();
+  fibers_.shard().lend(settings.fibers_move && (mode == steal_mode::on || settings.chaos), now);
 }
 
 void event_loop::collect(fiber_queue& arrived) noexcept {
@@ -94,10 +103,10 @@ bool event_loop::has_mail() const noexcept {
 void event_loop::work(time_point now) noexcept {
   busy_since_ = now;
   idle_.found_work(now);
-  if (balancer_) balancer_->working(now);
+  if (stealing_ != nullptr) stealing_->working(now);
   if (fibers_.settings().chaos) [[unlikely]] {
     poke_at_random(now);
-    if (fibers_.settings().lends_shard) answer_for(of(random_peer()));
+    if (fibers_.shard().lends()) answer_for(of(random_peer()));
   }
   fibers_.meter().turn_to(activity::pinned);
   fibers_.begin_turn(now);
@@ -122,7 +131,7 @@ void event_loop::work(time_point now) noexcept {
 
 void event_loop::help_stuck_core() noexcept {
   event_loop& stuck = *std::exchange(helped_, nullptr);
-  if (!stuck.calls_.has_calls()) return;
+  if (!fibers_.shard().lends() || !stuck.calls_.has_calls()) return;
   fibers_.shard().let_go();
   shard_loan::help(*this, stuck);
 }
@@ -180,7 +189,7 @@ void event_loop::rest(time_point now) noexcept {
     fibers_.meter().turn_to(activity::idle);
     fibers_.meter().queue_depth = 0;
   }
-  if (balancer_ && balancer_->find_work(now)) return;
+  if (stealing_ != nullptr && stealing_->find_work(now)) return;
   if (idle_.should_sleep(now)) {
     sleep(now);
     return;
@@ -193,21 +202,27 @@ void event_loop::rest(time_point now) noexcept {
   mail_.replies.prefetch();
 }
 
+/// This is the second look of sleep_flag.hpp's protocol.
+bool event_loop::may_sleep() noexcept {
+  return !has_mail() && !(balancer_ && balancer_->has_homeless()) &&
+         owner_.steal().mode() == mode_ && !owner_.try_finish();
+}
+
 void event_loop::sleep(time_point now) noexcept {
   fiber_queue woken;
   {
     const std::lock_guard hold(io_->completion_lock);
     mail_.asleep.announce();
     time_point until = fibers_.next_due();
-    if (balancer_) until = std::min(until, balancer_->going_to_sleep(now));
-    if (until > now && !has_mail() && !owner_.try_finish()) {
+    if (stealing_ != nullptr) until = std::min(until, stealing_->going_to_sleep(now));
+    if (until > now && may_sleep()) {
       fibers_.counters().add(counter::sleeps);
       io_->sleep(until, woken);
     }
     mail_.asleep.withdraw();
   }
   diagnostics_.stalls().core_woke();
-  if (balancer_) balancer_->woke_up();
+  if (stealing_ != nullptr) stealing_->woke_up();
   if (woken.empty()) return;
   fibers_.meter().advance(io_->now());
   make_ready(woken);
@@ -236,7 +251,7 @@ void event_loop::deliver(fiber_record& fiber) noexcept {
     return;
   }
   const cluster::keep_alive delivering(owner_);
-  if (fiber.movable && balancer_) {
+  if (fiber.movable && balancer_ && owner_.steal().mode() != steal_mode::off) {
     balancer_->inject(fiber);
   } else {
     post(fiber);

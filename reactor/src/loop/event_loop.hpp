@@ -30,7 +30,9 @@ class event_loop final : public host {
   }
 
   /// Makes this core take part in stealing. It must be called before `run`.
-  void balance_with(std::unique_ptr<balancer> stealing) noexcept;
+  void balance_with(std::unique_ptr<balancer> stealing) noexcept {
+    balancer_ = std::move(stealing);
+  }
 
   /// Runs the loop until the cluster has finished. It must be called on the driver's thread.
   void run() noexcept;
@@ -73,11 +75,12 @@ class event_loop final : public host {
   [[nodiscard]] const scheduler& fibers() const noexcept { return fibers_; }
   [[nodiscard]] call_exchange& calls() noexcept { return calls_; }
   [[nodiscard]] partition_runner& partitions() noexcept { return partitions_; }
-  /// Null if nothing is stolen.
-  [[nodiscard]] balancer* stealing() const noexcept { return balancer_.get(); }
+  /// For this core only. It is null while the core's mode is `off`.
+  [[nodiscard]] balancer* stealing() const noexcept { return stealing_; }
   [[nodiscard]] detail::diagnostics& diagnostics() const noexcept { return diagnostics_; }
 
  private:
+  void follow(steal_mode mode) noexcept;
   void collect(fiber_queue& arrived) noexcept;
   void take_back_stacks() noexcept;
   [[nodiscard]] bool another_core_sleeps() noexcept;
@@ -89,6 +92,7 @@ class event_loop final : public host {
   void let_calls_gather() noexcept;
   void poke_at_random(time_point now) noexcept;
   void rest(time_point now) noexcept;
+  [[nodiscard]] bool may_sleep() noexcept;
   void sleep(time_point now) noexcept;
   void post(fiber_record& fiber) noexcept;
 
@@ -104,6 +108,8 @@ class event_loop final : public host {
   alignas(cache_line) std::atomic<time_point> poked_at_{};  // only limits the rate of pokes
   relaxed<time_point> busy_since_{never};
   idle_policy idle_;
+  steal_mode mode_ = steal_mode::off;
+  balancer* stealing_ = nullptr;
   event_loop* helped_ = nullptr;
   partition_runner partitions_{*this};
   call_exchange calls_{*this};

@@ -55,7 +55,7 @@ class runtime_exposition {
     out_.family("weft_runtime_info", "gauge", "The settings in force");
     out_.sample("weft_runtime_info",
                 fmt::format(R"(backend="{}",steal="{}")", to_string(cores_.settings().backend),
-                            to_string(cores_.settings().steal)),
+                            to_string(cores_.steal().mode())),
                 1);
   }
 

@@ -37,6 +37,16 @@ void partition_runner::run_leased(partition& part, access_kind kind,
   run_inside(own_.fibers(), part, kind, work);
 }
 
+bool partition_runner::try_at_home(partition& part, access_kind kind,
+                                   function_ref<void()> work) noexcept {
+  if (!part.lease.try_take(kind)) return false;
+  run_leased(part, kind, work);
+  partition_calls granted;
+  part.lease.release(kind, granted);
+  if (!granted.empty()) queue(std::move(granted));
+  return true;
+}
+
 void partition_runner::run_for_fiber(partition& part, access_kind kind,
                                      function_ref<void()> work) noexcept {
   run_leased(part, kind, work);

@@ -29,6 +29,12 @@ class partition_runner {
     here.meter().timed_partition_call(start, end, kind == access_kind::write ? &part : nullptr);
   }
 
+  /// For shard context on the partition's home core: runs `work` under the lease, and passes the
+  /// lease on. It returns false if the lease is taken, which it can be only around a change of
+  /// mode.
+  [[nodiscard]] bool try_at_home(partition& part, access_kind kind,
+                                 function_ref<void()> work) noexcept;
+
   // For the running fiber.
 
   /// Runs `work` under the lease, which the fiber has taken, and passes the lease on.

@@ -2,6 +2,7 @@
 //
 // Where fibers cannot move, neither can partitions: a call is then a call to the shard of the
 // partition's home core. Otherwise it needs the partition's own lease, and any core may run it.
+// While such a runtime has stealing off, a call goes to the home core and takes the lease there.
 #include <weft/reactor/detail/partition_table.hpp>
 
 #include <weft/core/detail/pool_allocator.hpp>
@@ -15,6 +16,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <tuple>
 
 namespace weft::detail {
 namespace {
@@ -47,6 +49,20 @@ void call_at_home(scheduler& here, unsigned home, partition& part, access_kind k
       partition_runner::run_inside(*scheduler::current(), part, kind, work);
     });
   }
+}
+
+partition_runner& present_runner() noexcept {
+  return event_loop::of(*scheduler::current()).partitions();
+}
+
+/// Returns false if the partition was not free, and `work` has not run.
+bool try_at_other_home(scheduler& here, unsigned home, partition& part, access_kind kind,
+                       function_ref<void()> work) {
+  bool refused = false;
+  call_by_message(here, home, [&part, kind, work, &refused] {
+    if (!present_runner().try_at_home(part, kind, work)) refused = true;
+  });
+  return !refused;
 }
 
 /// The fiber must have taken the lease.
@@ -90,15 +106,18 @@ struct piece {
     }
     // Several partitions could not all leave their mode to the caller, so none does.
     if (float_mode::current() != mode) mode.apply();
+    done = true;
   }
 
   partition_call call{.work = *this};
   const function_ref<void(std::size_t)>* work = nullptr;
   std::size_t place = 0;
   unsigned home = 0;
+  bool done = false;
   std::exception_ptr error;
 };
 
+/// It leaves out the partitions whose leases are taken.
 void call_each_at_home(std::span<piece> pieces) {
   pooled_vector<unsigned> homes;
   homes.reserve(std::min<std::size_t>(pieces.size(), core_count()));
@@ -106,8 +125,13 @@ void call_each_at_home(std::span<piece> pieces) {
     if (homes.empty() || homes.back() != each.home) homes.push_back(each.home);
   }
   const auto run_at_home = [pieces](unsigned core) {
+    scheduler& here = *scheduler::current();
     for (piece& each : std::ranges::equal_range(pieces, core, {}, &piece::home)) {
-      partition_runner::run_inside(*scheduler::current(), *each.call.target, each.call.kind, each);
+      if (here.settings().fibers_move) {
+        std::ignore = present_runner().try_at_home(*each.call.target, each.call.kind, each);
+      } else {
+        partition_runner::run_inside(here, *each.call.target, each.call.kind, each);
+      }
     }
   };
   call_on_cores(homes, run_at_home, call_to_several);
@@ -124,6 +148,7 @@ void call_each_with_lease(event_loop& own, std::span<piece> pieces) noexcept {
   partition_calls untried;
   bool has_time = true;
   for (piece& each : pieces) {
+    if (each.done) continue;
     partition_call& call = each.call;
     if (has_time && !takes_detour(here) && call.target->lease.try_take(call.kind)) {
       run_taken(own, *call.target, call.kind, each);
@@ -184,10 +209,14 @@ void partition_table::call(unsigned index, access_kind kind, function_ref<void()
   event_loop& own =
       loop_for(*set_, kind == access_kind::read ? "partitioned::read()" : "partitioned::call()");
   partition& part = set_->partitions[index];
-  if (own.fibers().settings().fibers_move) {
+  scheduler& here = own.fibers();
+  const unsigned home = set_->home_of(index);
+  if (!here.settings().fibers_move) {
+    call_at_home(here, home, part, kind, work);
+  } else if (here.shares_work() || home == own.core()) {
     call_with_lease(own, part, kind, work);
-  } else {
-    call_at_home(own.fibers(), set_->home_of(index), part, kind, work);
+  } else if (!try_at_other_home(here, home, part, kind, work)) {
+    call_with_lease(event_loop::of(*scheduler::current()), part, kind, work);
   }
 }
 
@@ -203,10 +232,9 @@ void partition_table::call_each(std::span<const unsigned> indices, access_kind k
     each.place = place;
     each.home = set_->home_of(indices[place]);
   }
-  if (own.fibers().settings().fibers_move) {
-    call_each_with_lease(own, pieces);
-  } else {
-    call_each_at_home(pieces);
+  if (!own.fibers().shares_work()) call_each_at_home(pieces);
+  if (!std::ranges::all_of(pieces, &piece::done)) {
+    call_each_with_lease(event_loop::of(*scheduler::current()), pieces);
   }
   throw_first_error(pieces, "a call to several partitions");
 }

@@ -61,6 +61,13 @@ std::shared_ptr<threaded_cluster> start_cluster(config settings) {
       settings, [](const config& chosen) { return detail::make_epoll_driver(chosen); });
 }
 
+/// A fiber of `cores` yields until its core has polled, which is when a core changes its mode.
+void let_own_core_follow(const cluster& cores) noexcept {
+  detail::scheduler* const here = detail::scheduler::current();
+  if (here == nullptr || here->running() == nullptr) return;
+  if (&detail::event_loop::of(*here).owner() == &cores) here->defer();
+}
+
 }  // namespace
 
 runtime::runtime(const config& settings) : settings_(checked(settings)) {}
@@ -151,6 +158,18 @@ std::string runtime::dump_fibers() const {
   return cores ? detail::describe_fibers(*cores, now()) : std::string();
 }
 
+void runtime::set_steal_mode(steal_mode mode) {
+  const auto cores = present_run();
+  if (!cores) throw std::logic_error("cannot set the steal mode of a runtime that is not running");
+  cores->steal().set(mode);
+  let_own_core_follow(*cores);
+}
+
+steal_mode runtime::current_steal_mode() const {
+  const std::lock_guard hold(state_);
+  return cluster_ ? cluster_->steal().mode() : settings_.steal;
+}
+
 config runtime::settings() const {
   const std::lock_guard hold(state_);
   return settings_;
@@ -162,6 +181,16 @@ void request_stop() noexcept {
 
 const config& current_config() noexcept {
   return cluster::current("current_config()").settings();
+}
+
+void set_steal_mode(steal_mode mode) {
+  cluster& cores = cluster::current("set_steal_mode()");
+  cores.steal().set(mode);
+  let_own_core_follow(cores);
+}
+
+steal_mode current_steal_mode() noexcept {
+  return cluster::current("current_steal_mode()").steal().mode();
 }
 
 std::string dump_fibers() {

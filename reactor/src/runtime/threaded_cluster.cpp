@@ -5,6 +5,7 @@
 #include "reactor/src/observe/crash_handler.hpp"
 #include "reactor/src/observe/stall_detector.hpp"
 #include "reactor/src/program/signal_action.hpp"
+#include "reactor/src/runtime/alarm_thread.hpp"
 #include "reactor/src/runtime/cpus.hpp"
 #include "reactor/src/runtime/thread.hpp"
 
@@ -88,7 +89,8 @@ threaded_cluster::threaded_cluster(const config& settings, driver_factory make_d
     threads_.reserve(size());
     for (unsigned core = 0; core < size(); ++core) start_core(core, pad);
     if (pad->wait_for(threads_.size())) {
-      open();
+      if (has_thieves(settings)) alarm_ = std::make_unique<alarm_thread>();
+      open(alarm_.get());
       if (settings.stall_after > duration::zero()) {
         stall_detector_ = std::make_unique<stall_detector>(*this, diagnostics_.stalls());
       }
@@ -146,6 +148,7 @@ void threaded_cluster::stop() noexcept {
   begin_stop();
   join_threads();
   stall_detector_.reset();
+  alarm_.reset();
 }
 
 void threaded_cluster::join_threads() noexcept {

@@ -12,6 +12,7 @@
 
 namespace weft::detail {
 
+class alarm_thread;
 class crash_handler;
 class poke_handler;
 class stall_detector;
@@ -42,6 +43,7 @@ class threaded_cluster : public cluster {
   std::unique_ptr<crash_handler> crash_handler_;
   std::unique_ptr<poke_handler> poke_handler_;
   std::unique_ptr<stall_detector> stall_detector_;
+  std::unique_ptr<alarm_thread> alarm_;
   std::vector<pthread_t> threads_;
 };
 

@@ -1,7 +1,6 @@
 #include "reactor/src/runtime/wiring.hpp"
 
 #include <weft/reactor/config.hpp>
-#include "reactor/src/loop/cluster.hpp"
 
 #if WEFT_STEAL
 #include "steal/src/install.hpp"
@@ -13,9 +12,9 @@ bool stealing_available() noexcept {
   return WEFT_STEAL != 0;
 }
 
-void detail::wire_stealing([[maybe_unused]] cluster& cores) {
+void detail::wire_stealing([[maybe_unused]] cluster& cores, [[maybe_unused]] alarm_clock& alarm) {
 #if WEFT_STEAL
-  if (cores.settings().steal != steal_mode::off && cores.size() > 1) install_stealing(cores);
+  install_stealing(cores, alarm);
 #endif
 }
 

@@ -2,12 +2,15 @@
 // them.
 #pragma once
 
-namespace weft::detail {
+namespace weft {
 
+namespace detail {
+
+class alarm_clock;
 class cluster;
 
-/// Gives each loop its balancer, if the settings call for stealing. Must be called before the loops
-/// run.
-void wire_stealing(cluster& cores);
+/// Gives each loop its balancer. Must be called before the loops run.
+void wire_stealing(cluster& cores, alarm_clock& alarm);
 
-}  // namespace weft::detail
+}  // namespace detail
+}  // namespace weft

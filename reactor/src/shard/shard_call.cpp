@@ -73,7 +73,7 @@ bool try_without_message(scheduler& here, unsigned core, function_ref<void()> wo
     run_inline(here, here, work);
     return true;
   }
-  return settings.lends_shard && try_on_loan(here, here.checked_peer(core), work, in_order);
+  return here.shard().lends() && try_on_loan(here, here.checked_peer(core), work, in_order);
 }
 
 /// One core's part of `call_on_cores`.
@@ -112,7 +112,7 @@ void send_in_order(scheduler& here, call_group& group, std::span<part> parts) no
 void call_by_message(scheduler& here, unsigned core, function_ref<void()> work) {
   wait waiting(*here.running());
   event_loop& own = event_loop::of(here);
-  const bool stays = !(waiting.fiber().movable && here.settings().fibers_move);
+  const bool stays = !(waiting.fiber().movable && here.shares_work());
   const float_mode mode = float_mode::current();
   const auto in_callers_mode = [&] {
     mode.apply();

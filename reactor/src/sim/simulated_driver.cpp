@@ -165,7 +165,7 @@ void simulated_driver::sleep(time_point until, fiber_queue& woken) noexcept {
 }
 
 void simulated_driver::charge_sender() noexcept {
-  if (const unsigned sender = machine_.running(); sender != virtual_machine::no_cpu) {
+  if (const unsigned sender = machine_.running(); sender < cores_.size()) {
     static_cast<simulated_driver&>(cores_.loop(sender).io()).debt_ += options_.costs.doorbell;
   }
 }

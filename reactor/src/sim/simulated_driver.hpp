@@ -23,6 +23,8 @@ class simulated_driver final : public driver {
   time_point now() noexcept override;
   time_point checkpoint() noexcept override;
   void pass_time(time_point until) noexcept override;
+  [[nodiscard]] thread_usage usage() noexcept override { return {cpu_time_}; }
+  [[nodiscard]] bool is_short_of(duration /*cpu_time*/) const override { return false; }
 
   [[nodiscard]] bool takes_files() const noexcept override { return false; }
 

@@ -9,6 +9,7 @@
 #include "reactor/src/observe/runtime_metrics.hpp"
 #include "reactor/src/program/signal_action.hpp"
 #include "reactor/src/runtime/stack_size.hpp"
+#include "reactor/src/sim/simulated_alarm.hpp"
 #include "reactor/src/sim/simulated_driver.hpp"
 #include "reactor/src/sim/transfer_counter.hpp"
 #include "reactor/src/sim/virtual_machine.hpp"
@@ -46,13 +47,19 @@ void simulation::run_erased(detail::function_ref<void()> body) {
   detail::transfer_counter transfers;
   detail::diagnostics observers;
   detail::cluster cores(settings_, options_.seed);
-  const auto run_loop = [&cores](unsigned core) { cores.loop(core).run(); };
-  detail::virtual_machine machine(cores.size(), run_loop);
+  std::optional<detail::simulated_alarm> alarm;
+  const auto run_cpu = [&](unsigned cpu) {
+    if (cpu == cores.size()) return alarm->run();
+    cores.loop(cpu).run();
+    alarm->stop();
+  };
+  detail::virtual_machine machine(cores.size() + 1, run_cpu);
+  alarm.emplace(machine, cores.size());
   for (unsigned core = 0; core < cores.size(); ++core) {
     cores.add_loop(core, std::make_unique<detail::simulated_driver>(machine, cores, core, options_),
                    observers);
   }
-  cores.open();
+  cores.open(&*alarm);
   cores.submit(detail::make_fiber<void>([&] {
                  body();
                  cores.begin_stop();

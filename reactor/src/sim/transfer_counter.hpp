@@ -38,7 +38,7 @@ class transfer_counter {
   struct line {
     [[nodiscard]] std::size_t main_writers() const;
 
-    std::bitset<most_simulated_cores> copies;
+    std::bitset<most_simulated_cores + 1> copies;  // The last CPU runs the alarm clock.
     std::map<unsigned, std::uint64_t> writes_by_core;
     std::uint64_t transfers = 0;
     std::uint64_t writes = 0;

@@ -38,7 +38,7 @@ bool virtual_machine::run(time_point limit) noexcept {
   limit_ = limit;
   adopt_thread(outside_);
   if (context& first = pick_next(); &first != &outside_) jump(outside_, first);
-  return ended_ == cpus_.size();
+  return std::ranges::all_of(cpus_, &virtual_cpu::ended);
 }
 
 context_switcher& virtual_machine::cpu_main(context_switcher& self) noexcept {
@@ -47,7 +47,7 @@ context_switcher& virtual_machine::cpu_main(context_switcher& self) noexcept {
   transfer_counter::run_as(own);
   machine.program_(own);
   transfer_counter::run_as(transfer_counter::nobody);
-  ++machine.ended_;
+  machine.cpus_[own].ended = true;
   machine.set_due(own, never);
   machine.adopt_thread(machine.cpus_[own].saved);
   return machine.leave_for_good(machine.cpus_[own].saved, machine.pick_next());
@@ -69,7 +69,7 @@ void virtual_machine::pause_until(time_point when, std::uint64_t progress) noexc
 }
 
 void virtual_machine::hasten(unsigned cpu, time_point when) noexcept {
-  if (when < cpus_[cpu].due) set_due(cpu, std::max(when, now_));
+  if (when < cpus_[cpu].due && !cpus_[cpu].ended) set_due(cpu, std::max(when, now_));
 }
 
 void virtual_machine::set_due(unsigned cpu, time_point when) noexcept {

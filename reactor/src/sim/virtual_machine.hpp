@@ -48,6 +48,7 @@ class virtual_machine : private context_switcher {
     scheduler* fibers = nullptr;
     time_point due = never;
     std::uint64_t arrival = 0;  // among those that are due at once, the first to ask goes first
+    bool ended = false;
   };
 
   static context_switcher& cpu_main(context_switcher& self) noexcept;
@@ -61,7 +62,6 @@ class virtual_machine : private context_switcher {
   std::vector<unsigned> tournament_;  // a binary tree: each node has the earliest CPU below it
   context outside_;
   unsigned running_ = no_cpu;
-  unsigned ended_ = 0;
   // Not zero, which stands for "long ago" in a few places.
   time_point now_{std::chrono::hours(1)};
   time_point limit_ = never;

@@ -35,6 +35,7 @@ struct config {
   /// The number of cores. 0 means one for each entry of `cpus`, or `available_cores()` if `cpus` is
   /// empty.
   unsigned cores = 0;
+  /// The mode at the start. `set_steal_mode` changes it.
   steal_mode steal = steal_mode::off;
   weft::backend backend = weft::backend::automatic;
   /// For tests: moves mobile fibers at every suspension, and at random sends calls by mailbox,
@@ -53,7 +54,8 @@ struct config {
   /// How long an idle core spins, looking for work, before it sleeps. It spins only while work
   /// tends to arrive within that time.
   duration spin = std::chrono::microseconds(30);
-  /// With `steal_mode::on`: how long a core may go without polling before it counts as stuck.
+  /// With `steal_mode::on`: how long a core may go without polling before it counts as stuck, while
+  /// long turns are common.
   duration rescue_after = std::chrono::microseconds(100);
   /// The signal that makes a stuck core enter its ring, or give its backtrace.
   int poke_signal = SIGURG;
@@ -68,6 +70,9 @@ struct config {
   /// If not empty, the cores are bound to these CPUs in round-robin order, whatever `pin_threads`
   /// says.
   std::vector<unsigned> cpus{};
+  /// Whether stealing can be turned on later if it starts as `off`. From another mode it always
+  /// can.
+  bool switchable = false;
 };
 
 /// How many cores the process's CPU affinity and the cgroup's CPU quota allow. At least 1.

@@ -80,6 +80,11 @@ class runtime {
   [[nodiscard]] std::string metrics() const;
   [[nodiscard]] std::string dump_fibers() const;
 
+  /// These do what the functions of the same names do on a core. The mode holds until the runtime
+  /// stops. If the runtime is not running, setting throws `std::logic_error`.
+  void set_steal_mode(steal_mode mode);
+  [[nodiscard]] steal_mode current_steal_mode() const;
+
   /// The settings, with `cores` and `stack_size` filled in and, once started, `backend` too.
   [[nodiscard]] config settings() const;
 
@@ -129,6 +134,15 @@ void request_stop() noexcept;
 
 /// The settings of the caller's runtime, with `cores`, `stack_size` and `backend` filled in.
 const config& current_config() noexcept;
+
+/// Changes the steal mode of the caller's runtime. Each core follows when it next polls, and a
+/// fiber yields so that its own core does at once. Throws `std::logic_error` if the runtime started
+/// with `off` and is not `config::switchable`, or if this build has no stealing.
+void set_steal_mode(steal_mode mode);
+
+/// The mode that was last set. `current_config().steal` stays the one that the runtime started
+/// with.
+steal_mode current_steal_mode() noexcept;
 
 /// Returns the counters of each core of the caller's runtime.
 std::vector<counter_values> read_counters();

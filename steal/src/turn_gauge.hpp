@@ -1,0 +1,73 @@
+// How long one core's turns and fibers run, not counting the time in which its thread had lost its
+// CPU. Such a thread cannot be poked, so watching it more closely would not help.
+//
+// It is for that core, unless a member says otherwise.
+#pragma once
+
+#include <weft/core/detail/relaxed.hpp>
+#include "reactor/src/loop/event_loop.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+namespace weft::detail {
+
+class alignas(cache_line) turn_gauge {
+ public:
+  turn_gauge(event_loop& loop, duration long_turn) noexcept : loop_(loop), long_turn_(long_turn) {}
+
+  void turn_begins(time_point now) noexcept {
+    switches_ = counted(counter::switches);
+    if (now - usage_read_at_ < long_turn_ / 2) return;
+    const thread_usage used = own_usage();
+    cpu_time_ = used.cpu_time;
+    times_blocked_ = used.times_blocked;
+    usage_read_at_ = now;
+  }
+
+  /// Returns the part of the turn's `length` for which its own code held the core.
+  duration turn_ends(duration length) noexcept {
+    if (length >= long_turn_) {
+      const thread_usage used = own_usage();
+      if (used.times_blocked <= times_blocked_)
+        length = std::min(length, used.cpu_time - cpu_time_.get());
+    }
+    if (const std::uint64_t runs = counted(counter::switches) - switches_; runs > 0) {
+      constexpr int turns_remembered = 16;
+      usual_run_ += (length / static_cast<duration::rep>(runs) - usual_run_) / turns_remembered;
+    }
+    return length;
+  }
+
+  /// How long a fiber has lately run at a time, on average. It starts high.
+  [[nodiscard]] duration usual_run() const noexcept { return usual_run_; }
+
+  /// Whether the present turn is long only because the thread waits for a CPU. Any thread may ask.
+  [[nodiscard]] bool waits_for_cpu() const noexcept {
+    return loop_.io().is_short_of(cpu_time_.get() + long_turn_);
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t counted(counter kind) const noexcept {
+    return loop_.fibers().counters().get(kind);
+  }
+
+  /// The loop's own sleeps do not count as blocking.
+  [[nodiscard]] thread_usage own_usage() const noexcept {
+    thread_usage used = loop_.io().usage();
+    used.times_blocked -= static_cast<long>(counted(counter::sleeps));
+    return used;
+  }
+
+  event_loop& loop_;
+  duration long_turn_;
+  duration usual_run_ = scheduler::slice;
+  std::uint64_t switches_ = 0;  // when the turn began
+
+  // The thread's usage, at most half of a long turn before the present one began.
+  time_point usage_read_at_;
+  relaxed<duration> cpu_time_;
+  long times_blocked_ = 0;
+};
+
+}  // namespace weft::detail
