@@ -1,5 +1,8 @@
 sources += files(
   'src/address.cpp',
+  'src/admin/admin_routes.cpp',
+  'src/admin/admin_server.cpp',
+  'src/admin/browser_guard.cpp',
   'src/binding.cpp',
   'src/buffered_reader.cpp',
   'src/buffered_writer.cpp',

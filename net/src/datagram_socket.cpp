@@ -3,6 +3,7 @@
 #include <weft/core/detail/require.hpp>
 #include <weft/core/this_fiber.hpp>
 #include "net/src/binding.hpp"
+#include "reactor/src/observe/service_state.hpp"
 
 #include <poll.h>
 
@@ -27,12 +28,12 @@ result<datagram_socket> datagram_socket::bind(const address& local) noexcept {
   auto fd = open(local, SOCK_DGRAM);
   if (!fd) return fd.error();
   if (const auto bound = detail::bind_to(*fd, local); !bound) return bound.error();
-  return datagram_socket(std::move(*fd));
+  return datagram_socket(std::move(*fd), local.family() == AF_UNIX || local.port() != 0);
 }
 
 result<datagram_socket> datagram_socket::adopt(descriptor&& fd) noexcept {
   if (const auto prepared = prepare_adoption(fd, SOCK_DGRAM); !prepared) return prepared.error();
-  return datagram_socket(std::move(fd));
+  return datagram_socket(std::move(fd), true);
 }
 
 result<void> datagram_socket::send_to(std::string_view bytes, const address& peer) noexcept {
@@ -66,6 +67,7 @@ result<void> datagram_socket::send_to_unix(std::string_view bytes, const address
 
 result<datagram> datagram_socket::receive_from(std::span<char> buffer) noexcept {
   weft::detail::require_fiber("datagram_socket::receive_from()");
+  if (for_clients_) weft::detail::own_service("datagram_socket::receive_from()").takes_clients();
   iovec room{buffer.data(), buffer.size()};
   sockaddr_storage sender{};
   msghdr message = message_of(room, &sender, sizeof sender);

@@ -3,6 +3,7 @@
 #include <weft/core/detail/require.hpp>
 #include <weft/net/resolve.hpp>
 #include "net/src/binding.hpp"
+#include "reactor/src/observe/service_state.hpp"
 
 #include <fmt/core.h>
 
@@ -62,6 +63,7 @@ result<listener> listener::adopt(descriptor&& fd) noexcept {
 
 result<socket> listener::accept() noexcept {
   weft::detail::require_fiber("listener::accept()");
+  weft::detail::own_service("listener::accept()").takes_clients();
   for (;;) {
     weft::detail::io_request request(weft::detail::io_kind::accept);
     request.events = POLLIN;

@@ -9,6 +9,7 @@
 #include <weft/core/this_fiber.hpp>
 #include "core/src/fiber/scheduler.hpp"
 #include "net/src/connection_census.hpp"
+#include "reactor/src/observe/service_state.hpp"
 
 #include <fmt/core.h>
 
@@ -179,6 +180,8 @@ void serve(listener source, const serve_options& options, connection_handler han
   if (options.most_connections == 0)
     throw std::invalid_argument("most_connections must be at least 1");
   server running(options, handler);
+  weft::detail::service_state& service = weft::detail::own_service("serve()");
+  service.server_begins();
   // The acceptor is as mobile as the handlers, so that a stuck core does not hold up new clients.
   weft::detail::outcome<void> accepting;
   accepting.capture([&] {
@@ -186,6 +189,7 @@ void serve(listener source, const serve_options& options, connection_handler han
       running.accept_from(source);
     }).join();
   });
+  service.server_drains();
   source.close();
   running.drain();
   accepting.take();

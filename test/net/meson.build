@@ -1,4 +1,5 @@
 test_sources += files(
+  'admin_test.cpp',
   'connection_test.cpp',
   'faults_test.cpp',
   'http/http_test.cpp',

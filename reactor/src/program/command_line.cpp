@@ -146,6 +146,18 @@ command_line::command_line(const std::string& description)
       "--weft-metrics-file", "PATH", [this](std::string_view text) { metrics_file = text; },
       "Write the metrics here when the program stops");
   also_from("WEFT_METRICS_FILE");
+  option(
+      "--weft-admin", "ADDRESS",
+      [this](std::string_view text) { admin.address = admin_address(text); },
+      "Serve metrics, health and the steal mode here; a bare port means loopback (default: off)");
+  also_from("WEFT_ADMIN");
+  option(
+      "--weft-admin-names", "NAME,...",
+      [this](std::string_view text) {
+        boost::split(admin.names, trimmed(text), boost::is_any_of(", "), boost::token_compress_on);
+      },
+      "Public host names that clients may use for the admin endpoint");
+  also_from("WEFT_ADMIN_NAMES");
 }
 
 command_line::~command_line() = default;
@@ -201,6 +213,25 @@ std::vector<unsigned> command_line::cpu_list(std::string_view text) {
     throw std::invalid_argument("all, none, or CPU numbers and ranges such as 0-3,8");
   }
   return cpus;
+}
+
+std::string command_line::admin_address(std::string_view text) {
+  std::string address = trimmed(text);
+  if (boost::iequals(address, "off") || boost::iequals(address, "none")) return {};
+  if (boost::istarts_with(address, "unix:")) return address;
+  if (boost::istarts_with(address, "http://")) {
+    address =
+        boost::trim_right_copy_if(address.substr(sizeof "http://" - 1), boost::is_any_of("/"));
+  }
+  if (address.find(':') == std::string::npos) address.insert(0, "127.0.0.1:");
+  try {
+    whole_number(address.substr(address.rfind(':') + 1), 0, 65535);
+    // Some programs take ":9000" to mean loopback, and others every interface.
+    if (!address.starts_with(':')) return address;
+  } catch (const std::invalid_argument&) {
+    // The message below covers this too.
+  }
+  throw std::invalid_argument("a port on loopback, an address like 0.0.0.0:9000, unix:PATH or off");
 }
 
 std::optional<int> command_line::parse(int argc, const char* const* argv) {

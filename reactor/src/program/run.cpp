@@ -5,6 +5,7 @@
 #include "core/src/observe/standard_error.hpp"
 #include "core/src/support/helper_thread.hpp"
 #include "reactor/src/program/signal_action.hpp"
+#include "reactor/src/runtime/wiring.hpp"
 
 #include <fmt/core.h>
 
@@ -141,7 +142,11 @@ void save_metrics(const std::string& path, const std::string& text) noexcept {
 
 int run_until_stopped(const command_line& options, function_ref<int()> body) {
   const stop_signals signals;
-  runtime cores(options.settings);
+  config settings = options.settings;
+  const bool has_admin = !options.admin.address.empty();
+  settings.switchable |= has_admin;
+  runtime cores(settings);
+  const auto admin = has_admin ? wire_admin(cores, options.admin) : nullptr;
   const dump_signal dumps(cores);
   cores.start();
   outcome<int> status;

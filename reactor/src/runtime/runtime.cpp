@@ -179,6 +179,14 @@ void request_stop() noexcept {
   cluster::current("request_stop()").submitted_root().raise(detail::stop_level::cancel);
 }
 
+detail::service_state& detail::own_service(const char* operation) noexcept {
+  return event_loop::of(scheduler::required(operation)).diagnostics().service();
+}
+
+void set_ready(bool ready) noexcept {
+  detail::own_service("set_ready()").declare(ready);
+}
+
 const config& current_config() noexcept {
   return cluster::current("current_config()").settings();
 }

@@ -34,9 +34,13 @@ class datagram_socket : public socket_base {
   result<datagram> receive_from(std::span<char> buffer) noexcept;
 
  private:
-  explicit datagram_socket(descriptor fd) noexcept : socket_base(std::move(fd)) {}
+  datagram_socket(descriptor fd, bool for_clients) noexcept
+      : socket_base(std::move(fd)), for_clients_(for_clients) {}
 
   result<void> send_to_unix(std::string_view bytes, const address& peer) noexcept;
+
+  /// A socket whose port the kernel picked is taken for a client's, so it makes no program ready.
+  bool for_clients_ = false;
 };
 
 }  // namespace weft::net

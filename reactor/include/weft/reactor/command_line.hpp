@@ -15,6 +15,16 @@
 
 namespace weft {
 
+/// The endpoint on which `weft::run` serves metrics, health, the fiber dump and the steal mode.
+struct admin_options {
+  /// Where it listens, as `net::listen` takes it. If this is empty, there is no endpoint.
+  std::string address;
+  /// Public host names that clients may use for it, besides the one in `address`.
+  std::vector<std::string> names{};
+  /// Once the program has started, `/healthz` fails while a core has not polled for this long.
+  duration hung_after = std::chrono::seconds(30);
+};
+
 /// Reads `--cores`, `--steal`, `--backend` and `--chaos`, the `WEFT_*` variables behind them,
 /// `--help` and `--version`. Variables that are given to an option must outlive `parse`.
 class command_line {
@@ -70,12 +80,15 @@ class command_line {
   /// If not empty, the file that `weft::run` writes the metrics to when the program is to stop.
   std::string metrics_file;
 
+  admin_options admin;
+
  private:
   struct parser;
 
   static std::int64_t whole_number(std::string_view text, std::int64_t lowest,
                                    std::int64_t highest);
   static std::vector<unsigned> cpu_list(std::string_view text);
+  static std::string admin_address(std::string_view text);
 
   std::unique_ptr<parser> parser_;
 };

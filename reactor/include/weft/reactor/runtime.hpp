@@ -19,7 +19,8 @@
 namespace weft {
 namespace detail {
 class threaded_cluster;
-}
+struct runtime_access;
+}  // namespace detail
 
 /// A set of cores that can be started and stopped any number of times. Every member may be called
 /// from any thread, except that the ones that block must not be called on the runtime's own cores.
@@ -89,6 +90,8 @@ class runtime {
   [[nodiscard]] config settings() const;
 
  private:
+  friend struct detail::runtime_access;
+
   struct stopper {
     void operator()(runtime* running) const noexcept { running->stop(); }
   };
@@ -131,6 +134,11 @@ class runtime {
 
 /// `runtime::request_stop` for the caller's runtime: what SIGTERM does under `weft::run`.
 void request_stop() noexcept;
+
+/// Says whether the program is ready for clients, which the admin endpoint's `/readyz` reports. A
+/// program that never calls it is ready from when it first waits for a client. None is ready while
+/// it drains or stops.
+void set_ready(bool ready) noexcept;
 
 /// The settings of the caller's runtime, with `cores`, `stack_size` and `backend` filled in.
 const config& current_config() noexcept;
