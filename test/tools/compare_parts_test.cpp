@@ -1,8 +1,10 @@
-// weft-compare's schedules, protocols, generator and verdicts.
+// weft-compare's schedules, protocols and generator.
+#include "common/statistics.hpp"
 #include "compare/load/generator.hpp"
 #include "compare/load/scenarios.hpp"
 #include "compare/load/wire.hpp"
-#include "compare/report/verdict.hpp"
+#include "compare/options/server_url.hpp"
+#include "compare/options/values.hpp"
 #include "compare/run/capacity_search.hpp"
 #include "compare/run/figures.hpp"
 #include "support/variants.hpp"
@@ -102,10 +104,10 @@ TEST_CASE("requests are read as people type them, and sent as text", "[tools]") 
 
 TEST_CASE("a reply ends where it should, however it is split", "[tools]") {
   const auto check = [](protocol spoken, const char* request, const std::string& reply) {
-    const compare::request_class asked = parse_request(spoken, request);
+    const compare::load offered = request_mix(spoken, {request});
     for (std::size_t size = 0; size < reply.size(); ++size)
-      CHECK(reply_length(spoken, asked, reply.substr(0, size)) == 0);
-    CHECK(reply_length(spoken, asked, reply + reply) == reply.size());
+      CHECK(read_reply(offered, offered.classes[0], reply.substr(0, size)).text.empty());
+    CHECK(read_reply(offered, offered.classes[0], reply + reply).text == reply);
   };
   check(protocol::http, "/", "HTTP/1.1 200 OK\r\ncontent-length:4\r\n\r\n\r\n\r\n");
   check(protocol::http, "HEAD /", "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\n");
@@ -118,17 +120,72 @@ TEST_CASE("a reply ends where it should, however it is split", "[tools]") {
   const compare::request_class asked = parse_request(protocol::http, "/");
   for (const char* bad : {"HTTP/1.1 503 Busy\r\n", "-ERR no\r\n", "HTTP/1.1 200 OK\r\n\r\n",
                           "HTTP/1.1 200 OK\r\nContent-Length: -1\r\n"}) {
-    CHECK_THROWS_AS(reply_length(protocol::http, asked, bad), std::runtime_error);
-    CHECK_THROWS_AS(reply_length(protocol::redis, asked, bad), std::runtime_error);
+    CHECK_THROWS_AS(read_reply(request_mix(protocol::http, {}), asked, bad), std::runtime_error);
+    CHECK_THROWS_AS(read_reply(request_mix(protocol::redis, {}), asked, bad), std::runtime_error);
   }
 }
 
-/// A server with one core, which `GET /pause` blocks for 400 ms.
+TEST_CASE("an error is an answer only if the load expects it", "[tools]") {
+  compare::load web = request_mix(protocol::http, {"/"});
+  web.expected = {"429", "5XX"};
+  const auto with_status = [&](int status) {
+    return read_reply(web, web.classes[0],
+                      fmt::format("HTTP/1.1 {} X\r\nContent-Length: 0\r\n\r\n", status))
+        .is_error;
+  };
+  CHECK((with_status(429) && with_status(503) && !with_status(200)));
+  CHECK_THROWS_WITH(
+      with_status(404),
+      R"(the server answered "HTTP/1.1 404 X" to GET / (if that is normal, add --expect 404))");
+  compare::load store = request_mix(protocol::redis, {"GET a"});
+  store.expected = {"BUSY"};
+  CHECK(read_reply(store, store.classes[0], "-BUSY wait\r\n").is_error);
+  CHECK_THROWS_AS(read_reply(store, store.classes[0], "-BUSYKEY no\r\n"), std::runtime_error);
+}
+
+TEST_CASE("a kind of request has headers of its own, which replace the load's", "[tools]") {
+  compare::load web = request_mix(
+      protocol::http, {R"(POST /n -H "x-who: a b" -H'Host: {key}.test' {"a": 1})", "/"});
+  web.headers = {"X-Who: me"};
+  CHECK(encode(web, {.at = {}, .key = 5}) ==
+        "POST /n HTTP/1.1\r\nx-who: a b\r\nHost: 5.test\r\nContent-Length: 8\r\n\r\n{\"a\": 1}");
+  CHECK(encode(web, {.at = {}, .kind = 1}) ==
+        "GET / HTTP/1.1\r\nX-Who: me\r\nHost: localhost\r\n\r\n");
+  for (const char* bad : {"/ -H A:b", "/ -H \"A: b", "/ -H 'no colon'", "/ -H 'A: b\r\nC: d'"}) {
+    CHECK_THROWS_AS(parse_request(protocol::http, bad), std::invalid_argument);
+  }
+}
+
+TEST_CASE("rates and servers are read as people type them", "[tools]") {
+  CHECK(compare::count_from(" 10k", 1, 1e8) == 10'000);
+  CHECK(compare::count_from("1.5 M", 1, 1e8) == 1'500'000);
+  CHECK_THROWS_AS(compare::count_from("1,5k", 1, 1e8), std::invalid_argument);
+
+  const compare::server_url web = compare::parse_server(" HTTP://localhost:8080/a/b?c=d#top ");
+  CHECK(fmt::format("{} {} {}", web.address.to_string(), web.host, web.path) ==
+        "127.0.0.1:8080 localhost:8080 /a/b?c=d");
+  CHECK(compare::parse_server("http://[::1]/").address.to_string() == "[::1]:80");
+  CHECK(compare::parse_server("9000").address.to_string() == "127.0.0.1:9000");
+  using commands = std::vector<std::vector<std::string>>;
+  const compare::server_url store = compare::parse_server("redis://127.0.0.1/0");
+  CHECK(
+      (store.address.port() == 6379 && store.scheme == protocol::redis && store.greeting.empty()));
+  CHECK(compare::parse_server("redis://me:p%40ss@127.0.0.1:1/2").greeting ==
+        commands{{"AUTH", "me", "p@ss"}, {"SELECT", "2"}});
+  for (const char* bad :
+       {"https://localhost/", "http://me:pw@localhost/", "redis://localhost/x", "http://"}) {
+    CHECK_THROWS_AS(compare::parse_server(bad), std::invalid_argument);
+  }
+}
+
+/// A server with one core, which `GET /pause` blocks for 400 ms. It ends a connection after
+/// answering `GET /last`.
 struct pausing_server {
   pausing_server() {
     cores.start();
     cores.submit([this] {
-      http::serve(std::move(door), {.drain_timeout = 0s}, [](auto& request, auto& /*reply*/) {
+      http::serve(std::move(door), {.drain_timeout = 0s}, [](auto& request, auto& reply) {
+        if (request.path() == "/last") reply.close_connection();
         if (request.path() == "/pause") std::this_thread::sleep_for(400ms);
         if (request.path() == "/never") static_cast<void>(sleep_until(never));
       });
@@ -138,7 +195,7 @@ struct pausing_server {
   net::listener door = net::listen("127.0.0.1:0");
   net::address address = door.local_address();
   runtime cores{{.cores = 1, .stall_after = {}}};
-  compare::load offered = request_mix(protocol::http, {"/", "/pause", "/never"});
+  compare::load offered = request_mix(protocol::http, {"/", "/pause", "/never", "/last"});
 };
 
 TEST_CASE("behind a known pause, the generator's percentiles are the calculated ones", "[tools]") {
@@ -178,6 +235,21 @@ TEST_CASE("the generator counts what is unanswered, with the time that it waited
   CHECK(given_up[0].latency == 20ms);
 }
 
+TEST_CASE("the generator reconnects when the server ends a connection, and loses no request",
+          "[tools]") {
+  const pausing_server server;
+  auto connections = open_connections(server.address, server.offered, 2);
+  // The first half come all at once, so that requests are waiting behind each last one.
+  compare::schedule planned{2, {}};
+  for (unsigned index = 0; index < 60; ++index) {
+    planned.requests.push_back({.at = index < 30 ? 0ms : index * 1ms,
+                                .connection = index % 2,
+                                .kind = index % 3 == 0 ? 3U : 0U});
+  }
+  CHECK(std::ranges::all_of(generate(connections, server.offered, planned, 60s),
+                            &compare::sample::answered));
+}
+
 TEST_CASE("the search finds the highest load from above and below, and knows its limits",
           "[tools]") {
   const auto search_for = [](double truth, bool generator_behind = false) {
@@ -193,37 +265,6 @@ TEST_CASE("the search finds the highest load from above and below, and knows its
   CHECK(search_for(10).requests_per_second == 0);
   CHECK(search_for(1e9).lower_bound);
   CHECK(search_for(5000, true).lower_bound);
-}
-
-TEST_CASE("a verdict tells wins, losses and ties from the spread over the repeats", "[tools]") {
-  compare::results measured{};
-  measured.settings.repeats = 3;
-  measured.settings.modes = {steal_mode::off, steal_mode::on};
-  const auto add = [&](const char* name, const std::vector<double>& on) {
-    auto& figures = measured.loads.emplace_back(compare::load_figures{{}, {{"off"}, {"on"}}});
-    figures.offered.name = name;
-    for (const double p99 : {900, 1000, 1200})
-      figures.arms[0].runs.emplace_back().judged.p99_us = p99;
-    for (const double p99 : on) figures.arms[1].runs.emplace_back().judged.p99_us = p99;
-  };
-  add("a", {90, 100, 800});
-  add("b", {500, 600, 901});
-  add("c", {1300, 2000, 2100});
-  add("d", {10, 11});
-  CHECK(verdict_for(measured) ==
-        "--steal on wins with a (p99 from 1 ms to 100 µs); it loses with c (p99 from 1 ms to 2 "
-        "ms); it "
-        "makes no clear difference with b and d.");
-  for (auto& arm : measured.loads[0].arms) {
-    for (auto& run : arm.runs) {
-      run.overloaded = true;
-      run.judged.max_us = 2 * run.judged.p99_us;
-    }
-  }
-  CHECK(
-      verdict_for(measured).ends_with("it is overloaded too with a (longest wait from 2 ms to "
-                                      "200 µs; a p99 needs a lower --rate)."));
-  CHECK(compare::contrast_of({99, 99.2, 99.5}, {100, 100, 101}) == compare::contrast::unclear);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 // weft-compare as a program.
+#include "support/admin_calls.hpp"
 #include "support/process.hpp"
 #include "support/variants.hpp"
 
@@ -6,6 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <sched.h>
 #include <map>
 #include <sstream>
 #include <thread>
@@ -137,9 +139,73 @@ TEST_CASE("weft-compare drives a server that is running, and leaves it so", "[to
   CHECK(server.stop(SIGTERM).status == 0);
 }
 
+TEST_CASE("weft-compare takes URLs, and the errors that it is told to expect", "[tools]") {
+  const scratch_folder folder;
+  process web({"weft-httpd", "--port=0", "--cores=2"});
+  const auto missing =
+      results_of(folder, {"--connect", "http://" + web.listening_address() + "/missing",
+                          "--expect=429, 4xx", "--rate=1k", "--sweep=none"})
+          .at("loads")[0];
+  CHECK(missing.at("requests_per_second") == 1000);
+  const auto& judged = missing.at("arms")[0].at("runs")[0].at("judged");
+  CHECK(judged.at("errors") == judged.at("requests"));
+
+  process store({"weft-kv", "--memory-only", "--port=0", "--cores=2"});
+  const auto reads = results_of(folder, {"--connect", "redis://" + store.listening_address() + "/0",
+                                         "--sweep=none"})
+                         .at("loads")[0];
+  CHECK(reads.at("protocol") == "redis");
+}
+
+TEST_CASE("weft-compare switches a running service, and its mode comes back however that ends",
+          "[tools]") {
+  NEEDS(stealing_available(), "stealing");
+  const scratch_folder folder;
+  const std::string admin = unused_address();
+  process server({"weft-httpd", "--port=0", "--cores=2", "--steal=queue", "--weft-admin", admin});
+  const command_words live{"--connect", server.listening_address(), "--admin", admin, "--rate=1k"};
+  const auto results = results_of(folder, live);
+  const auto& arms = results.at("loads")[0].at("arms");
+  REQUIRE(arms.size() == 3);
+  CHECK(arms[0].at("runs")[0].at("steals") == 0);
+  CHECK(arms[2].at("steal") == "on");
+  CHECK(arms[2].at("runs")[0].at("cpu_us_per_request").get<double>() > 0);
+  CHECK(ask_admin(admin, "GET /steal") == "200 queue\n");
+
+  command_words endless = briefly(folder, live);
+  endless.insert(endless.end(), {"--steal=on", "--repeats=100"});
+  for (const int signal : {SIGINT, SIGKILL}) {
+    process comparing(endless);
+    await_answer(admin, "GET /steal", "200 o");
+    CHECK(comparing.stop(signal).status == 128 + signal);
+    if (signal == SIGKILL) await_answer(admin, "GET /steal", "200 queue");
+    CHECK(ask_admin(admin, "GET /steal") == "200 queue\n");
+  }
+
+  // An operator's choice ends the comparison, and stays.
+  process comparing(endless);
+  await_answer(admin, "GET /steal", "200 o");
+  ask_admin(admin, "PUT /steal", "on");
+  CHECK(comparing.wait().status == 1);
+  CHECK(ask_admin(admin, "GET /steal") == "200 on\n");
+}
+
+TEST_CASE("on a machine with no CPU to spare, it is too noisy to tell", "[tools]") {
+  NEEDS(stealing_available(), "stealing");
+  const scratch_folder folder;
+  const std::string cpu = std::to_string(::sched_getcpu());
+  const process hog({"taskset", "-c", cpu, "sh", "-c", "while :; do :; done"});
+  const auto results =
+      results_of(folder, {"--sweep=none", "--steal=on", "--run-ms=200", "--rate=300",
+                          "--weft-cpus=none", "--http=/spin?us=3000", "--", "taskset", "-c", cpu,
+                          built_program("weft-httpd"), "--port=0"});
+  CHECK(results.at("verdict").get<std::string>().starts_with("It is too noisy to tell"));
+  CHECK(results.at("loads")[0].at("judgement").at("recommended").is_null());
+}
+
 TEST_CASE("a server that fails gets a message, and no figure", "[tools]") {
   const net::listener taken = net::listen("127.0.0.1:0");
-  const std::string closed = net::listen("127.0.0.1:0").local_address().to_string();
+  const std::string closed = unused_address();
   const std::string httpd = built_program("weft-httpd");
   std::vector<std::pair<command_words, const char*>> failures{
       {{"--", "/no/such/server"}, "cannot run /no/such/server"},
@@ -222,6 +288,10 @@ TEST_CASE("weft-compare refuses bad options before it measures", "[tools]") {
       {{"--redis=PING"}, "--redis needs a server"},
       {{"--rate=1e8"}, "at most ten million requests"},
       {{"--"}, "must follow --"},
+      {{"--admin=9000"}, "name it with --connect"},
+      {{"--connect=9000", "--admin=9001", "--slo=1ms"}, "the load stays light"},
+      {{"--connect=http://localhost:9000/a", "--http=/b"}, "the URL's path is a request too"},
+      {{"--expect=busy"}, "takes statuses for HTTP"},
   };
   for (const auto& [options, message] : refusals) {
     const ending end = process(briefly(scratch_folder(), options)).wait();

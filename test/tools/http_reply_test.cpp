@@ -66,15 +66,17 @@ TEST_CASE("the HTTP reply reader says what is wrong with a reply", "[tools]") {
 
 TEST_CASE("weft-compare quotes the reply that it refuses", "[tools]") {
   const auto complaint = [](const char* reply, compare::protocol spoken = compare::protocol::http) {
+    const compare::load offered{.name = {}, .description = {}, .classes = {}, .protocol = spoken};
     return complaint_about_reply(
-        [&] { reply_length(spoken, parse_request(spoken, "GET /"), reply); });
+        [&] { read_reply(offered, parse_request(spoken, "GET /"), reply); });
   };
-  CHECK(complaint("HTTP/1.1 503 Busy\r\n") ==
-        R"(the server answered "HTTP/1.1 503 Busy" to GET /)");
+  CHECK(
+      complaint("HTTP/1.1 503 Busy\r\n") ==
+      R"(the server answered "HTTP/1.1 503 Busy" to GET / (if that is normal, add --expect 503))");
   CHECK(complaint("-ERR\r\n") == R"(the server does not speak HTTP: it answered "-ERR" to GET /)");
   CHECK(complaint("HTTP/1.1 x\r\n") ==
         R"(the server gave the malformed answer "HTTP/1.1 x" to GET /)");
-  CHECK(complaint("HTTP/1.1 200 OK\r\n\r\n").find("it gave no length with") != std::string::npos);
+  CHECK(complaint("HTTP/1.1 200 OK\r\n\r\n").find("gave no length with") != std::string::npos);
   CHECK(complaint("$x\r\n", compare::protocol::redis) ==
         R"(the server gave the malformed answer "$x" to GET /)");
 }

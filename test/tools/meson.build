@@ -6,4 +6,5 @@ test_sources += files(
   'http_reply_test.cpp',
   'simulated_loads_test.cpp',
   'soak_test.cpp',
+  'verdict_test.cpp',
 )

@@ -59,6 +59,26 @@ duration time_below(pid_t process, const std::vector<process_entry>& all) {
   return total;
 }
 
+void add_waits(pid_t process, const std::vector<process_entry>& all,
+               std::optional<duration>& total) {
+  std::error_code ended;  // The process or a thread may end at any time.
+  for (std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", process), ended);
+       !ended && thread != std::filesystem::directory_iterator(); thread.increment(ended)) {
+    duration::rep running = 0;
+    duration::rep waiting = 0;
+    if (std::ifstream(thread->path() / "schedstat") >> running >> waiting) {
+      total = total.value_or(duration()) + duration(waiting);
+    }
+  }
+  for (const process_entry& each : all) {
+    if (each.parent == process) add_waits(each.id, all, total);
+  }
+}
+
+duration as_duration(const timespec& time) noexcept {
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
 }  // namespace
 
 duration cpu_time_of(pid_t process) {
@@ -70,12 +90,24 @@ duration cpu_time_of(pid_t process) {
     throw std::system_error(error, std::system_category(),
                             fmt::format("cannot read the CPU time of process {}", process));
   }
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+  return as_duration(used);
 }
 
 duration cpu_time_with_descendants(pid_t process) {
   const duration below = time_below(process, all_processes());
   return cpu_time_of(process) + below;
+}
+
+std::optional<duration> run_queue_wait_with_descendants(pid_t process) {
+  std::optional<duration> total;
+  add_waits(process, all_processes(), total);
+  return total;
+}
+
+duration cpu_time_of_this_thread() noexcept {
+  timespec used{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return as_duration(used);
 }
 
 }  // namespace weft::tools

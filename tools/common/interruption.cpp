@@ -8,6 +8,7 @@ namespace weft::tools {
 namespace {
 
 std::atomic<int> caught_signal{0};
+thread_local unsigned guards_against_it = 0;
 
 }  // namespace
 
@@ -24,7 +25,16 @@ bool is_interrupted() noexcept {
 }
 
 void throw_if_interrupted() {
-  if (const int signal = caught_signal; signal != 0) throw interrupted{signal};
+  if (const int signal = caught_signal; signal != 0 && guards_against_it == 0)
+    throw interrupted{signal};
+}
+
+uninterruptible::uninterruptible() noexcept {
+  ++guards_against_it;
+}
+
+uninterruptible::~uninterruptible() {
+  --guards_against_it;
 }
 
 }  // namespace weft::tools

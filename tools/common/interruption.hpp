@@ -17,4 +17,13 @@ bool is_interrupted() noexcept;
 /// Throws `interrupted` if a signal to stop has arrived. Every loop that waits must call this.
 void throw_if_interrupted();
 
+/// While one lives, `throw_if_interrupted` does not throw. It is for clearing up after a signal.
+class uninterruptible {
+ public:
+  uninterruptible() noexcept;
+  uninterruptible(const uninterruptible&) = delete;
+  uninterruptible& operator=(const uninterruptible&) = delete;
+  ~uninterruptible();
+};
+
 }  // namespace weft::tools

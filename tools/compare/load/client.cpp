@@ -2,7 +2,6 @@
 
 #include <weft/core/result.hpp>
 #include "common/interruption.hpp"
-#include "compare/load/wire.hpp"
 
 #include <fmt/format.h>
 
@@ -10,6 +9,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <array>
+#include <optional>
 #include <stdexcept>
 #include <system_error>
 
@@ -18,32 +18,65 @@ namespace {
 
 constexpr int patience_seconds = 10;
 
-/// Returns the number of bytes that a send or a receive moved, or 0 if it would have blocked.
-std::size_t transferred(ssize_t count) {
+/// Returns the number of bytes that a send or a receive moved, which is 0 if it would have blocked.
+/// It is empty if the server has reset the connection.
+std::optional<std::size_t> transferred(ssize_t count) {
   if (count >= 0) return static_cast<std::size_t>(count);
   const std::error_code error = last_os_error();
   if (error == std::errc::operation_would_block || error == std::errc::interrupted) return 0;
+  if (error == std::errc::connection_reset || error == std::errc::broken_pipe) return std::nullopt;
   throw std::system_error(error, "lost a connection to the server");
+}
+
+/// `flags` is 0, or `SOCK_NONBLOCK` to return before the connection is made.
+descriptor connect_to(const net::address& server, int flags) {
+  descriptor made(::socket(server.family(), SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
+  const auto set = [&made](int level, int name, const auto& value) {
+    return ::setsockopt(made.get(), level, name, &value, sizeof value) == 0;
+  };
+  // With SO_LINGER at zero, closing resets the connection. The server then drops its backlog of
+  // requests, and no port is held in TIME_WAIT.
+  if (made && set(SOL_SOCKET, SO_SNDTIMEO, timeval{patience_seconds, 0}) &&
+      set(SOL_SOCKET, SO_LINGER, linger{1, 0}) &&
+      (server.family() == AF_UNIX || set(IPPROTO_TCP, TCP_NODELAY, 1)) &&
+      ::connect(made.get(), server.native(), server.native_size()) == 0) {
+    return made;
+  }
+  std::error_code error = last_os_error();
+  if (error == std::errc::operation_in_progress) {
+    if (flags != 0) return made;
+    error = make_error_code(std::errc::timed_out);
+  }
+  tools::throw_if_interrupted();
+  throw std::system_error(error, fmt::format("cannot connect to {}", server.to_string()));
 }
 
 }  // namespace
 
-client::client(const net::address& server)
-    : socket_(::socket(server.family(), SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-  const auto set = [this](int level, int name, const auto& value) {
-    return ::setsockopt(fd(), level, name, &value, sizeof value) == 0;
-  };
-  // With SO_LINGER at zero, closing resets the connection. The server then drops its backlog of
-  // requests, and no port is held in TIME_WAIT.
-  if (!socket_ || !set(SOL_SOCKET, SO_SNDTIMEO, timeval{patience_seconds, 0}) ||
-      !set(SOL_SOCKET, SO_LINGER, linger{1, 0}) ||
-      (server.family() != AF_UNIX && !set(IPPROTO_TCP, TCP_NODELAY, 1)) ||
-      ::connect(fd(), server.native(), server.native_size()) != 0) {
-    std::error_code error = last_os_error();
-    if (error == std::errc::operation_in_progress) error = make_error_code(std::errc::timed_out);
-    tools::throw_if_interrupted();
-    throw std::system_error(error, fmt::format("cannot connect to {}", server.to_string()));
+bool accepts_connections(const net::address& server) {
+  try {
+    return static_cast<bool>(connect_to(server, 0));
+  } catch (const std::system_error&) {
+    return false;
   }
+}
+
+client::client(const net::address& server, const load& offered)
+    : server_(server), offered_(&offered), socket_(connect_to(server, 0)) {
+  greet();
+}
+
+void client::reconnect() {
+  socket_ = connect_to(server_, server_.family() == AF_UNIX ? 0 : SOCK_NONBLOCK);
+  outgoing_.clear();
+  incoming_.clear();
+  taken_ = greetings_answered_ = 0;
+  has_answered_ = ended_ = false;
+  greet();
+}
+
+void client::greet() {
+  for (const auto& command : offered_->greeting) send(encode_command(command));
 }
 
 void client::send(std::string_view bytes) {
@@ -53,29 +86,46 @@ void client::send(std::string_view bytes) {
 }
 
 void client::send_queued() {
-  outgoing_.erase(0, transferred(::send(fd(), outgoing_.data(), outgoing_.size(),
-                                        MSG_DONTWAIT | MSG_NOSIGNAL)));
+  // After a reset the bytes are dropped. `receive` finds the end, behind any replies that came
+  // first.
+  outgoing_.erase(
+      0, transferred(::send(fd(), outgoing_.data(), outgoing_.size(), MSG_DONTWAIT | MSG_NOSIGNAL))
+             .value_or(outgoing_.size()));
 }
 
 void client::receive() {
   std::array<char, 65536> bytes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const ssize_t count = ::recv(fd(), bytes.data(), bytes.size(), MSG_DONTWAIT);
-  if (count == 0) throw std::runtime_error("the server closed a connection that was in use");
-  const std::size_t arrived = transferred(count);
+  const std::optional<std::size_t> arrived = transferred(count);
+  ended_ = count == 0 || !arrived;
   incoming_.erase(0, std::exchange(taken_, 0));
-  incoming_.append(bytes.data(), arrived);
+  incoming_.append(bytes.data(), arrived.value_or(0));
 }
 
-std::string_view client::take_reply(protocol spoken, const request_class& asked) {
-  const std::string_view rest = std::string_view(incoming_).substr(taken_);
-  const std::size_t length = reply_length(spoken, asked, rest);
-  taken_ += length;
-  return rest.substr(0, length);
+void client::require_progress() const {
+  if (!has_answered_) throw std::runtime_error("the server closed a connection without answering");
 }
 
-std::string_view client::exchange(const load& offered, const planned_request& request) {
-  const request_class& asked = offered.classes[request.kind];
-  send(encode(offered, request));
+reply client::take_any(const request_class& asked) {
+  const reply next = read_reply(*offered_, asked, std::string_view(incoming_).substr(taken_));
+  taken_ += next.text.size();
+  return next;
+}
+
+reply client::take_reply(const request_class& asked) {
+  for (; greetings_answered_ < offered_->greeting.size(); ++greetings_answered_) {
+    const request_class greeting{
+        .name = offered_->greeting[greetings_answered_].front(), .words = {}, .judged = false};
+    if (take_any(greeting).text.empty()) return {};
+  }
+  const reply next = take_any(asked);
+  has_answered_ |= !next.text.empty();
+  return next;
+}
+
+std::string_view client::exchange(const planned_request& request) {
+  const request_class& asked = offered_->classes[request.kind];
+  send(encode(*offered_, request));
   for (const time_point give_up = now() + std::chrono::seconds(patience_seconds);
        now() < give_up;) {
     tools::throw_if_interrupted();
@@ -84,8 +134,11 @@ std::string_view client::exchange(const load& offered, const planned_request& re
     ::poll(&events, 1, 100);
     if (has_queued()) send_queued();
     receive();
-    if (const std::string_view reply = take_reply(offered.protocol, asked); !reply.empty())
-      return reply;
+    if (const reply answer = take_reply(asked); !answer.text.empty()) return answer.text;
+    if (!has_ended()) continue;
+    require_progress();
+    reconnect();
+    send(encode(*offered_, request));
   }
   throw std::runtime_error(
       fmt::format("the server did not answer {} within {} seconds (if it has several ports, name "

@@ -4,17 +4,25 @@
 #include <weft/net/address.hpp>
 #include <weft/reactor/descriptor.hpp>
 #include "compare/load/load.hpp"
+#include "compare/load/wire.hpp"
 
 #include <string>
 #include <string_view>
 
 namespace weft::compare {
 
+/// Whether a connection to `server` can be made.
+bool accepts_connections(const net::address& server);
+
 /// Requests may be pipelined. Any member function that talks to the server throws if the server
 /// misbehaves.
 class client {
  public:
-  explicit client(const net::address& server);
+  /// Blocks until it is connected. `offered` must outlive it.
+  client(const net::address& server, const load& offered);
+
+  /// Begins a new connection in place of the present one, and does not wait for it.
+  void reconnect();
 
   /// Never blocks. Bytes that the kernel does not take at once are queued until `send_queued` is
   /// called.
@@ -26,20 +34,34 @@ class client {
   void receive();
   [[nodiscard]] bool has_received() const noexcept { return taken_ < incoming_.size(); }
 
-  /// Returns the next reply, or an empty view if it has not all arrived. The view is valid until
-  /// the next `receive`.
-  std::string_view take_reply(protocol spoken, const request_class& asked);
+  /// Whether `receive` has found that the server has ended the connection.
+  [[nodiscard]] bool has_ended() const noexcept { return ended_; }
+
+  /// A server may end a connection between replies, as many do after some number of them. This
+  /// throws if it has ended this one without any.
+  void require_progress() const;
+
+  /// Returns the next reply, whose text is valid until the next `receive`.
+  reply take_reply(const request_class& asked);
 
   /// Sends one request and returns its reply. Blocks for up to ten seconds.
-  std::string_view exchange(const load& offered, const planned_request& request);
+  std::string_view exchange(const planned_request& request);
 
   [[nodiscard]] int fd() const noexcept { return socket_.get(); }
 
  private:
+  void greet();
+  [[nodiscard]] reply take_any(const request_class& asked);
+
+  net::address server_;
+  const load* offered_;
   descriptor socket_;
   std::string outgoing_;
   std::string incoming_;
   std::size_t taken_ = 0;
+  std::size_t greetings_answered_ = 0;
+  bool has_answered_ = false;
+  bool ended_ = false;
 };
 
 }  // namespace weft::compare

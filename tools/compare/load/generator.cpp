@@ -67,8 +67,18 @@ class generator {
     client& connection = connections_[id];
     samples_[index].lag = now() - due(index);
     awaited_[id].push_back(index);
+    if (connection.has_ended()) return start_again(id);
     connection.send(encode(offered_, requests_[index]));
     if (connection.has_queued()) watch(EPOLL_CTL_MOD, connection.fd(), EPOLLIN | EPOLLOUT, id);
+  }
+
+  void start_again(unsigned id) {
+    client& connection = connections_[id];
+    connection.reconnect();
+    for (const std::size_t index : awaited_[id])
+      connection.send(encode(offered_, requests_[index]));
+    watch(EPOLL_CTL_ADD, connection.fd(), connection.has_queued() ? EPOLLIN | EPOLLOUT : EPOLLIN,
+          id);
   }
 
   void wait_until(time_point when) {
@@ -91,15 +101,27 @@ class generator {
       if (!connection.has_queued()) watch(EPOLL_CTL_MOD, connection.fd(), EPOLLIN, id);
     }
     connection.receive();
+    take_replies(id);
+    if (!connection.has_ended()) return;
+    watch(EPOLL_CTL_DEL, connection.fd(), 0, id);
+    if (awaited_[id].empty()) return;  // The next request will make a new connection.
+    connection.require_progress();
+    start_again(id);
+  }
+
+  void take_replies(unsigned id) {
+    client& connection = connections_[id];
     while (connection.has_received()) {
       if (awaited_[id].empty())
         throw std::runtime_error("the server sent more than it was asked for");
       const std::size_t index = awaited_[id].front();
       const request_class& asked = offered_.classes[requests_[index].kind];
-      if (connection.take_reply(offered_.protocol, asked).empty()) return;
+      const reply answer = connection.take_reply(asked);
+      if (answer.text.empty()) return;
       awaited_[id].pop_front();
       samples_[index].latency = now() - due(index);
       samples_[index].answered = true;
+      samples_[index].is_error = answer.is_error;
       ++answered_;
     }
   }
@@ -127,7 +149,7 @@ std::vector<client> open_connections(const net::address& server, const load& off
       .at = {}, .kind = static_cast<unsigned>(commonest - offered.classes.begin()), .key = 1};
   std::vector<client> connections;
   connections.reserve(count);
-  while (connections.size() < count) connections.emplace_back(server).exchange(offered, trial);
+  while (connections.size() < count) connections.emplace_back(server, offered).exchange(trial);
   return connections;
 }
 

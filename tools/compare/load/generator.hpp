@@ -17,6 +17,8 @@ struct sample {
   /// How late the generator sent the request. This time is part of the latency.
   duration lag{};
   bool answered = false;
+  /// Whether the answer was an error that the load expects.
+  bool is_error = false;
 };
 
 /// Opens the connections one at a time, so that the server accepts them in order. Tries each with a
@@ -25,7 +27,8 @@ std::vector<client> open_connections(const net::address& server, const load& off
                                      unsigned count);
 
 /// Sends the planned requests, and returns one sample for each. Stops waiting for replies
-/// `patience` after the last request is due.
+/// `patience` after the last request is due. If the server ends a connection, its unanswered
+/// requests are sent again on a new one.
 std::vector<sample> generate(std::vector<client>& connections, const load& offered,
                              const schedule& planned, duration patience);
 

@@ -23,6 +23,8 @@ struct request_class {
   /// For HTTP, a method, a path and a body. For Redis, a command and its arguments. In each,
   /// "{key}" stands for the request's key, and in a built-in one "{us}" for its work.
   std::vector<std::string> words;
+  /// HTTP headers, which replace the load's headers of the same names.
+  std::vector<std::string> headers{};
   /// Whether the latencies of this class count towards the verdict.
   bool judged = true;
 
@@ -43,6 +45,11 @@ struct load {
   std::vector<request_class> classes;
   compare::protocol protocol = protocol::http;
   std::vector<std::string> headers{};
+  /// The errors that are normal answers: HTTP statuses such as "429" and "4XX", or the first words
+  /// of Redis errors. They are in capitals.
+  std::vector<std::string> expected{};
+  /// The Redis commands that each connection begins with.
+  std::vector<std::vector<std::string>> greeting{};
 
   /// `hot_share` of the requests go over the connections of one core. After each `hot_for`, another
   /// core takes that role.

@@ -36,7 +36,27 @@ double take_weight(std::istringstream& input) {
   return weight;
 }
 
-std::vector<std::string> http_words(std::istringstream& input) {
+/// Takes each leading -H "NAME: VALUE" off `rest`. Single quotes will do too.
+std::vector<std::string> take_headers(std::string& rest) {
+  std::vector<std::string> headers;
+  for (;;) {
+    const std::size_t quote = rest.find_first_not_of(" \t", 2);
+    if (!rest.starts_with("-H") || quote == nowhere) return headers;
+    if (rest[quote] != '"' && rest[quote] != '\'') {
+      throw std::invalid_argument("a request whose -H is followed by a header in quotes");
+    }
+    std::istringstream input(rest.substr(quote));
+    std::string header;
+    if (!(input >> std::quoted(header, rest[quote]))) {
+      throw std::invalid_argument("a request whose header's quotes are closed");
+    }
+    headers.push_back(parse_header(header));
+    rest.clear();
+    std::getline(input >> std::ws, rest, '\0');
+  }
+}
+
+std::vector<std::string> http_words(std::istringstream& input, std::vector<std::string>& headers) {
   std::string method;
   std::string path;
   std::string body;
@@ -47,6 +67,7 @@ std::vector<std::string> http_words(std::istringstream& input) {
     input >> path;
   }
   std::getline(input >> std::ws, body, '\0');
+  headers = take_headers(body);
   boost::to_upper(method);
   const bool is_word =
       std::ranges::all_of(method, [](char each) { return each >= 'A' && each <= 'Z'; });
@@ -78,33 +99,46 @@ std::string filled(std::string word, const request_class& kind, const planned_re
 }
 
 [[noreturn]] void refuse_reply(std::string_view verb, const request_class& asked,
-                               std::string_view reply) {
+                               std::string_view reply, std::string_view advice = {}) {
   std::string line(reply.substr(0, std::min<std::size_t>(reply.find_first_of("\r\n"), 200)));
   std::ranges::replace_if(line, [](unsigned char each) { return each < ' ' || each > '~'; }, '?');
-  throw std::runtime_error(fmt::format("the server {} \"{}\" to {}", verb, line,
-                                       asked.built_in ? asked.words[1] : asked.name));
+  throw std::runtime_error(fmt::format("the server {} \"{}\" to {}{}", verb, line,
+                                       asked.built_in ? asked.words[1] : asked.name, advice));
+}
+
+/// `names` are the ways in which the load could list the error that `line` reports.
+void require_expected(const load& offered, const request_class& asked, std::string_view line,
+                      std::initializer_list<std::string> names) {
+  if (std::ranges::find_first_of(offered.expected, names) != offered.expected.end()) return;
+  refuse_reply(
+      "answered", asked, line,
+      asked.judged ? fmt::format(" (if that is normal, add --expect {})", *names.begin()) : "");
 }
 
 [[noreturn]] void refuse_malformed(const request_class& asked, std::string_view received) {
   refuse_reply("gave the malformed answer", asked, received);
 }
 
-std::size_t http_reply_length(const request_class& asked, std::string_view received) {
+compare::reply read_http(const load& offered, const request_class& asked,
+                         std::string_view received) {
   using outcome = tools::http_reply::outcome;
   const tools::http_reply reply = tools::read_http_reply(received, asked.words[0] == "HEAD");
-  if (reply.status >= 400) refuse_reply("answered", asked, reply.status_line);
+  if (reply.status >= 400) {
+    require_expected(offered, asked, reply.status_line,
+                     {std::to_string(reply.status), fmt::format("{}XX", reply.status / 100)});
+  }
   if (reply.state == outcome::not_http) {
     refuse_reply("does not speak HTTP: it answered", asked, received);
   }
   if (reply.state == outcome::malformed) refuse_malformed(asked, received);
   if (reply.state == outcome::no_length) {
-    refuse_reply("does not keep connections open: it gave no length with", asked,
-                 reply.status_line);
+    refuse_reply("gave no length with", asked, reply.status_line);
   }
-  return reply.size;
+  return {received.substr(0, reply.size), reply.status >= 400};
 }
 
-std::size_t redis_reply_length(const request_class& asked, std::string_view received) {
+compare::reply read_redis(const load& offered, const request_class& asked,
+                          std::string_view received) {
   if (received.starts_with("HTTP/")) {
     refuse_reply("does not speak the Redis protocol: it answered", asked, received);
   }
@@ -112,8 +146,12 @@ std::size_t redis_reply_length(const request_class& asked, std::string_view rece
   for (long long values = 1; values > 0; --values) {
     const std::string_view line = reply.line();
     if (reply.stopped()) break;
-    if (line.starts_with('-')) refuse_reply("answered", asked, line.substr(1));
-    if (line.starts_with('*')) {
+    if (line.starts_with('-')) {
+      const std::string_view error = line.substr(1);
+      const std::string_view kind =
+          error.substr(0, error.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ"));
+      require_expected(offered, asked, error, {std::string(kind)});
+    } else if (line.starts_with('*')) {
       values += std::max(reply.number(line.substr(1), 10, -1), 0LL);
     } else if (line.starts_with('$')) {
       if (const long long size = reply.number(line.substr(1), 10, -1); size >= 0)
@@ -123,7 +161,7 @@ std::size_t redis_reply_length(const request_class& asked, std::string_view rece
     }
   }
   if (reply.malformed()) refuse_malformed(asked, received);
-  return reply.stopped() ? 0 : reply.position();
+  return {received.substr(0, reply.stopped() ? 0 : reply.position()), received.starts_with('-')};
 }
 
 }  // namespace
@@ -134,7 +172,7 @@ request_class parse_request(protocol spoken, std::string_view text) {
   std::istringstream input(tidy);
   request_class parsed;
   parsed.share = take_weight(input);
-  parsed.words = spoken == protocol::http ? http_words(input) : redis_words(input);
+  parsed.words = spoken == protocol::http ? http_words(input, parsed.headers) : redis_words(input);
   if (spoken == protocol::http &&
       boost::erase_all_copy(parsed.words[1], "{key}").find('{') != nowhere) {
     throw std::invalid_argument("a request whose only placeholder is {key}");
@@ -157,34 +195,46 @@ std::string parse_header(std::string_view text) {
   return fmt::format("{}: {}", name, value);
 }
 
+bool has_header(const std::vector<std::string>& headers, std::string_view like) {
+  const std::string_view name = like.substr(0, like.find(':') + 1);
+  return std::ranges::any_of(headers,
+                             [&](const auto& each) { return boost::istarts_with(each, name); });
+}
+
+std::string encode_command(const std::vector<std::string>& words) {
+  std::string bytes = fmt::format("*{}\r\n", words.size());
+  for (const std::string& word : words) bytes += fmt::format("${}\r\n{}\r\n", word.size(), word);
+  return bytes;
+}
+
 std::string encode(const load& offered, const planned_request& request) {
   const request_class& kind = offered.classes[request.kind];
   if (offered.protocol == protocol::redis) {
-    std::string bytes = fmt::format("*{}\r\n", kind.words.size());
-    for (const std::string& word : kind.words) {
-      const std::string argument = filled(word, kind, request);
-      bytes += fmt::format("${}\r\n{}\r\n", argument.size(), argument);
-    }
-    return bytes;
+    std::vector<std::string> words = kind.words;
+    for (std::string& word : words) word = filled(std::move(word), kind, request);
+    return encode_command(words);
   }
   const std::string& method = kind.words[0];
   const std::string body = filled(kind.words[2], kind, request);
   std::string bytes =
       fmt::format("{} {} HTTP/1.1\r\n", method, filled(kind.words[1], kind, request));
-  bool has_host = false;
   for (const std::string& header : offered.headers) {
-    has_host |= boost::istarts_with(header, "Host:");
-    bytes.append(filled(header, kind, request)).append("\r\n");
+    if (!has_header(kind.headers, header))
+      bytes.append(filled(header, kind, request)).append("\r\n");
   }
-  if (!has_host) bytes += "Host: localhost\r\n";
+  for (const std::string& header : kind.headers)
+    bytes.append(filled(header, kind, request)).append("\r\n");
+  if (!has_header(offered.headers, "Host:") && !has_header(kind.headers, "Host:")) {
+    bytes += "Host: localhost\r\n";
+  }
   if (method != "GET" && method != "HEAD")
     bytes += fmt::format("Content-Length: {}\r\n", body.size());
   return bytes.append("\r\n").append(body);
 }
 
-std::size_t reply_length(protocol spoken, const request_class& asked, std::string_view received) {
-  return spoken == protocol::http ? http_reply_length(asked, received)
-                                  : redis_reply_length(asked, received);
+reply read_reply(const load& offered, const request_class& asked, std::string_view received) {
+  return offered.protocol == protocol::http ? read_http(offered, asked, received)
+                                            : read_redis(offered, asked, received);
 }
 
 }  // namespace weft::compare

@@ -3,7 +3,9 @@
 
 #include "common/machine.hpp"
 #include "compare/load/wire.hpp"
+#include "compare/run/admin_client.hpp"
 #include "compare/run/comparison.hpp"
+#include "compare/run/server_metrics.hpp"
 
 #include <fmt/format.h>
 
@@ -18,8 +20,16 @@ using namespace std::chrono_literals;
 /// The generator's one thread can send about this many requests a second, and still be on time.
 constexpr double highest_usual_rate = 50'000;
 
+/// Beside a service's own traffic, this many requests a second give a window of two seconds its
+/// p99.
+constexpr double probe_rate = 200;
+
 void insist(bool condition, std::string_view message) {
   if (!condition) throw std::invalid_argument(std::string(message));
+}
+
+bool speaks_redis(const options& asked) {
+  return !asked.redis.empty() || asked.url.scheme == protocol::redis;
 }
 
 void check_combination(const options& asked) {
@@ -27,14 +37,21 @@ void check_combination(const options& asked) {
     return std::ranges::any_of(names, [&](const char* name) { return asked.line.given(name); });
   };
   const experiment& direct = asked.direct;
-  const bool own_requests = any_given({"--http", "--redis"});
+  const bool own_requests =
+      any_given({"--http", "--redis"}) || !asked.url.path.empty() || speaks_redis(asked);
   const bool elsewhere = direct.own_server || direct.address;
   insist(!direct.own_server || !direct.command.empty(), "the server's command must follow --");
-  insist(asked.http.empty() || asked.redis.empty(),
-         "a server gets --http or --redis requests, not both");
+  insist(!speaks_redis(asked) || (asked.http.empty() && asked.url.scheme != protocol::http),
+         "a server gets HTTP or Redis requests, not both");
+  insist(asked.http.empty() || asked.url.path.empty(),
+         "the URL's path is a request too: leave it out, and give whole paths to --http");
+  for (const std::string& each : asked.expected) {
+    insist((each[0] > '9') == speaks_redis(asked),
+           "--expect takes statuses for HTTP, and the first words of errors for Redis");
+  }
   insist(asked.redis.empty() || elsewhere,
          "--redis needs a server: put its command after --, or use --connect");
-  insist(asked.redis.empty() || !any_given({"--header", "--metrics-path"}),
+  insist(!speaks_redis(asked) || !any_given({"--header", "--metrics-path"}),
          "--header and --metrics-path are for HTTP");
   insist(!own_requests || asked.scenarios.empty(),
          "--scenario does not go with requests of your own");
@@ -43,11 +60,19 @@ void check_combination(const options& asked) {
   insist(!asked.simulate || !(own_requests || elsewhere),
          "--simulate runs the built-in scenarios, not a server");
   insist(asked.simulate || !any_given({"--cost"}), "--cost is for --simulate");
-  insist(!any_given({"--pid", "--metrics-path"}) || (direct.address && !direct.own_server),
-         "--pid and --metrics-path are for a server that is running already");
-  insist(direct.own_server || !direct.address || !any_given({"--steal", "--backend", "--chaos"}),
-         "a running server's settings cannot be changed: put its command after --, or leave out "
-         "--steal, --backend and --chaos");
+  insist(!asked.simulate || !asked.time, "a simulation repeats exactly, so it takes no --time");
+  const bool running = direct.address && !direct.own_server;
+  insist(running || !any_given({"--pid", "--metrics-path", "--admin"}),
+         "--pid, --metrics-path and --admin are for a server that is running already: name it with "
+         "--connect");
+  insist(!running || !any_given({"--backend", "--chaos"}),
+         "a running server's driver and chaos cannot be changed: put its command after --");
+  insist(!running || direct.admin || !any_given({"--steal"}),
+         "a running server's mode is changed through its --weft-admin: name that with --admin");
+  insist(!direct.admin || !any_given({"--slo", "--sweep", "--metrics-path"}),
+         "with --admin the load stays light, and the metrics come from there: leave out --slo, "
+         "--sweep "
+         "and --metrics-path");
   insist(!asked.skew || own_requests || elsewhere || !asked.scenarios.empty(),
          "the dials have different units, so --skew needs --scenario (see --list)");
   insist(asked.chosen_task == options::task::compare ||
@@ -59,12 +84,12 @@ void check_combination(const options& asked) {
 std::vector<steal_mode> modes_to_compare(const options& asked) {
   const steal_mode chosen = asked.line.settings.steal;
   const bool one_chosen = asked.line.given("--steal");
-  const bool running = asked.direct.address && !asked.direct.own_server;
-  if (running || (one_chosen && chosen == steal_mode::off) ||
+  const bool fixed = asked.direct.address && !asked.direct.own_server && !asked.direct.admin;
+  if (fixed || (one_chosen && chosen == steal_mode::off) ||
       asked.chosen_task == options::task::costs) {
     return {steal_mode::off};
   }
-  insist(stealing_available() || asked.direct.own_server,
+  insist(stealing_available() || asked.direct.own_server || asked.direct.admin,
          "this build of weft has no stealing to compare: use --steal off");
   if (one_chosen) return {steal_mode::off, chosen};
   return {steal_mode::off, steal_mode::queue, steal_mode::on};
@@ -75,6 +100,7 @@ void share_out_cpus(experiment& settings) {
   const std::vector<unsigned> cpus = tools::usable_cpus();
   const unsigned available = available_cores();
   unsigned& cores = settings.server.cores;
+  if (settings.admin) cores = cores_in(metrics_at(*settings.admin));
   if (cores == 0)
     cores = available < 4 || settings.already_running() ? available
                                                         : available - std::max(available / 8, 1U);
@@ -89,11 +115,15 @@ load own_load(const options& asked, unsigned cores) {
                fmt::format("keys from 1 to {}, Zipf with exponent {}", asked.keys, asked.zipf),
            .skew = asked.skew.value_or(0),
            .requests_per_second = 2000,
-           .classes = asked.redis.empty() ? asked.http : asked.redis,
-           .protocol = asked.redis.empty() ? protocol::http : protocol::redis,
+           .classes = speaks_redis(asked) ? asked.redis : asked.http,
+           .protocol = speaks_redis(asked) ? protocol::redis : protocol::http,
+           .greeting = asked.url.greeting,
            .key_exponent = asked.zipf,
            .keys = asked.keys};
-  if (mix.classes.empty()) mix.classes = {parse_request(protocol::http, "GET /")};
+  if (mix.classes.empty()) {
+    const std::string path = asked.url.path.empty() ? "/" : asked.url.path;
+    mix.classes = {parse_request(mix.protocol, speaks_redis(asked) ? "GET key:{key}" : path)};
+  }
   double weights = 0;
   for (const request_class& each : mix.classes) weights += each.share;
   for (request_class& each : mix.classes) each.share /= weights;
@@ -121,8 +151,14 @@ std::vector<load> choose_loads(const options& asked, const experiment& settings)
   }
   for (load& each : loads) {
     each.headers = asked.headers;
-    if (asked.connections != 0 || each.connections == 0) each.connections = settings.connections;
+    if (!asked.url.host.empty() && !has_header(each.headers, "Host:")) {
+      each.headers.push_back(parse_header("Host: " + asked.url.host));
+    }
+    each.expected = asked.expected;
+    if (asked.connections != 0 || each.connections == 0 || settings.admin)
+      each.connections = settings.connections;
     double& rate = each.requests_per_second;
+    if (settings.admin) rate = probe_rate;
     rate = asked.rate.value_or(settings.simulated ? rate : std::min(rate, highest_usual_rate));
   }
   return loads;
@@ -133,7 +169,7 @@ duration choose_length(const options& asked, experiment trial) {
   if (asked.run_ms != 0) return asked.run_ms * 1ms;
   trial.length = 1s;
   trial.warm_up = 100ms;
-  double wanted = 1;
+  double wanted = trial.admin ? 2 : 1;
   if (trial.simulated) {
     // A simulation's running time grows with the number of requests, and with how often each core
     // checks the others for work.
@@ -142,10 +178,25 @@ duration choose_length(const options& asked, experiment trial) {
     const double affordable = (asked.quick ? 6e6 : 40e6) / (1 + trial.server.cores / 64.0);
     wanted = std::min(affordable / (scheduled_seconds(trial) * fastest), 10.0);
   } else if (asked.quick) {
-    constexpr double for_schedules = 32;
+    constexpr double for_schedules = 22;
     wanted = std::min(for_schedules / scheduled_seconds(trial), 1.0);
   }
   return std::chrono::ceil<std::chrono::milliseconds>(seconds(wanted));
+}
+
+void allow_further_repeats(const options& asked, experiment& settings) {
+  const auto planned = std::chrono::duration_cast<duration>(
+      std::chrono::duration<double>(scheduled_seconds(settings)));
+  if (asked.repeats == 0 || asked.time) settings.doublings = asked.quick ? 1 : 3;
+  if (asked.time) {
+    settings.time_limit = *asked.time;
+  } else if (settings.simulated) {
+    settings.time_limit = planned * 3 / 2;
+  } else if (asked.quick) {
+    settings.time_limit = 42s;
+  } else if (settings.doublings > 0) {
+    settings.time_limit = planned + std::max<duration>(planned / 2, 2min);
+  }
 }
 
 void check_sizes(const experiment& settings) {
@@ -191,23 +242,22 @@ experiment design_experiment(const options& asked) {
     }
   }
   const unsigned cores = settings.server.cores;
-  const unsigned connections =
-      asked.connections != 0 ? asked.connections : std::max(128U, 16 * cores);
+  const unsigned usual_connections =
+      settings.admin ? std::max(16U, 2 * cores) : std::max(128U, 16 * cores);
+  const unsigned connections = asked.connections != 0 ? asked.connections : usual_connections;
   settings.connections = (connections + cores - 1) / cores * cores;
 
   settings.loads = choose_loads(asked, settings);
   settings.probes = !settings.command.empty() && !settings.own_server && asked.scenarios.empty() &&
                     asked.http.empty();
-  settings.repeats = asked.repeats != 0 ? asked.repeats : asked.quick ? 3 : 5;
-  settings.sweep = asked.sweep.value_or(settings.slo  ? std::vector<double>()
-                                        : asked.quick ? std::vector{0.5, 1.6}
+  settings.repeats = asked.repeats != 0 ? asked.repeats : 5;
+  settings.sweep = asked.sweep.value_or(settings.slo || settings.admin ? std::vector<double>()
+                                        : asked.quick                  ? std::vector{1.6}
                                                       : std::vector{0.5, 1.4, 1.8});
   settings.length = choose_length(asked, settings);
   settings.warm_up = settings.length / 10;
-  if (asked.quick) {
-    settings.time_for_retries = 40s;
-    if (!settings.own_server && !settings.address) settings.least_patience = 250ms;
-  }
+  if (asked.quick && !settings.own_server && !settings.address) settings.least_patience = 250ms;
+  allow_further_repeats(asked, settings);
   check_sizes(settings);
   return settings;
 }

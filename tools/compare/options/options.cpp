@@ -1,62 +1,15 @@
 #include "compare/options/options.hpp"
 
 #include "compare/load/wire.hpp"
-
-#include <weft/net/resolve.hpp>
-#include <weft/reactor/runtime.hpp>
+#include "compare/options/values.hpp"
 
 #include <fmt/format.h>
 #include <boost/algorithm/string.hpp>
 
-#include <charconv>
-#include <cmath>
 #include <stdexcept>
 
 namespace weft::compare {
 namespace {
-
-/// Takes a number off the front of `text`.
-std::optional<double> take_number(std::string& text) {
-  boost::trim(text);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || std::isnan(value)) return std::nullopt;
-  text = boost::trim_copy(text.substr(static_cast<std::size_t>(end - text.data())));
-  return value;
-}
-
-double number_from(std::string_view text, double lowest, double highest) {
-  std::string rest(text);
-  const auto value = take_number(rest);
-  if (!value || !rest.empty() || *value < lowest || *value > highest) {
-    throw std::invalid_argument(fmt::format("a number from {} to {}", lowest, highest));
-  }
-  return *value;
-}
-
-duration time_from(std::string_view text, duration lowest) {
-  constexpr std::array<std::pair<const char*, double>, 6> units{
-      {{"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"μs", 1e3}, {"ms", 1e6}, {"s", 1e9}}};
-  std::string unit(text);
-  const auto value = take_number(unit);
-  for (const auto& [name, nanoseconds] : units) {
-    if (!value || (!boost::iequals(unit, name) && (!unit.empty() || *value != 0))) continue;
-    const double length = *value * nanoseconds;
-    if (length >= static_cast<double>(lowest.count()) && length <= 600e9)
-      return duration(std::llround(length));
-  }
-  throw std::invalid_argument(fmt::format("a time with its unit, like 2ms or 500us, {}at most 600s",
-                                          lowest > duration() ? "above zero and " : ""));
-}
-
-std::vector<std::string> split_at(std::string_view text, const char* separators) {
-  std::vector<std::string> parts;
-  return boost::split(parts, std::string(text), boost::is_any_of(separators));
-}
-
-bool says(std::string_view text, const char* word) {
-  return boost::iequals(boost::trim_copy(std::string(text)), word);
-}
 
 void read_cost(std::string_view text, modelled_costs& costs) {
   std::vector<std::string> parts = split_at(text, "=");
@@ -75,21 +28,18 @@ void read_cost(std::string_view text, modelled_costs& costs) {
   }
 }
 
-net::address address_from(std::string_view text) {
-  std::string plain = boost::trim_copy(std::string(text));
-  for (const std::string_view scheme : {"http://", "redis://"}) {
-    if (boost::istarts_with(plain, scheme))
-      plain = boost::trim_right_copy_if(plain.substr(scheme.size()), boost::is_any_of("/"));
+void read_expected(std::string_view text, std::vector<std::string>& expected) {
+  for (std::string each : split_at(text, ",")) {
+    boost::to_upper(each);
+    boost::trim(each);
+    const bool is_status = each.size() == 3 && each[0] >= '1' && each[0] <= '5' &&
+                           (each.ends_with("XX") || boost::all(each, boost::is_digit()));
+    if (!is_status && (each.empty() || !boost::all(each, boost::is_upper()))) {
+      throw std::invalid_argument(
+          "statuses like 404,429 or 5xx, or the first words of Redis errors");
+    }
+    expected.push_back(each);
   }
-  if (const auto literal = net::address::parse(plain)) return *literal;
-  const auto found =
-      runtime({.cores = 1, .backend = backend::epoll}).run([&] { return net::resolve(plain); });
-  if (!found)
-    throw std::invalid_argument(
-        "an address like 127.0.0.1:8080, a known host and a port, or unix:PATH");
-  // Servers listen on IPv4 unless they are told otherwise.
-  const auto version_4 = std::ranges::find(*found, AF_INET, &net::address::family);
-  return version_4 != found->end() ? *version_4 : found->front();
 }
 
 }  // namespace
@@ -100,6 +50,7 @@ options::options()
           "  weft-compare [OPTIONS]                  weft-httpd, under the built-in scenarios\n"
           "  weft-compare [OPTIONS] -- COMMAND...    your server, restarted for each run\n"
           "  weft-compare --connect ADDRESS ...      a server that is running\n"
+          "  weft-compare --connect A --admin B      the same, switched under its own traffic\n"
           "  weft-compare --simulate --cores 64      the scenarios in virtual time\n"
           "  weft-compare tradeoffs                  each design choice against its alternative\n"
           "  weft-compare costs                      what --simulate charges, on this machine\n\n"
@@ -109,8 +60,16 @@ options::options()
   line.option(
       "--out", "DIR", [this](std::string_view text) { out = text; },
       "Write results.json and report.html to this folder");
-  line.option("--repeats", repeats, "Runs of each load and mode (default: 5; quick: 3)", 1, 100);
-  line.option("--run-ms", run_ms, "Length of the shortest runs (default: 1000)", 10, 60'000);
+  line.option("--repeats", repeats,
+              "Runs of each load and mode (default: 5, and more while the answer is open)", 1, 100);
+  line.option(
+      "--time", "TIME",
+      [this](std::string_view text) {
+        time = time_from(text, duration(1), std::chrono::hours(24));
+      },
+      "Add repeats while the answer is open, until this has passed");
+  line.option("--run-ms", run_ms, "Length of the shortest runs (default: 1000; with --admin: 2000)",
+              10, 60'000);
   line.option("--seed", direct.seed, "Seed of the schedules (default: 1)");
   add_load_options();
   add_server_options();
@@ -132,8 +91,8 @@ void options::add_load_options() {
           if (equals == std::string::npos) continue;
           try {
             scenarios.back().skew = number_from(each.substr(equals + 1), 0, kind.highest_skew);
-          } catch (const std::invalid_argument& expected) {
-            throw std::invalid_argument(fmt::format("{}= and {}", kind.name, expected.what()));
+          } catch (const std::invalid_argument& wanted) {
+            throw std::invalid_argument(fmt::format("{}= and {}", kind.name, wanted.what()));
           }
         }
       },
@@ -142,8 +101,11 @@ void options::add_load_options() {
       "--skew", "X", [this](std::string_view text) { skew = number_from(text, 0, 1000); },
       "The scenarios' dial; for your own requests, one core's extra load in even shares");
   line.option(
-      "--rate", "N", [this](std::string_view text) { rate = number_from(text, 1, 1e8); },
-      "Requests a second (default: the scenario's, or 2000)");
+      "--rate", "N",
+      [this](std::string_view text) {
+        rate = count_from(boost::erase_last_copy(std::string(text), "/s"), 1, 1e8);
+      },
+      "Requests a second, such as 10k (default: the scenario's, or 2000; with --admin: 200)");
   line.option(
       "--slo", "TIME", [this](std::string_view text) { direct.slo = time_from(text, duration(1)); },
       "Find each mode's highest load with p99 within this, such as 2ms");
@@ -163,7 +125,8 @@ void options::add_load_options() {
   line.repeatable(
       "--http", "REQUEST",
       [this](std::string_view text) { http.push_back(parse_request(protocol::http, text)); },
-      "'[WEIGHT] [METHOD] /PATH [BODY]', with {key} for a key; one for each kind");
+      "'[WEIGHT] [METHOD] /PATH [-H \"NAME: VALUE\"]... [BODY]', with {key} for a key; one for "
+      "each kind");
   line.repeatable(
       "--redis", "REQUEST",
       [this](std::string_view text) { redis.push_back(parse_request(protocol::redis, text)); },
@@ -172,7 +135,13 @@ void options::add_load_options() {
       "--header", "'NAME: VALUE'",
       [this](std::string_view text) { headers.push_back(parse_header(text)); },
       "For every HTTP request");
-  line.option("--keys", keys, "{key} is from 1 to this (default: 100000)", 1, 10'000'000);
+  line.repeatable(
+      "--expect", "STATUS,...", [this](std::string_view text) { read_expected(text, expected); },
+      "Errors that are normal answers, such as 404,429 or 5xx");
+  line.option(
+      "--keys", "N",
+      [this](std::string_view text) { keys = static_cast<unsigned>(count_from(text, 1, 1e7)); },
+      "{key} is from 1 to this (default: 100k)");
   line.option(
       "--zipf", "X", [this](std::string_view text) { zipf = number_from(text, 0, 10); },
       "Zipf's exponent for {key}; 0 is uniform (default: 0.99)");
@@ -180,9 +149,16 @@ void options::add_load_options() {
 
 void options::add_server_options() {
   line.option(
-      "--connect", "ADDRESS",
-      [this](std::string_view text) { direct.address = address_from(text); },
+      "--connect", "ADDRESS|URL",
+      [this](std::string_view text) {
+        url = parse_server(text);
+        direct.address = url.address;
+      },
       "Where the server listens (default: as its \"listening on\" line says)");
+  line.option(
+      "--admin", "ADDRESS",
+      [this](std::string_view text) { direct.admin = parse_server(text).address; },
+      "A running server's --weft-admin, through which its mode is switched");
   line.option(
       "--port", "N",
       [this](std::string_view text) {

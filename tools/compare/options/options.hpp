@@ -3,6 +3,7 @@
 
 #include <weft/reactor/command_line.hpp>
 #include "compare/load/scenarios.hpp"
+#include "compare/options/server_url.hpp"
 #include "compare/run/experiment.hpp"
 
 #include <optional>
@@ -35,6 +36,7 @@ struct options {
   unsigned repeats = 0;
   unsigned run_ms = 0;
   unsigned connections = 0;
+  std::optional<duration> time;
   std::optional<double> rate;
   std::optional<double> skew;
   std::optional<std::vector<double>> sweep;
@@ -43,6 +45,8 @@ struct options {
   std::vector<request_class> http;
   std::vector<request_class> redis;
   std::vector<std::string> headers;
+  std::vector<std::string> expected;
+  server_url url;
   unsigned keys = 100'000;
   double zipf = 0.99;
 
@@ -58,7 +62,8 @@ struct options {
   void add_server_options();
 };
 
-/// Throws `std::invalid_argument` for options that do not go together.
+/// Throws `std::invalid_argument` for options that do not go together. It asks an admin endpoint
+/// for its service's cores, and throws `std::runtime_error` if that fails.
 experiment design_experiment(const options& asked);
 
 }  // namespace weft::compare

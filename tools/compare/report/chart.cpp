@@ -1,6 +1,6 @@
 #include "compare/report/chart.hpp"
 
-#include "compare/report/verdict.hpp"
+#include "compare/report/spelling.hpp"
 
 #include <fmt/format.h>
 #include <boost/algorithm/string/replace.hpp>

@@ -1,6 +1,7 @@
 #include "compare/report/load_charts.hpp"
 
-#include "compare/report/verdict.hpp"
+#include "common/statistics.hpp"
+#include "compare/report/spelling.hpp"
 
 #include <fmt/format.h>
 

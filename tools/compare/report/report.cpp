@@ -1,7 +1,11 @@
 #include "compare/report/report.hpp"
 
+#include "common/statistics.hpp"
 #include "compare/report/load_charts.hpp"
+#include "compare/report/method_notes.hpp"
+#include "compare/report/spelling.hpp"
 #include "compare/report/verdict.hpp"
+#include "compare/run/judgement.hpp"
 
 #include <fmt/format.h>
 
@@ -29,7 +33,8 @@ std::vector<std::string> latency_row(const arm_figures& arm, const std::string& 
   std::size_t unanswered = 0;
   for (const run_figures& run : arm.runs) unanswered += pick(run).unanswered;
   const bool disturbed = std::ranges::any_of(arm.runs, &run_figures::disturbed);
-  return {fmt::format("{}{}", arm.mode, disturbed ? " *" : ""),
+  const bool noisy = std::ranges::any_of(arm.runs, &run_figures::noisy);
+  return {fmt::format("{}{}{}", arm.mode, disturbed ? " *" : "", noisy ? " ~" : ""),
           name,
           spell_number(spread(&class_figures::p50_us).median),
           spell_number(spread(&class_figures::p99_us).median),
@@ -70,6 +75,35 @@ table latency_table(const load_figures& figures) {
   return made;
 }
 
+/// The figures that the verdict rests on.
+table evidence_table(const load_figures& figures, const experiment& settings) {
+  table made{{{"steal", "runs", "noisy", "CPU wait, %", "CPU, cores", "expected errors",
+               "p99 against off", "CPU against off"}}};
+  if (!has_runs(figures)) return made;
+  const judgement found = judge(figures, settings);
+  for (std::size_t index = 0; index < figures.arms.size(); ++index) {
+    const arm_figures& arm = figures.arms[index];
+    std::size_t errors = 0;
+    for (const run_figures& run : arm.runs) errors += run.judged.errors;
+    const auto wait_in_percent = [](const run_figures& run) {
+      return run.run_queue_share ? std::optional(std::round(*run.run_queue_share * 100))
+                                 : std::nullopt;
+    };
+    auto& row = made.rows.emplace_back(
+        std::vector{arm.mode, std::to_string(arm.runs.size()),
+                    std::to_string(std::ranges::count_if(arm.runs, &run_figures::noisy)),
+                    median_of(arm, wait_in_percent),
+                    median_of(arm, [](const run_figures& run) { return run.cpu_cores; }),
+                    std::to_string(errors)});
+    if (index == 0) continue;
+    const contest& held = found.contests[index - 1];
+    row.push_back(held.by_capacity ? "highest load: " + spell_ratio(held.figure)
+                                   : spell_ratio(held.figure));
+    row.push_back(held.cpu_time ? spell_ratio(*held.cpu_time) : "-");
+  }
+  return made;
+}
+
 table capacity_table(const load_figures& figures, const experiment& settings, duration slo) {
   double work_us = 0;
   for (const request_class& each : figures.offered.classes)
@@ -100,8 +134,8 @@ section section_for(const load_figures& figures, const experiment& settings) {
   section made{
       fmt::format("{}{}: {} requests/s; {}", settings.simulated ? "simulated " : "", offered.name,
                   spell_number(offered.requests_per_second), offered.description),
-      verdict_for(figures, settings),
-      {latency_table(figures)},
+      settings.loads.size() > 1 ? verdict_for(figures, settings) : std::string(),
+      {latency_table(figures), evidence_table(figures, settings)},
       charts_for(figures, settings)};
   if (settings.slo) made.tables.push_back(capacity_table(figures, settings, *settings.slo));
   std::erase_if(made.tables, [](const table& each) { return each.rows.size() == 1; });
@@ -142,70 +176,6 @@ void add_trials(const std::vector<trial_figures>& trials, std::vector<section>& 
   }
 }
 
-std::string describe_disturbances(const results& measured) {
-  std::size_t repeated = 0;
-  std::ptrdiff_t kept = 0;
-  double most_stolen = 0;
-  for (const load_figures& figures : measured.loads) {
-    for (const arm_figures& arm : figures.arms) {
-      repeated += arm.discarded.size();
-      kept += std::ranges::count_if(arm.runs, &run_figures::disturbed);
-      for (const run_figures& run : arm.runs)
-        most_stolen = std::max(most_stolen, run.host_steal_share);
-    }
-  }
-  return fmt::format(
-      "Runs in which the machine paused: {} repeated, {} kept (marked *). Host steal time: at most "
-      "{:.1f}%.",
-      repeated, kept, most_stolen * 100);
-}
-
-std::vector<std::string> notes_on_real_runs(const results& measured) {
-  const experiment& settings = measured.settings;
-  const std::string subject =
-      settings.already_running()
-          ? fmt::format("The server that was running at {}",
-                        settings.address.value_or(net::address()).to_string())
-      : settings.own_server ? joined(settings.command, " ")
-                            : fmt::format("weft-httpd {}", version());
-  std::vector notes{
-      fmt::format("{}{} on {} {}core(s){}{}{}; {}. {}", subject,
-                  settings.already_running() ? ", taken to be" : "", settings.server.cores,
-                  settings.server.pin_threads || !settings.server.cpus.empty() ? "bound " : "",
-                  measured.driver.empty() ? "" : " with ", measured.driver,
-                  settings.server.chaos ? ", under chaos" : "", measured.machine,
-                  settings.server_cpus.empty()
-                      ? std::string("The generator shares the server's CPUs.")
-                      : fmt::format("The generator has {} other CPU(s) to itself.",
-                                    settings.generator_cpus.size())),
-      describe_disturbances(measured)};
-  if (!measured.real_time_generator && settings.server_cpus.empty()) {
-    notes.emplace_back(
-        "The generator was refused real-time priority, so it waits for busy CPUs. Its lag is part "
-        "of "
-        "every latency, and can hide a gain.");
-  }
-  if (measured.driver.empty() && !settings.already_running()) {
-    notes.emplace_back(
-        "The server left no metrics, so nothing confirms that it obeys WEFT_STEAL. A program under "
-        "weft::run leaves them on SIGTERM.");
-  }
-  return notes;
-}
-
-std::string describe_simulation(const experiment& settings, const modelled_costs& costs) {
-  std::vector<std::string> charged;
-  charged.reserve(all_costs.size());
-  for (const auto& [name, value] : all_costs) {
-    charged.push_back(fmt::format("{} {}", name, spell_time(tools::in_microseconds(costs.*value))));
-  }
-  return fmt::format(
-      "Nothing here was measured on hardware: weft {}'s loops and stealing ran on {} virtual "
-      "core(s), in virtual "
-      "time, with these costs: {}. Caches, memory and the kernel's network stack are not modelled.",
-      version(), settings.server.cores, joined(charged, ", "));
-}
-
 }  // namespace
 
 report make_report(const results& measured) {
@@ -222,18 +192,7 @@ report make_report(const results& measured) {
     return made;
   }
 
-  made.notes = settings.simulated ? std::vector{describe_simulation(settings, *settings.simulated)}
-                                  : notes_on_real_runs(measured);
-  made.notes.push_back(
-      fmt::format("Times are in µs from each request's planned send time: medians of {}{} run(s) "
-                  "of {} or more, with seed {}. A difference is clear if there are three runs or "
-                  "more, their ranges do not overlap, and the medians are 5% apart.",
-                  measured.cut_short_by.empty() ? "" : "up to ", settings.repeats,
-                  spell_time(tools::in_microseconds(settings.length)), settings.seed));
-  made.notes.emplace_back(
-      "Stealing cannot split one key's writes or one connection's requests, or reach a sharded<T> "
-      "behind a pinned fiber or a long call. There it only moves other work out of the way, and "
-      "under overload it does nothing.");
+  made.notes = method_notes(measured);
   for (const load_figures& figures : measured.loads)
     made.sections.push_back(section_for(figures, settings));
   std::erase_if(made.sections, [](const section& each) { return each.tables.empty(); });

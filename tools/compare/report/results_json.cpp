@@ -1,6 +1,8 @@
 // Writes results.json. A change that an older reader would misread needs a new `format_version`.
+#include "common/statistics.hpp"
 #include "compare/report/report.hpp"
 #include "compare/report/verdict.hpp"
+#include "compare/run/judgement.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -14,12 +16,44 @@ json value_or_null(const auto& optional) {
   return optional ? json(*optional) : json();
 }
 
+/// Only the names are written. The values may be credentials, and this file gets passed around.
+std::vector<std::string> names_of_headers(const std::vector<std::string>& headers) {
+  std::vector<std::string> names;
+  names.reserve(headers.size());
+  for (const std::string& each : headers) names.push_back(each.substr(0, each.find(':')));
+  return names;
+}
+
+json ratio_json(const paired_ratio& found) {
+  return {{"ratio", found.ratio},
+          {"lowest", found.is_bounded() ? json(found.lowest) : json()},
+          {"highest", found.is_bounded() ? json(found.highest) : json()},
+          {"pairs", found.pairs}};
+}
+
+json judgement_json(const load_figures& figures, const experiment& settings) {
+  constexpr std::array outcomes{"wins", "too dear", "loses", "same", "open", "overloaded"};
+  const judgement found = judge(figures, settings);
+  json contests = json::array();
+  for (const contest& each : found.contests) {
+    contests.push_back(
+        {{"steal", figures.arms[contests.size() + 1].mode},
+         {"outcome",
+          found.too_noisy ? "too noisy" : outcomes.at(static_cast<std::size_t>(each.found))},
+         {"by", each.by_capacity ? "capacity" : "p99"},
+         {"figure", ratio_json(each.figure)},
+         {"cpu_time", each.cpu_time ? ratio_json(*each.cpu_time) : json()}});
+  }
+  return {{"recommended", found.too_noisy ? json() : json(figures.arms[found.recommended].mode)},
+          {"contests", contests}};
+}
+
 }  // namespace
 
 // nlohmann-json finds these by argument-dependent lookup.
 // NOLINTBEGIN(misc-use-internal-linkage)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(class_figures, requests, unanswered, mean_us, p50_us, p99_us,
-                                   p999_us, max_us)
+                                   p999_us, max_us, errors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(capacity, requests_per_second, lower_bound)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(trial_figures::alternative, name, samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(trial_figures, choice, figure, unit, alternatives, remark)
@@ -29,6 +63,7 @@ void to_json(json& out, const request_class& kind) {
          {"share", kind.share},
          {"target", kind.built_in ? kind.words[1] : kind.name},
          {"words", kind.words},
+         {"headers", names_of_headers(kind.headers)},
          {"judged", kind.judged},
          {"mean_work_us", kind.mean_work_us}};
 }
@@ -42,6 +77,9 @@ void to_json(json& out, const run_figures& run) {
          {"judged", run.judged},
          {"curve_us", run.curve_us},
          {"cpu_us_per_request", value_or_null(run.cpu_us_per_request)},
+         {"cpu_cores", value_or_null(run.cpu_cores)},
+         {"run_queue_share", value_or_null(run.run_queue_share)},
+         {"noisy", run.noisy},
          {"generator_lag_p99_us", run.generator_lag_p99_us},
          {"generator_lag_max_us", run.generator_lag_max_us},
          {"host_steal_share", run.host_steal_share},
@@ -64,16 +102,12 @@ void to_json(json& out, const arm_figures& arm) {
 
 void to_json(json& out, const load_figures& figures) {
   const load& offered = figures.offered;
-  // Only the headers' names are written. Their values may be credentials, and this file gets passed
-  // around.
-  std::vector<std::string> headers;
-  headers.reserve(offered.headers.size());
-  for (const std::string& each : offered.headers) headers.push_back(each.substr(0, each.find(':')));
   out = {{"name", offered.name},
          {"description", offered.description},
          {"skew", offered.skew},
          {"protocol", offered.protocol == protocol::http ? "http" : "redis"},
-         {"headers", headers},
+         {"headers", names_of_headers(offered.headers)},
+         {"expected", offered.expected},
          {"requests_per_second", offered.requests_per_second},
          {"hot_share", value_or_null(offered.hot_share)},
          {"keys", offered.keys},
@@ -98,6 +132,11 @@ std::string to_json(const results& measured) {
   for (const auto& [name, value] : all_costs) {
     if (settings.simulated) costs[std::string(name)] = in_microseconds(*settings.simulated.*value);
   }
+  json loads = measured.loads;
+  for (std::size_t index = 0; index < loads.size(); ++index) {
+    const bool judged = measured.cut_short_by.empty() && settings.modes.size() > 1;
+    loads[index]["judgement"] = judged ? judgement_json(measured.loads[index], settings) : json();
+  }
   const json document = {
       {"format_version", format_version},
       {"weft_version", version()},
@@ -113,10 +152,12 @@ std::string to_json(const results& measured) {
         {"rescue_after_us", in_microseconds(settings.server.rescue_after)},
         {"command", settings.command},
         {"address", settings.address ? json(settings.address->to_string()) : json()},
+        {"admin", settings.admin ? json(settings.admin->to_string()) : json()},
         {"server_cpus", settings.server_cpus},
         {"generator_cpus", settings.generator_cpus},
         {"connections", settings.connections},
         {"repeats", settings.repeats},
+        {"doublings", settings.doublings},
         {"warm_up_us", in_microseconds(settings.warm_up)},
         {"length_us", in_microseconds(settings.length)},
         {"patience_us", in_microseconds(settings.patience())},
@@ -126,7 +167,7 @@ std::string to_json(const results& measured) {
         {"curve_fractions", curve_fractions},
         {"seed", settings.seed},
         {"real_time_generator", measured.real_time_generator}}},
-      {"loads", measured.loads},
+      {"loads", loads},
       {"probes", measured.probes},
       {"trials", measured.trials},
   };

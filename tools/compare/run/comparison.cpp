@@ -1,12 +1,16 @@
 #include "compare/run/comparison.hpp"
 
 #include "common/statistics.hpp"
+#include "compare/run/admin_client.hpp"
 #include "compare/run/capacity_search.hpp"
+#include "compare/run/judgement.hpp"
 #include "compare/run/probes.hpp"
 #include "compare/run/progress.hpp"
-#include "compare/run/run.hpp"
 
 #include <fmt/format.h>
+
+#include <numeric>
+#include <random>
 
 namespace weft::compare {
 namespace {
@@ -17,56 +21,87 @@ double seconds_of(duration span) noexcept {
   return std::chrono::duration<double>(span).count();
 }
 
+/// The time that one more repeat of a load has schedules for.
+double seconds_for_repeat(const experiment& settings, const load& offered) {
+  const std::size_t runs =
+      settings.modes.size() * (1 + (settings.slo ? capacity_search::usual_steps : 0));
+  return static_cast<double>(runs) * seconds_of(settings.run_time(offered));
+}
+
 class comparison {
  public:
-  explicit comparison(results& into)
-      : settings_(into.settings), results_(into), progress_(scheduled_seconds(settings_)) {
+  comparison(results& into, const run_maker& make_run, progress& shown)
+      : settings_(into.settings), results_(into), make_run_(make_run), progress_(shown) {
     for (const load& offered : settings_.loads) {
       load_figures& figures = results_.loads.emplace_back(load_figures{offered, {}});
       for (const steal_mode mode : settings_.modes) {
-        figures.arms.push_back(
-            {std::string(settings_.already_running() ? "as it runs" : to_string(mode))});
+        const bool unknown = settings_.already_running() && !settings_.admin;
+        figures.arms.push_back({std::string(unknown ? "as it runs" : to_string(mode))});
       }
     }
   }
 
-  void run() {
+  void make_planned_runs() {
     for (unsigned repeat = 0; repeat < settings_.repeats; ++repeat) {
-      for (load_figures& figures : results_.loads) {
-        measure_arms(figures, figures.offered.requests_per_second, &arm_figures::runs);
-      }
-      ++first_arm_;
+      for (load_figures& figures : results_.loads) add_repeat(figures);
     }
     for (load_figures& figures : results_.loads) {
       for (const double multiple : settings_.sweep) {
         measure_arms(figures, figures.offered.requests_per_second * multiple, &arm_figures::sweep);
-        ++first_arm_;
-      }
-      for (unsigned repeat = 0; settings_.slo && repeat < settings_.repeats; ++repeat) {
-        find_capacities(figures, *settings_.slo, repeat);
-        ++first_arm_;
       }
     }
-    if (settings_.probes) measure_probes(results_, progress_);
+  }
+
+  /// The figures are judged only after each doubling. Judging after every repeat would give chance
+  /// more tries than the intervals allow for.
+  void repeat_while_open() {
+    for (unsigned doubling = 0; doubling < settings_.doublings; ++doubling) {
+      std::vector<load_figures*> open;
+      for (load_figures& figures : results_.loads) {
+        if (judge(figures, settings_).is_open()) open.push_back(&figures);
+      }
+      for (unsigned repeat = 0; repeat < settings_.repeats << doubling; ++repeat) {
+        for (load_figures* figures : open) {
+          const double work = seconds_for_repeat(settings_, figures->offered);
+          if (!has_time_for(work)) return;
+          progress_.add(work);
+          add_repeat(*figures);
+        }
+      }
+    }
   }
 
  private:
-  /// Returns the index of the mode that runs at `step`. The order rotates, so that no mode always
-  /// goes first.
-  [[nodiscard]] std::size_t arm_at(std::size_t step) const noexcept {
-    return (first_arm_ + step) % settings_.modes.size();
+  /// Whether `work` more seconds of schedules fit in the time limit, beside those that are planned.
+  [[nodiscard]] bool has_time_for(double work) const noexcept {
+    if (settings_.simulated) return progress_.total() + work <= seconds_of(settings_.time_limit);
+    return progress_.elapsed() + progress_.left(work) <= settings_.time_limit;
+  }
+
+  /// The indices of the modes. With a random order, no drift of the machine or of a service's own
+  /// traffic can favour one mode.
+  [[nodiscard]] std::vector<std::size_t> random_order() {
+    std::vector<std::size_t> arms(settings_.modes.size());
+    std::iota(arms.begin(), arms.end(), 0);
+    std::ranges::shuffle(arms, orders_);
+    return arms;
+  }
+
+  void add_repeat(load_figures& figures) {
+    measure_arms(figures, figures.offered.requests_per_second, &arm_figures::runs);
+    if (settings_.slo) find_capacities(figures, *settings_.slo);
   }
 
   void measure_arms(load_figures& figures, double rate,
                     std::vector<run_figures> arm_figures::* list) {
     ++seed_;
-    for (std::size_t step = 0; step < figures.arms.size(); ++step) {
-      run_figures run = measure(figures, arm_at(step), rate);
-      (figures.arms[arm_at(step)].*list).push_back(std::move(run));
+    for (const std::size_t arm : random_order()) {
+      run_figures run = measure(figures, arm, rate);
+      (figures.arms[arm].*list).push_back(std::move(run));
     }
   }
 
-  void find_capacities(load_figures& figures, duration slo, unsigned repeat) {
+  void find_capacities(load_figures& figures, duration slo) {
     const double target_us = tools::in_microseconds(slo);
     const double seconds = seconds_of(settings_.run_time(figures.offered));
     const auto record = [&](capacity_search& search, const run_figures& run) {
@@ -77,20 +112,19 @@ class comparison {
                          capacity_search(figures.offered.requests_per_second, 100 / seconds,
                                          most_requests_in_a_run / seconds));
     for (std::size_t arm = 0; arm < searches.size(); ++arm) {
-      record(searches[arm], figures.arms[arm].runs[repeat]);
+      record(searches[arm], figures.arms[arm].runs.back());
     }
     double steps_unused = capacity_search::usual_steps * static_cast<double>(searches.size());
     while (!std::ranges::all_of(searches, &capacity_search::finished)) {
       ++seed_;
-      for (std::size_t step = 0; step < searches.size(); ++step) {
-        const std::size_t arm = arm_at(step);
+      for (const std::size_t arm : random_order()) {
         if (searches[arm].finished()) continue;
         --steps_unused;
         run_figures run = measure(figures, arm, searches[arm].next());
         record(searches[arm], figures.arms[arm].sweep.emplace_back(std::move(run)));
       }
     }
-    progress_.skip(steps_unused * seconds);
+    progress_.add(-steps_unused * seconds);
     for (std::size_t arm = 0; arm < searches.size(); ++arm) {
       figures.arms[arm].capacities.push_back(searches[arm].found());
     }
@@ -107,15 +141,13 @@ class comparison {
       progress_.show(fmt::format("{}{}, stealing {}, {:.0f} requests/s{}",
                                  settings_.simulated ? "simulated " : "", offered.name, arm.mode,
                                  rate, retries > 0 ? " (again: the machine paused)" : ""));
-      run_outcome outcome = settings_.simulated
-                                ? run_simulated(settings_, offered, planned, mode, seed_)
-                                : run_for_real(settings_, offered, planned, mode);
+      run_outcome outcome = make_run_(offered, planned, mode, seed_);
       results_.driver = outcome.driver;
       results_.real_time_generator = outcome.real_time_generator;
       if (!outcome.mode.empty()) arm.mode = outcome.mode;
       outcome.figures.requests_per_second = rate;
       if (!outcome.figures.disturbed || retries == most_retries ||
-          progress_.elapsed() + length + progress_.left() > settings_.time_for_retries) {
+          !has_time_for(seconds_of(length))) {
         progress_.done(seconds_of(length));
         return std::move(outcome.figures);
       }
@@ -125,27 +157,59 @@ class comparison {
 
   const experiment& settings_;
   results& results_;
-  progress progress_;
+  const run_maker& make_run_;
+  progress& progress_;
   // The factor keeps neighbouring seeds from sharing a schedule.
   std::uint64_t seed_ = settings_.seed * 1'000'003;
-  std::size_t first_arm_ = 0;
+  std::mt19937_64 orders_{settings_.seed};
 };
+
+run_outcome run_live(const experiment& settings, const mode_trials& trials, const load& offered,
+                     const schedule& planned, steal_mode mode) {
+  constexpr duration time_to_connect = std::chrono::seconds(5);
+  trials.try_out(mode, time_to_connect + settings.run_time(offered) + settings.patience());
+  run_outcome outcome = run_for_real(settings, offered, planned, mode);
+  if (outcome.mode != to_string(mode)) {
+    throw std::runtime_error(fmt::format("the service's mode changed from {} to {} during a run",
+                                         to_string(mode), outcome.mode));
+  }
+  return outcome;
+}
 
 }  // namespace
 
 double scheduled_seconds(const experiment& settings) {
-  const std::size_t searching = settings.slo ? settings.repeats * capacity_search::usual_steps : 0;
-  const std::size_t runs =
-      (settings.repeats + settings.sweep.size() + searching) * settings.modes.size();
+  const auto swept = static_cast<double>(settings.sweep.size() * settings.modes.size());
   double seconds = 0;
   for (const load& offered : settings.loads) {
-    seconds += static_cast<double>(runs) * seconds_of(settings.run_time(offered));
+    seconds += settings.repeats * seconds_for_repeat(settings, offered) +
+               swept * seconds_of(settings.run_time(offered));
   }
   return seconds;
 }
 
 void run_comparison(results& into) {
-  comparison(into).run();
+  const experiment& settings = into.settings;
+  std::optional<mode_trials> trials;
+  if (settings.admin) trials.emplace(*settings.admin);
+  const run_maker make_run = [&](const load& offered, const schedule& planned, steal_mode mode,
+                                 std::uint64_t seed) {
+    if (settings.simulated) return run_simulated(settings, offered, planned, mode, seed);
+    return trials ? run_live(settings, *trials, offered, planned, mode)
+                  : run_for_real(settings, offered, planned, mode);
+  };
+  progress shown(scheduled_seconds(settings));
+  comparison runs(into, make_run, shown);
+  runs.make_planned_runs();
+  if (settings.probes) measure_probes(into, shown);
+  runs.repeat_while_open();
+}
+
+void run_comparison(results& into, const run_maker& make_run) {
+  progress hidden(scheduled_seconds(into.settings), false);
+  comparison runs(into, make_run, hidden);
+  runs.make_planned_runs();
+  runs.repeat_while_open();
 }
 
 }  // namespace weft::compare

@@ -45,8 +45,8 @@ inline constexpr double most_requests_in_a_run = 10'000'000;
 
 struct experiment {
   std::vector<load> loads;
-  /// The steal modes to compare. For a server that is running already, a single entry stands for
-  /// whichever mode it is in.
+  /// The steal modes to compare. For a server that is running already and has no `admin`, a single
+  /// entry stands for whichever mode it is in.
   std::vector<steal_mode> modes;
   config server;
 
@@ -61,6 +61,8 @@ struct experiment {
   /// The process id of a server that is running already.
   int pid = 0;
   std::string metrics_path;
+  /// The admin endpoint of a server that is running already, through which its mode is switched.
+  std::optional<net::address> admin;
   std::optional<modelled_costs> simulated;
 
   /// Both lists are empty if the generator and the server share the CPUs.
@@ -68,7 +70,10 @@ struct experiment {
   std::vector<unsigned> generator_cpus;
 
   unsigned connections = 0;
+  /// Every load gets this many repeats. While its answer is open they are doubled, up to
+  /// `doublings` times and for as long as `time_limit` allows.
   unsigned repeats = 0;
+  unsigned doublings = 0;
   duration warm_up{};
   /// The length of a run after its warm-up. Each load multiplies it by its `length_factor`.
   duration length{};
@@ -78,9 +83,9 @@ struct experiment {
   std::vector<double> sweep;
   std::optional<duration> slo;
   bool probes = false;
-  /// Once the comparison has run for this long, a disturbed run is kept and flagged instead of
-  /// being made again.
-  duration time_for_retries = std::chrono::hours(24);
+  /// No further repeat, and no second try of a disturbed run, may end later than this. A simulation
+  /// counts virtual time, so that it repeats exactly.
+  duration time_limit = std::chrono::hours(24);
   std::uint64_t seed = 1;
 
   [[nodiscard]] bool already_running() const noexcept { return command.empty() && !simulated; }

@@ -2,11 +2,7 @@
 
 #include "common/statistics.hpp"
 
-#include <fmt/format.h>
-
-#include <cstdlib>
 #include <numeric>
-#include <sstream>
 
 namespace weft::compare {
 namespace {
@@ -15,6 +11,7 @@ struct latency_list {
   void add(const sample& next) {
     us.push_back(tools::in_microseconds(next.latency));
     if (!next.answered) ++unanswered;
+    if (next.is_error) ++errors;
   }
 
   [[nodiscard]] class_figures figures() const {
@@ -25,27 +22,14 @@ struct latency_list {
             tools::percentile(us, 0.5),
             tools::percentile(us, 0.99),
             tools::percentile(us, 0.999),
-            tools::percentile(us, 1)};
+            tools::percentile(us, 1),
+            errors};
   }
 
   std::vector<double> us;
   std::size_t unanswered = 0;
+  std::size_t errors = 0;
 };
-
-/// Returns, for each core, the sum of its lines of the metric `name`.
-std::vector<double> by_core(std::string_view metrics, std::string_view name) {
-  const std::string prefix = fmt::format("weft_{}_total{{core=\"", name);
-  std::vector<double> sums;
-  std::istringstream lines{std::string(metrics)};
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with(prefix)) continue;
-    const std::size_t core = std::strtoul(&line[prefix.size()], nullptr, 10);
-    if (core >= most_cores) continue;
-    sums.resize(std::max(sums.size(), core + 1));
-    sums[core] += std::strtod(&line[line.rfind(' ') + 1], nullptr);
-  }
-  return sums;
-}
 
 }  // namespace
 
@@ -78,39 +62,6 @@ run_figures summarise(const load& offered, const schedule& planned,
   run.generator_lag_p99_us = tools::percentile(lags, 0.99);
   run.generator_lag_max_us = tools::percentile(lags, 1);
   return run;
-}
-
-std::string runtime_setting(std::string_view metrics, std::string_view label) {
-  const std::string opening = fmt::format("{}=\"", label);
-  const std::size_t start = metrics.find(opening, metrics.find("\nweft_runtime_info{"));
-  if (start == std::string_view::npos) return {};
-  metrics.remove_prefix(start + opening.size());
-  return std::string(metrics.substr(0, metrics.find_first_not_of("abcdefghijklmnopqrstuvwxyz")));
-}
-
-std::optional<server_figures> counted_between(std::string_view before, std::string_view after,
-                                              duration span) {
-  const auto added = [&](std::string_view name) {
-    std::vector<double> cores = by_core(after, name);
-    std::vector<double> earlier = by_core(before, name);
-    earlier.resize(cores.size());
-    std::ranges::transform(cores, earlier, cores.begin(), std::minus());
-    return cores;
-  };
-  const auto total = [&](std::string_view name) {
-    const std::vector<double> cores = added(name);
-    return std::accumulate(cores.begin(), cores.end(), 0.0);
-  };
-  server_figures counted{total("steals") + total("partition_steals"),
-                         total("rescued_ready") + total("rescued_timers") +
-                             total("rescued_completions") + total("rescued_calls"),
-                         total("pokes"), total("stealable_wait_seconds") * 1e6,
-                         added("busy_seconds")};
-  if (counted.busy_share_by_core.empty()) return std::nullopt;
-  for (double& seconds : counted.busy_share_by_core) {
-    seconds *= 1e6 / tools::in_microseconds(span);
-  }
-  return counted;
 }
 
 }  // namespace weft::compare

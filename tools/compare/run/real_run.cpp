@@ -1,11 +1,13 @@
 #include "compare/run/run.hpp"
 
+#include "common/cpu_time.hpp"
 #include "common/interruption.hpp"
 #include "common/machine.hpp"
 #include "common/statistics.hpp"
 #include "compare/load/generator.hpp"
 #include "compare/run/figures.hpp"
 #include "compare/run/server.hpp"
+#include "compare/run/server_metrics.hpp"
 
 #include <fmt/format.h>
 
@@ -20,6 +22,7 @@ using namespace std::chrono_literals;
 // never the latencies.
 constexpr double most_host_steal = 0.02;
 constexpr duration most_real_time_lag = 3ms;
+constexpr double most_run_queue_share = 0.25;
 
 /// Confines the calling thread to `cpus` for the lifetime of this object. An empty list changes
 /// nothing.
@@ -36,14 +39,22 @@ class on_generator_cpus {
   std::vector<unsigned> before_ = tools::usable_cpus();
 };
 
-/// Opens the connections, reads the server's metrics into `metrics_before`, and sends the requests.
-/// Returns how long the requests took.
-duration drive(const experiment& settings, const load& offered, const schedule& planned,
-               const server& target, run_outcome& outcome, std::string& metrics_before) {
+/// What the server and the generator did while the requests of a run were under way.
+struct readings {
+  server::usage before;
+  server::usage after;
+  duration span{};
+  duration generator_cpu_time{};
+  std::size_t answered = 0;
+};
+
+/// Opens the connections and sends the requests.
+readings drive(const experiment& settings, const load& offered, const schedule& planned,
+               const server& target, run_outcome& outcome) {
   auto connections = open_connections(target.address(), offered, planned.connections);
-  metrics_before = target.metrics();
+  readings taken{.before = target.read_usage(), .after = {}};
   const time_point start = now();
-  const std::optional<duration> cpu_before = target.cpu_time();
+  const duration own_cpu_time = tools::cpu_time_of_this_thread();
   const auto ticks_before = tools::cpu_ticks::read();
   const std::vector<sample> samples = [&] {
     const on_generator_cpus confined(settings.generator_cpus);
@@ -51,25 +62,49 @@ duration drive(const experiment& settings, const load& offered, const schedule& 
     outcome.real_time_generator = priority.granted();
     return generate(connections, offered, planned, settings.patience());
   }();
-  const duration span = now() - start;
+  taken.span = now() - start;
+  taken.generator_cpu_time = tools::cpu_time_of_this_thread() - own_cpu_time;
   const double stolen = tools::cpu_ticks::read().stolen_share_since(ticks_before);
-  const std::optional<duration> cpu_after = target.cpu_time();
+  taken.after = target.read_usage();
 
   run_figures& run = outcome.figures = summarise(offered, planned, samples, settings.warm_up);
-  const auto answered = std::ranges::count_if(samples, &sample::answered);
-  if (answered == 0 && !samples.empty()) {
+  taken.answered = static_cast<std::size_t>(std::ranges::count_if(samples, &sample::answered));
+  if (taken.answered == 0 && !samples.empty()) {
     throw std::runtime_error("the server answered none of a run's requests in time");
-  }
-  if (cpu_before && cpu_after && answered > 0) {
-    run.cpu_us_per_request =
-        tools::in_microseconds(*cpu_after - *cpu_before) / static_cast<double>(answered);
   }
   run.host_steal_share = stolen;
   // Without priority the generator also waits for the server's CPUs, so its lag proves nothing.
   run.disturbed = stolen > most_host_steal ||
                   (outcome.real_time_generator &&
                    run.generator_lag_max_us > tools::in_microseconds(most_real_time_lag));
-  return span;
+  return taken;
+}
+
+/// A service under its own traffic answers more than the generator asks. Only its HTTP server says
+/// how much more.
+double requests_served(const experiment& settings, const load& offered, const readings& taken) {
+  if (!settings.admin) return static_cast<double>(taken.answered);
+  if (offered.protocol != protocol::http) return 0;
+  return counter_total(taken.after.metrics, "http_requests").value_or(0) -
+         counter_total(taken.before.metrics, "http_requests").value_or(0);
+}
+
+void note_use_of_cpus(const experiment& settings, const load& offered, const readings& taken,
+                      run_figures& run) {
+  const auto& [before, after, span, generator_cpu_time, answered] = taken;
+  if (!before.cpu_time || !after.cpu_time) return;
+  const double cpu_us = tools::in_microseconds(*after.cpu_time - *before.cpu_time);
+  run.cpu_cores = cpu_us / tools::in_microseconds(span);
+  if (const double requests = requests_served(settings, offered, taken); requests > 0) {
+    run.cpu_us_per_request = cpu_us / requests;
+  }
+  if (!before.run_queue_wait || !after.run_queue_wait) return;
+  // On shared CPUs of a quiet machine, the server waits for about half of the generator's time.
+  const duration excused = settings.generator_cpus.empty() ? generator_cpu_time / 2 : duration();
+  const double wait_us = std::max(
+      tools::in_microseconds(*after.run_queue_wait - *before.run_queue_wait - excused), 0.0);
+  run.run_queue_share = wait_us > 0 ? wait_us / (wait_us + cpu_us) : 0;
+  run.noisy = run.run_queue_share > most_run_queue_share;
 }
 
 /// A server that was started for the run has also counted the request that tried each connection.
@@ -102,18 +137,18 @@ run_outcome run_for_real(const experiment& settings, const load& offered, const 
                          steal_mode mode) {
   server target(settings, mode);
   run_outcome outcome;
-  std::string before;
-  duration span{};
+  readings taken;
   try {
-    span = drive(settings, offered, planned, target, outcome, before);
+    taken = drive(settings, offered, planned, target, outcome);
   } catch (const std::exception&) {
     // If the server has died, that explains more than a lost connection does.
     target.check_alive(300ms);
     throw;
   }
+  note_use_of_cpus(settings, offered, taken, outcome.figures);
 
-  const std::string after = target.finish();
-  outcome.figures.server = counted_between(before, after, span);
+  const std::string after = settings.already_running() ? taken.after.metrics : target.stop();
+  outcome.figures.server = counted_between(taken.before.metrics, after, taken.span);
   outcome.driver = runtime_setting(after, "backend");
   outcome.mode = runtime_setting(after, "steal");
   if (auto& counted = outcome.figures.server) {

@@ -19,6 +19,8 @@ struct class_figures {
   double p99_us = 0;
   double p999_us = 0;
   double max_us = 0;
+  /// How many were answered with an error that the load expects.
+  std::size_t errors = 0;
 };
 
 inline constexpr std::array curve_fractions{0.0,  0.5,  0.75,  0.9,   0.95,
@@ -43,11 +45,18 @@ struct run_figures {
   /// The percentiles of the judged requests' latencies, one for each of `curve_fractions`.
   std::vector<double> curve_us;
   std::optional<double> cpu_us_per_request;
+  /// The server's CPU time divided by the time that the run took.
+  std::optional<double> cpu_cores;
+  /// How long the server's threads waited for a CPU, as a share of that and their CPU time
+  /// together. What the generator is likely to have caused is taken off the wait.
+  std::optional<double> run_queue_share;
   std::optional<server_figures> server;
   double generator_lag_p99_us = 0;
   double generator_lag_max_us = 0;
   double host_steal_share = 0;
   bool disturbed = false;
+  /// Whether the server waited so much for CPUs that its latencies say little about its mode.
+  bool noisy = false;
   /// Whether a backlog of requests grew throughout the run.
   bool overloaded = false;
 };

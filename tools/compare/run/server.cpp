@@ -3,7 +3,8 @@
 #include "common/cpu_time.hpp"
 #include "common/interruption.hpp"
 #include "compare/load/client.hpp"
-#include "compare/load/wire.hpp"
+#include "compare/run/admin_client.hpp"
+#include "compare/run/server_metrics.hpp"
 
 #include <fmt/format.h>
 #include <boost/algorithm/string/trim.hpp>
@@ -17,15 +18,6 @@ namespace weft::compare {
 namespace {
 
 using namespace std::chrono_literals;
-
-bool accepts_connections(const net::address& address) {
-  try {
-    const client trial(address);
-    return true;
-  } catch (const std::system_error&) {
-    return false;
-  }
-}
 
 std::optional<net::address> announced_address(const std::string& output) {
   constexpr std::string_view lead = "listening on ";
@@ -66,6 +58,7 @@ server::server(const experiment& settings, steal_mode mode)
       std::chrono::ceil<std::chrono::microseconds>(chosen.rescue_after);
   tools::child_options options{
       .environment = {fmt::format("WEFT_STEAL={}", to_string(mode)),
+                      "WEFT_ADMIN=off",  // Several servers may run at once.
                       fmt::format("WEFT_CORES={}", chosen.cores),
                       fmt::format("WEFT_METRICS_FILE={}/metrics", scratch_->folder.string())},
       .cpus = settings.server_cpus};
@@ -139,17 +132,31 @@ std::optional<duration> server::cpu_time() const {
   return std::nullopt;
 }
 
+server::usage server::read_usage() const {
+  usage used{.cpu_time = {}, .run_queue_wait = {}, .metrics = metrics()};
+  const auto from_metrics = [&](std::string_view name) -> std::optional<duration> {
+    const std::optional<double> seconds = counter_total(used.metrics, name);
+    if (!seconds) return std::nullopt;
+    return std::chrono::duration_cast<duration>(std::chrono::duration<double>(*seconds));
+  };
+  const pid_t process = child_ ? child_->pid() : settings_.pid;
+  used.run_queue_wait = process != 0 ? tools::run_queue_wait_with_descendants(process)
+                                     : from_metrics("run_queue_wait_seconds");
+  used.cpu_time = process != 0 ? cpu_time() : from_metrics("process_cpu_seconds");
+  return used;
+}
+
 std::string server::metrics() const {
+  if (settings_.admin) return metrics_at(*settings_.admin);
   if (settings_.metrics_path.empty()) return {};
   const load asking{.name = {},
                     .description = {},
                     .classes = {parse_request(protocol::http, settings_.metrics_path)},
                     .headers = settings_.loads.front().headers};
-  return std::string(client(address_).exchange(asking, {}));
+  return std::string(client(address_, asking).exchange({}));
 }
 
-std::string server::finish() {
-  if (!child_) return metrics();
+std::string server::stop() {
   check_alive();
   child_.reset();
   if (accepts_connections(address_)) {

@@ -13,6 +13,13 @@ namespace weft::compare {
 
 class server {
  public:
+  /// What the server has used so far. Each figure is empty if it is not known.
+  struct usage {
+    std::optional<duration> cpu_time;
+    std::optional<duration> run_queue_wait;
+    std::string metrics;  ///< Empty if there is no way to ask a running server for them.
+  };
+
   /// Returns once the server listens. Throws, with the cause, if it never does.
   server(const experiment& settings, steal_mode mode);
   server(const server&) = delete;
@@ -25,12 +32,10 @@ class server {
   /// known.
   [[nodiscard]] std::optional<duration> cpu_time() const;
 
-  /// Returns the running server's metrics, or an empty string if there is no way to ask for them.
-  [[nodiscard]] std::string metrics() const;
+  [[nodiscard]] usage read_usage() const;
 
-  /// Stops a server that was started for this run, and returns the metrics that it left. For any
-  /// other server, returns `metrics()`.
-  std::string finish();
+  /// Stops a server that was started for this run, and returns the metrics that it left.
+  std::string stop();
 
   /// Throws if a child has ended, or does so within `patience`.
   void check_alive(duration patience = {}) const;
@@ -47,6 +52,7 @@ class server {
   };
 
   void await_listening();
+  [[nodiscard]] std::string metrics() const;
   [[nodiscard]] std::string last_words() const;
 
   const experiment& settings_;

@@ -7,6 +7,7 @@
 #include "common/interruption.hpp"
 #include "common/statistics.hpp"
 #include "compare/run/figures.hpp"
+#include "compare/run/server_metrics.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -8,7 +8,7 @@
 #include <weft/reactor/blocking.hpp>
 #include <weft/reactor/runtime.hpp>
 #include "common/statistics.hpp"
-#include "compare/report/verdict.hpp"
+#include "compare/report/spelling.hpp"
 #include "compare/run/probes.hpp"
 
 #include <fmt/format.h>
