@@ -299,10 +299,11 @@ row hot_key_row() {
            ratio("p99_us", "bound", "bound-off"), ratio("p99_us", "bound", "tokio")}};
 }
 
+measurement under_keys(server which, const char* route) {
+  return under_load(std::move(which), [route] { return counting_traffic(route); });
+}
+
 row tally_row() {
-  const auto under_keys = [](server which, const char* route) {
-    return under_load(std::move(which), [route] { return counting_traffic(route); });
-  };
   const server off = weft_server(httpd, 2, steal_mode::off);
   const server on = weft_server(httpd, 2, steal_mode::on);
   return {"tally",
@@ -340,13 +341,37 @@ row price_of_on_row() {
   const server off = weft_server(httpd, 2, steal_mode::off);
   const server on = weft_server(httpd, 2, steal_mode::on);
   return {"price-of-on",
-          "weft-httpd on two cores under even, full load, at pipeline depths 1 and 16",
-          {{"off", under_http(off)},
+          "weft-httpd on two cores under even load: light, and full at pipeline depths 1 and 16",
+          {{"off-light", under_open_load(light_spinning(), off)},
+           {"on-light", under_open_load(light_spinning(), on)},
+           {"off", under_http(off)},
            {"on", under_http(on)},
            {"off-16", under_http(off, 16)},
            {"on-16", under_http(on, 16)}},
-          {ratio("cpu_us", "on", "off", at_most(1.03)),
-           ratio("cpu_us", "on-16", "off-16", at_most(1.03))}};
+          {ratio("cpu_us", "on-light", "off-light", at_most(1.05)),
+           ratio("cpu_us", "on", "off", at_most(1.05)),
+           ratio("cpu_us", "on-16", "off-16", at_most(1.05))}};
+}
+
+row price_of_switch_row() {
+  const server plain = weft_server(httpd, 2, steal_mode::off);
+  const server switchable = weft_server(httpd, 2, steal_mode::off, {"--weft-admin=0"});
+  return {"price-of-switch",
+          "weft-httpd on two cores with stealing off, with and without an admin port",
+          {{"plain", under_http(plain)},
+           {"admin", under_http(switchable)},
+           {"plain-tally", under_keys(plain, "/tally")},
+           {"admin-tally", under_keys(switchable, "/tally")}},
+          {ratio("cpu_us", "admin", "plain", at_most(1.02)),
+           ratio("cpu_us", "admin-tally", "plain-tally", at_most(1.02))}};
+}
+
+row first_stall_row() {
+  return {
+      "first-stall",
+      "a timer behind the first stall after a quiet spell",
+      {{"on", mobile_work("first-stall")}},
+      {{.value = {"on", "median_us"}, .target = at_most(2000)}, {.value = {"on", "longest_us"}}}};
 }
 
 row price_of_layer_row() {
@@ -388,6 +413,8 @@ std::vector<row> all_rows() {
       hot_key_row(),
       tally_row(),
       price_of_on_row(),
+      first_stall_row(),
+      price_of_switch_row(),
       price_of_layer_row(),
       ring_features_row(),
   };

@@ -50,6 +50,13 @@ compare::load light_counting() {
   return made;
 }
 
+compare::load light_spinning() {
+  compare::load made = compare::find_scenario("balanced").make({}, 2);
+  made.classes[0].mean_work_us = 30;
+  made.requests_per_second = 3000;
+  return made;
+}
+
 measurement extra_cpu(measurement first, measurement second) {
   return [first = std::move(first), second = std::move(second)](workbench& bench) -> figures {
     const double baseline = first(bench).at("busy_cores");

@@ -15,6 +15,9 @@ measurement under_scenario(const char* scenario, server target);
 /// A thousand requests a second for `/count`, with no work of their own.
 compare::load light_counting();
 
+/// Three thousand requests of 30 µs a second, spread evenly.
+compare::load light_spinning();
+
 /// Runs `first` and then `second`, and reports as "more_cores" how much higher "busy_cores" is in
 /// the second.
 measurement extra_cpu(measurement first, measurement second);

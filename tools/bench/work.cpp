@@ -161,6 +161,30 @@ void short_sleeps(const work_order& order) {
   time_sleeps(order.length, [](duration span) { sleep_for(span).value(); });
 }
 
+/// How long after a stall begins a mobile fiber is rescued from it. Each stall follows enough
+/// idleness for the alert that the last one raised to have ended.
+void first_stall(const work_order& order) {
+  using namespace std::chrono_literals;
+  constexpr duration longest_stall = 20ms;
+  std::vector<double> waits;
+  duration last_wait = 2ms;
+  for (const time_point end = deadline_after(5 * order.length); waits.empty() || now() < end;) {
+    sleep_for(110 * last_wait).value();
+    std::atomic<bool> rescued{false};
+    const time_point start = now();
+    task<> staller = spawn(on_core(this_core()), [&] {
+      while (!rescued && now() < start + longest_stall) burn(1us);
+    });
+    sleep_for(100us).value();
+    last_wait = now() - start;
+    rescued = true;
+    staller.join();
+    waits.push_back(tools::in_microseconds(last_wait));
+  }
+  print_figure("median_us", tools::percentile(waits, 0.5));
+  print_figure("longest_us", tools::percentile(waits, 1));
+}
+
 void sleepers(const work_order& /*order*/) {
   constexpr int count = 1'000'000;
   // As any program with so many would, or each takes a page of page tables too.
@@ -239,6 +263,7 @@ const std::map<std::string, work_function>& all_work() {
       {"partition-here", call_by_key<partitioned<long>, 0>},
       {"partition-there", call_by_key<partitioned<long>, 1>},
       {"sleep", short_sleeps},
+      {"first-stall", first_stall},
       {"sleepers", sleepers},
       {"reads", random_reads},
   };
