@@ -138,8 +138,41 @@ TEST_CASE("after a switch to off nothing moves, and after one to on it does agai
     run({.settings = {.cores = 2, .backend = driver, .switchable = true}}, program);
   }
   for (unsigned seed = 1; seed <= 20; ++seed) {
-    simulation({.cores = 2 + seed % 9, .switchable = true}, {.seed = seed}).run(program);
+    simulation({.cores = 2 + seed % 9, .switchable = true}, {.seed = seed, .time_limit = 10s})
+        .run(program);
     CHECK(take_findings().failures.empty());
+  }
+}
+
+TEST_CASE("a partition that is never free goes home after a switch to off", "[steal]") {
+  for (unsigned seed = 1; seed <= 30; ++seed) {
+    simulation({.cores = 3, .steal = steal_mode::on}, {.seed = seed, .time_limit = 10s})
+        .run([seed] {
+          partitioned<unsigned> only(partition_options{.count = 1});
+          const auto count_if_away = [seed](unsigned& away) {
+            burn(seed % 2 == 0 ? 100us : 1us);
+            if (this_core() != 0) ++away;
+          };
+          with_scope([&](scope& fibers) {
+            for (unsigned index = 0; index < 9; ++index) {
+              fibers.spawn({.mobility = mobile, .core = index % 3}, [&, index] {
+                while (check_cancelled())
+                  index == 4 ? only.call_all(count_if_away) : only.call(1, count_if_away);
+              });
+            }
+            const auto calls_away = [&] {
+              return only.read(1, [](unsigned away) { return away; });
+            };
+            while (calls_away() == 0) sleep_for(seed * 30us).value();
+            set_steal_mode(steal_mode::off);
+            let_all_cores_follow();
+            const unsigned at_switch = calls_away();
+            sleep_for(3ms).value();
+            EXPECT_EQ(calls_away(), at_switch);
+            fibers.cancel();
+          });
+        });
+    CHECK(take_findings().failures == std::vector<std::string>());
   }
 }
 

@@ -42,6 +42,8 @@ struct alignas(cache_line) partition {
   partition_lease<partition_call> lease;
   partition_load load;
   relaxed<unsigned> last_core;
+  /// A caller asks `partition_set::home_of` instead, which does not take this cache line.
+  unsigned home = 0;
 };
 
 /// The partitions of one `partitioned<T>`.

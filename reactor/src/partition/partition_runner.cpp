@@ -66,7 +66,8 @@ void partition_runner::line_up(partition_call& call) noexcept {
 /// The fiber may go on for long, so it first runs the calls that are not worth a thief's trouble.
 void partition_runner::pass_on_from_fiber(partition_calls& granted) noexcept {
   scheduler& here = own_.fibers();
-  if (granted.front()->target->load.is_brief()) {
+  if (const partition& part = *granted.front()->target;
+      part.load.is_brief() && !must_send_home(part)) {
     here.run_on_thread_stack([&] {
       const time_point until = own_.now() + callers_share;
       do {
@@ -86,6 +87,14 @@ void partition_runner::queue(partition_calls calls) noexcept {
   own_.fibers().end_slice();
 }
 
+bool partition_runner::must_send_home(const partition& part) const noexcept {
+  return !own_.fibers().shares_work() && part.home != own_.core();
+}
+
+void partition_runner::send_home(partition_call& call) noexcept {
+  event_loop::of(own_.peer(call.target->home)).partitions().post(call);
+}
+
 void partition_runner::post(partition_call& call) noexcept {
   own_.mail().partition_calls.push(call);
   own_.wake();
@@ -102,7 +111,8 @@ void partition_runner::pass_on(partition_calls& granted) noexcept {
   }
   while (partition_call* read = granted.pop_front()) {
     // Long reads should all start now. Their callers' cores are the likeliest to be idle.
-    const bool goes_back = !brief && read->origin->busy_since() == never;
+    const bool goes_back =
+        !brief && own_.fibers().shares_work() && read->origin->busy_since() == never;
     goes_back ? read->origin->partitions().post(*read) : waiting.push(*read);
   }
   if (!brief && !waiting.empty()) call_for_help();
@@ -130,6 +140,10 @@ time_point partition_runner::run_slice(time_point now) noexcept {
     partition_call* call = std::exchange(next_, nullptr);
     if (call == nullptr) call = own_.mail().partition_calls.pop();
     if (call == nullptr) break;
+    if (must_send_home(*call->target)) {
+      send_home(*call);
+      continue;
+    }
     if (!call->target->load.is_brief()) {
       if (balancer* stealing = own_.stealing()) stealing->long_call_begins();
     }

@@ -30,8 +30,8 @@ class partition_runner {
   }
 
   /// For shard context on the partition's home core: runs `work` under the lease, and passes the
-  /// lease on. It returns false if the lease is taken, which it can be only around a change of
-  /// mode.
+  /// lease on. It returns false if calls from before a change of mode, or those that had to line up
+  /// behind them, have the lease.
   [[nodiscard]] bool try_at_home(partition& part, access_kind kind,
                                  function_ref<void()> work) noexcept;
 
@@ -45,6 +45,11 @@ class partition_runner {
 
   /// Leaves calls to this core's loop, and to thieves.
   void queue(partition_calls calls) noexcept;
+
+  /// Whether a call to `part` has to go to another core, because stealing is off and that is its
+  /// home.
+  [[nodiscard]] bool must_send_home(const partition& part) const noexcept;
+  void send_home(partition_call& call) noexcept;
 
   /// Any core may call this.
   void post(partition_call& call) noexcept;

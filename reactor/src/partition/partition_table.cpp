@@ -76,7 +76,8 @@ void call_with_lease(event_loop& own, partition& part, access_kind kind,
                      function_ref<void()> work) {
   scheduler& here = own.fibers();
   const bool detour = takes_detour(here);
-  if (!detour && part.lease.try_take(kind)) {
+  const bool goes_home = own.partitions().must_send_home(part);
+  if (!detour && !goes_home && part.lease.try_take(kind)) {
     run_taken(own, part, kind, work);
     return here.spend_budget();
   }
@@ -90,7 +91,11 @@ void call_with_lease(event_loop& own, partition& part, access_kind kind,
                       .caller = waiting.ticket(),
                       .origin = &own,
                       .unanswered = &unanswered};
-  detour ? send_on_detour(own, call) : own.partitions().line_up(call);
+  if (goes_home) {
+    own.partitions().send_home(call);
+  } else {
+    detour ? send_on_detour(own, call) : own.partitions().line_up(call);
+  }
   waiting.block_regardless();
   if (call.mode != mode) call.mode.apply();
 }
@@ -146,7 +151,7 @@ void call_each_with_lease(event_loop& own, std::span<piece> pieces) noexcept {
   std::size_t left_over = 0;
   partition_calls refused;
   partition_calls untried;
-  bool has_time = true;
+  bool has_time = here.shares_work();  // With stealing off, the loop sends each call home.
   for (piece& each : pieces) {
     if (each.done) continue;
     partition_call& call = each.call;
@@ -184,7 +189,8 @@ partition_table::partition_table(unsigned count, std::string_view name) {
   set_->cores_per_partition = ((std::uint64_t{own.owner().size()} << 32) + count - 1) / count;
   set_->cluster_id = own.owner().id();
   for (unsigned index = 0; index < count; ++index) {
-    set_->partitions[index].last_core = set_->home_of(index);
+    partition& part = set_->partitions[index];
+    part.last_core = part.home = set_->home_of(index);
   }
   own.diagnostics().partitions().add(*set_, name);
 }
