@@ -45,7 +45,7 @@ class gang {
     return members_[core].shunned.load();
   }
 
-  /// A core that keeps up with its own I/O reserves the fibers which that wakes. No thief is then
+  /// A core may reserve the fibers that wake on it, as reservation.hpp says. No thief is then
   /// woken for them, and none takes them unless the core is stuck. It must announce its backlog
   /// when it ends the reservation.
   void reserve(unsigned core, bool on) noexcept { members_[core].reserved.store(on); }

@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 /// With the wake-ups and the poke that follow a round, this makes a rescue take under 2 ms.
 constexpr duration usual_interval = 1600us;
 
-/// During an alert, a round only sees whether the cores have become idle.
+/// While there is a watcher, a round only sees whether the cores have become idle.
 constexpr duration interval_in_alert = 20ms;
 
 /// A core that waits for a CPU gets this many intervals before it counts as stuck all the same.
@@ -46,8 +46,11 @@ std::optional<unsigned> patrol::make_round(time_point now) noexcept {
     }
   }
   if (stuck) lookout_.alert_until(now + 2 * interval_);
-  alarm_.set(std::max(next, std::min(lookout_.alert_ends() - interval_, now + interval_in_alert)));
-  return lookout_.has_watcher() ? std::nullopt : stuck;
+  const bool watched = lookout_.has_watcher();
+  if (watched)
+    next = std::max(next, std::min(lookout_.alert_ends() - interval_, now + interval_in_alert));
+  alarm_.set(next);
+  return watched ? std::nullopt : stuck;
 }
 
 }  // namespace weft::detail

@@ -1,4 +1,4 @@
-// Whether one core should keep the fibers that its own I/O wakes. Only that core uses it.
+// Whether one core should keep the fibers that wake on it. Only that core uses it.
 //
 // A poll often brings a batch of requests, which looks like a backlog. If they are brief and the
 // load is even, a thief gains nothing: waking it costs more than it could save, and its own clients

@@ -4,6 +4,7 @@
 #include "steal/src/install.hpp"
 #include "steal/src/rescue.hpp"
 #include "steal/src/reservation.hpp"
+#include "steal/src/watched_core.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -28,7 +29,7 @@ class alignas(cache_line) thief final : public balancer {
         loop_(gang_->cores().loop(core)),
         queue_(gang_->queue_of(core)),
         near_(gang_->around(core)),
-        gauge_(gang_->gauge_of(core)),
+        watched_(*gang_, core),
         reserving_(loop_, near_),
         core_(core),
         is_whole_cluster_(near_.size() == gang_->cores().size()) {}
@@ -38,13 +39,14 @@ class alignas(cache_line) thief final : public balancer {
     stop_shunning();
     near_.answer_summons();
     stop_searching();
+    set_reservation(false);
     pass_search_on();
-    become_idle(now);
+    watched_.becomes_idle(now);
     gang_->lookout().stand_down(core_);
   }
 
   void push(fiber_record& fiber) noexcept override {
-    // The past says how long a fiber will run after its I/O, but not how long new work will.
+    // The past says how long a fiber will run after a wait, but not how long new work will.
     const bool like_the_past = fiber.started && loop_.fibers().running() == nullptr;
     const std::size_t ready = queue_.push(fiber) + in_slot();
     if (!reserves_ || !like_the_past) announce_backlog(ready);
@@ -75,23 +77,23 @@ class alignas(cache_line) thief final : public balancer {
     stop_shunning();  // This core may be busy for long, and could not look again in time.
     if (stop_searching()) pass_search_on();
     if (now >= next_glance_) glance_at_neighbours(now);
-    gauge_.turn_begins(now);
-    if (rescues_) be_watched(now);
+    if (rescues_) watched_.turn_begins(now);
   }
 
+  /// Without rescue there is no reservation, since nobody would end it if this core got stuck.
   void worked_since(time_point start) noexcept override {
+    if (!rescues_) return;
     const time_point now = loop_.now();
-    gang_->lookout().note_turn(gauge_.turn_ends(now - start), now);
+    watched_.turn_ends(start, now);
     // A reservation must not begin over new work that has been announced.
-    const bool reserves = reserving_.should_reserve(gauge_.usual_run(), now) &&
+    const bool reserves = reserving_.should_reserve(gang_->gauge_of(core_).usual_run(), now) &&
                           (reserves_ || queue_.size() == 0) && !gang_->lookout().is_alert(now);
-    if (std::exchange(reserves_, reserves) == reserves) return;
-    gang_->reserve(core_, reserves);
-    if (!reserves) announce_backlog(queue_.size() + in_slot());
+    if (set_reservation(reserves) && !reserves) announce_backlog(queue_.size() + in_slot());
   }
 
   bool find_work(time_point now) noexcept override {
-    become_idle(now);
+    watched_.becomes_idle(now);
+    reserving_.becomes_idle();
     start_searching();
     judge_loot(now);
     const unsigned start = loop_.fibers().random().below(gang_->cores().size() * near_.size());
@@ -129,35 +131,17 @@ class alignas(cache_line) thief final : public balancer {
 
   void announce_backlog(std::size_t ready) noexcept {
     if (ready < backlog) return;
-    if (std::exchange(reserves_, false)) {
-      gang_->reserve(core_, false);
-    } else if (ready == backlog) {
-      queue_.fence();  // A longer queue has been announced already.
-    }
+    // A longer queue has been announced already, unless it was reserved.
+    if (!set_reservation(false) && ready == backlog) queue_.fence();
     if (near_.anyone_searching() || (is_whole_cluster_ && !near_.anyone_idle())) return;
     gang_->call_help_for(core_);
   }
 
-  /// Takes a busy core's steps in watch.hpp and patrol.hpp.
-  void be_watched(time_point now) noexcept {
-    watch& lookout = gang_->lookout();
-    if (std::exchange(busy_, true)) {
-      lookout.stays_busy(core_, now);
-    } else {
-      lookout.becomes_busy(core_, now);
-      lookout.stand_down(core_);
-      gang_->rounds().report_for_duty(now);
-    }
-    const bool alert = lookout.is_alert(now);
-    if (!std::exchange(has_asked_for_watcher_, alert) && alert && !lookout.has_watcher()) {
-      gang_->summon_near(core_);
-    }
-  }
-
-  void become_idle(time_point now) noexcept {
-    reserving_.becomes_idle();
-    has_asked_for_watcher_ = false;
-    if (std::exchange(busy_, false)) gang_->lookout().becomes_idle(core_, now);
+  /// True if that is a change.
+  bool set_reservation(bool on) noexcept {
+    if (std::exchange(reserves_, on) == on) return false;
+    gang_->reserve(core_, on);
+    return true;
   }
 
   /// The calls that a stuck core holds up may be this core's own, so it helps even while it is
@@ -229,6 +213,7 @@ class alignas(cache_line) thief final : public balancer {
       return false;
     const auto loot = gang_->queue_of(victim).take_half(batch_);
     if (loot.empty()) return false;
+    if (loot.size() >= backlog) set_reservation(false);
     // The first goes in the slot, or thieves could pass it round for ever without running it.
     loop_.fibers().ready().push_next(*loot.front());
     for (fiber_record* fiber : loot.subspan(1)) queue_.push(*fiber);
@@ -274,7 +259,7 @@ class alignas(cache_line) thief final : public balancer {
   event_loop& loop_;
   mobile_queue& queue_;
   neighbourhood& near_;
-  turn_gauge& gauge_;
+  watched_core watched_;
   reservation_policy reserving_;
   time_point poke_answer_due_;
   time_point next_glance_;
@@ -285,9 +270,7 @@ class alignas(cache_line) thief final : public balancer {
   bool is_whole_cluster_;  // whether all other cores are its neighbours
   bool reserves_ = false;
   bool rescues_ = false;
-  bool has_asked_for_watcher_ = false;
   bool searching_ = false;
-  bool busy_ = false;
   mobile_queue::batch batch_{};
 };
 

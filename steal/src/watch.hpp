@@ -23,6 +23,7 @@
 #include <weft/core/detail/spin_lock.hpp>
 #include <weft/core/time.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <vector>
 
@@ -54,14 +55,13 @@ class watch {
   [[nodiscard]] bool has_watcher() const noexcept { return watcher_.load() != nobody; }
 
   /// A turn that takes this long raises an alert.
-  [[nodiscard]] duration long_turn() const noexcept { return long_turn_factor * stuck_after_; }
-
-  /// Called when a core's fibers and calls have taken `length` in one turn.
-  void note_turn(duration length, time_point now) noexcept {
-    if (length >= long_turn()) [[unlikely]] {
-      note_long_turn(length, now);
-    }
+  [[nodiscard]] duration long_turn() const noexcept {
+    return std::max(stuck_after_,
+                    std::min<duration>(5 * stuck_after_, std::chrono::milliseconds(1)));
   }
+
+  /// Called when a core's fibers and calls have taken `length` in one turn, which is long.
+  void note_long_turn(duration length, time_point now) noexcept;
 
   void alert_until(time_point end) noexcept;
   [[nodiscard]] time_point alert_ends() const noexcept { return alert_until_.load(); }
@@ -92,14 +92,12 @@ class watch {
 
  private:
   static constexpr unsigned nobody = ~0U;
-  static constexpr int long_turn_factor = 5;
 
   struct alignas(cache_line) pulse {
     std::atomic<time_point> busy_since{never};
     std::atomic<time_point> idle_since{};
   };
 
-  void note_long_turn(duration length, time_point now) noexcept;
   [[nodiscard]] bool needs_watcher(unsigned core, time_point now) const noexcept;
 
   std::vector<pulse> pulses_;

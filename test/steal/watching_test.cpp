@@ -87,8 +87,7 @@ TEST_CASE("batches of brief requests are stolen from a hot core, and not under e
           "[steal]") {
   // This returns each core's counters after the cores have learnt what the load is, and at the end.
   const auto serve_with = [](unsigned on_second_core) {
-    simulation machine({.cores = 2, .steal = steal_mode::queue},
-                       {.costs = {.io = 5us}, .jitter = {}});
+    simulation machine({.cores = 2, .steal = steal_mode::on}, {.costs = {.io = 5us}, .jitter = {}});
     std::vector<counter_values> settled;
     machine.run([&] {
       const auto connections = [&](unsigned core) { return core == 0 ? 40 : on_second_core; };
@@ -107,6 +106,33 @@ TEST_CASE("batches of brief requests are stolen from a hot core, and not under e
   CHECK(500 * (steals(even) - steals(settled)) < even[0][counter::io_finished]);
   const auto hot = serve_with(0).second;
   CHECK(2 * hot[1][counter::io_finished] > hot[0][counter::io_finished]);
+}
+
+TEST_CASE("after brief, even load, a batch that waits behind a stall is still shared", "[steal]") {
+  for (const steal_mode mode : {steal_mode::queue, steal_mode::on}) {
+    int late = 0;
+    simulation({.cores = 2, .steal = mode}, {.costs = {.io = 5us}, .jitter = {}}).run([&] {
+      under_requests(
+          500, 2us, [](unsigned /*core*/) { return 20U; },
+          [&] {
+            sleep_for(200ms).value();
+            const time_point due = now() + 5ms;
+            bool is_first = true;
+            with_scope([&](scope& fibers) {
+              for (int each = 0; each < 10; ++each) {
+                fibers.spawn({.mobility = mobile}, [&] {
+                  simulated_io(due).value();
+                  if (now() > due + 2ms) ++late;
+                  if (std::exchange(is_first, false)) burn(50ms);
+                });
+                yield();
+              }
+            });
+          });
+    });
+    // With `queue`, the last fiber is no backlog, and may have to wait.
+    CHECK(late <= (mode == steal_mode::on ? 0 : 1));
+  }
 }
 
 TEST_CASE("a cluster that has gone idle sets no alarm, also after a stall", "[steal]") {

@@ -128,14 +128,16 @@ TEST_CASE("no thread of an idle runtime wakes, and a stall after that is still s
           for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
             std::ifstream status(thread.path() / "status");
             std::string line;
-            if (!std::getline(status, line) || line.find("weft-stalls") == std::string::npos)
+            if (!std::getline(status, line) || (line.find("weft-stalls") == std::string::npos &&
+                                                line.find("weft-watch") == std::string::npos))
               continue;
             while (std::getline(status, line)) all += line.starts_with("voluntary") ? line : "";
           }
           return all;
         };
-        runtime cores({.cores = 2, .stall_after = 10ms});
+        runtime cores({.cores = 2, .steal = steal_modes().back(), .stall_after = 10ms});
         cores.start();
+        cores.run([] { spin_for(1ms); });
         for (std::string before; before.empty() || before != switches();) {
           before = switches();
           std::this_thread::sleep_for(200ms);
