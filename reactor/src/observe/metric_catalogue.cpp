@@ -85,6 +85,35 @@ namesakes& claim_name(const heading& about, bool for_family) {
   return place->second;
 }
 
+/// Some metrics of one name.
+struct batch {
+  std::string name;
+  kind type = kind::counter;
+  std::string help;
+  std::vector<reading> readings;
+};
+
+/// Reads the few metrics that follow those of `last`. A core that adds a metric blocks on the
+/// mutex, so a scrape holds it only for this long, and never while it writes text.
+batch batch_after(const batch& last) {
+  constexpr std::size_t most = 32;
+  const std::lock_guard hold(everything().mutex);
+  const auto& by_name = everything().by_name;
+  for (auto place = by_name.lower_bound(last.name); place != by_name.end(); ++place) {
+    const auto& [name, group] = *place;
+    const auto& members = group.by_labels;
+    auto member =
+        name == last.name ? members.upper_bound(last.readings.back().labels) : members.begin();
+    if (member == members.end()) continue;
+    batch next{name, group.type, group.help, {}};
+    for (; member != members.end() && next.readings.size() < most; ++member) {
+      next.readings.push_back(member->second->read());
+    }
+    return next;
+  }
+  return {};
+}
+
 }  // namespace
 
 void require(const heading& about, bool condition, std::string_view rule) {
@@ -136,11 +165,15 @@ void remove(const std::string& name, const std::string& tags) noexcept {
 
 void describe(std::string& text) {
   constexpr std::array kinds{"counter", "gauge", "histogram"};
-  const std::lock_guard hold(everything().mutex);
-  for (const auto& [name, group] : everything().by_name) {
-    if (group.by_labels.empty()) continue;
-    exposition(text).family(name, kinds.at(static_cast<std::size_t>(group.type)), group.help);
-    for (const auto& [tags, each] : group.by_labels) each->describe(text);
+  exposition out(text);
+  for (batch last, next; !(next = batch_after(last)).readings.empty(); last = std::move(next)) {
+    if (next.name != last.name)
+      out.family(next.name, kinds.at(static_cast<std::size_t>(next.type)), next.help);
+    for (const reading& each : next.readings) {
+      next.type == kind::histogram
+          ? out.histogram(next.name, each.labels, each.bounds, each.counts, each.value)
+          : out.sample(next.name, each.labels, each.value);
+    }
   }
 }
 

@@ -25,6 +25,8 @@ class series_table::contents {
     catalogue::require(about_, !label_names_.empty(), "a family needs at least one label");
     catalogue::require(about_, most >= 1 && most <= 1'000'000,
                        "a family has room for one to a million metrics");
+    catalogue::require(about_, about_.type != kind::histogram || !about_.bounds.empty(),
+                       "a family of histograms needs bounds");
     catalogue::check_label_names(about_, label_names_);
     slots_ = std::vector<std::atomic<const entry*>>(std::bit_ceil(2 * most));
     catalogue::reserve(about_);

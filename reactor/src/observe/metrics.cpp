@@ -3,7 +3,6 @@
 #include <weft/reactor/metrics.hpp>
 
 #include "reactor/src/loop/cluster.hpp"
-#include "reactor/src/observe/exposition.hpp"
 #include "reactor/src/observe/metric_catalogue.hpp"
 #include "reactor/src/observe/runtime_metrics.hpp"
 
@@ -89,16 +88,12 @@ void series::observe(double value) noexcept {
   add(1 + static_cast<std::size_t>(std::ranges::lower_bound(bounds_, value) - bounds_.begin()), 1);
 }
 
-void series::describe(std::string& text) const {
-  weft::detail::exposition out(text);
-  if (type_ != kind::histogram) {
-    out.sample(name_, labels_, total(0));
-    return;
+reading series::read() const {
+  reading now{labels_, total(0), bounds_};
+  for (std::size_t bucket = 0; type_ == kind::histogram && bucket <= bounds_.size(); ++bucket) {
+    now.counts.push_back(total(1 + bucket));
   }
-  std::vector<double> counts;
-  for (std::size_t bucket = 0; bucket <= bounds_.size(); ++bucket)
-    counts.push_back(total(1 + bucket));
-  out.histogram(name_, labels_, bounds_, counts, total(0));
+  return now;
 }
 
 }  // namespace detail

@@ -109,6 +109,17 @@ TEST_CASE("a family makes each member once, and puts what it has no room for tog
   });
 }
 
+TEST_CASE("a large family is written whole, under one heading", "[reactor]") {
+  on_plain_runtime([] {
+    metrics::family<metrics::gauge> levels("level", "Levels", {.labels = {"n"}});
+    for (int each = 0; each < 100; ++each) levels.with(std::to_string(each)).set(each);
+    const std::string text = metrics::text();
+    for (int each = 0; each < 100; ++each)
+      EXPECT_EQ(sample_in(text, fmt::format(R"(level{{n="{}"}})", each)), each * 1.0);
+    EXPECT_EQ(text.find("# TYPE level"), text.rfind("# TYPE level"));
+  });
+}
+
 TEST_CASE("a family takes any text as a value, and refuses what would spoil the metrics",
           "[reactor]") {
   on_plain_runtime([] {

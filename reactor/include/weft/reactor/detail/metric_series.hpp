@@ -32,6 +32,14 @@ struct membership {
   std::string labels;  ///< As they stand between the braces of the text format.
 };
 
+/// One metric at one moment.
+struct reading {
+  std::string labels;
+  double value = 0;  ///< For a histogram, the sum of what it has observed.
+  std::vector<double> bounds{};
+  std::vector<double> counts{};  ///< A histogram has one for each bucket.
+};
+
 /// One metric's sums. It is in the process's catalogue for as long as it lives.
 class series {
  public:
@@ -48,8 +56,7 @@ class series {
   void set(double value) noexcept;
   void observe(double value) noexcept;
 
-  /// Appends its lines to `text`.
-  void describe(std::string& text) const;
+  [[nodiscard]] reading read() const;
 
  private:
   static constexpr std::size_t per_line = weft::detail::cache_line / sizeof(double);
