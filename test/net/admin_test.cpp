@@ -62,7 +62,8 @@ TEST_CASE("a program's own loop over a socket makes it ready, but a client's soc
           "[net]") {
   const auto receive_on = [](const std::string& local) {
     std::array<char, 1> byte{};
-    std::ignore = net::datagram_socket::bind(*net::address::parse(local))->receive_from(byte);
+    std::ignore =
+        net::datagram_socket::bind(*net::address::parse(local)).value().receive_from(byte);
   };
   const auto state_after = [](body_ref wait_for_client) {
     administered service;
@@ -78,11 +79,15 @@ TEST_CASE("a program's own loop over a socket makes it ready, but a client's soc
 TEST_CASE("the admin endpoint answers while every core is stuck, and says so in the end", "[net]") {
   administered service({.address = "127.0.0.1:0", .hung_after = 20ms});
   service.cores.start();
-  service.cores.run([] { set_ready(true); });
   std::atomic<bool> released{false};
+  std::atomic<int> hogs{0};
   for (const unsigned core : {0U, 1U}) {
-    service.cores.submit({.core = core, .name = "hog"}, [&] { spin_until(released); });
+    service.cores.submit({.core = core, .name = "hog"}, [&] {
+      ++hogs;
+      spin_until(released);
+    });
   }
+  while (hogs < 2) std::this_thread::yield();
   await_answer(service.address, "GET /healthz", "503 core 0 has not polled");
   CHECK(service.ask("GET /fibers").find("core 0: fiber \"hog\" has run for") != std::string::npos);
   const std::string metrics = service.ask("GET /metrics");
@@ -117,7 +122,7 @@ TEST_CASE("only PUT changes the mode, for good or for a time", "[net]") {
   CHECK(service.ask("PUT /steal?for=30MS", "on") == "200 on\n");
   await_answer(service.address, "GET /steal", "200 queue\n");
   CHECK(service.ask("PUT /steal?for=1h", "on") == "200 on\n");
-  CHECK(service.ask("PUT /steal?for=0", "on") == "200 queue\n");
+  CHECK(service.ask("PUT /steal?For=0") == "200 queue\n");
 
   // A mode that the program sets outlasts a trial that was under way.
   service.ask("PUT /steal?for=20ms", "off");
@@ -144,7 +149,8 @@ TEST_CASE("the admin endpoint refuses what a web page could send", "[net]") {
     CHECK(status_with(host) == "403");
   }
   for (const char* header : {"Origin: http://evil.example", "origin: null", "Referer: http://x/",
-                             "Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site"}) {
+                             "Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site",
+                             "User-Agent: Mozilla/5.0\r\nAccept-Language: en"}) {
     CHECK(status_with("127.0.0.1", header) == "403");
   }
   CHECK(status_with("127.0.0.1", "Sec-Fetch-Site: none") == "200");
@@ -152,8 +158,9 @@ TEST_CASE("the admin endpoint refuses what a web page could send", "[net]") {
 
 TEST_CASE("a program has an admin endpoint only if it is asked to, and a bare port is on loopback",
           "[net]") {
-  const std::string address = unused_address();
-  const std::string port = address.substr(address.find(':') + 1);
+  // No port below 32768 is given out unasked, so this one stays free.
+  const std::string port = std::to_string(20'000 + ::getpid() % 10'000);
+  const std::string address = "127.0.0.1:" + port;
   process server({"weft-httpd", "--port=0", "--cores=2"}, {"WEFT_ADMIN= " + port});
   server.listening_address();
   await_answer(address, "GET /readyz", "200 ready\n");

@@ -7,14 +7,19 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
+#include <stdexcept>
 #include <string>
 #include <thread>
 
 namespace weft::test {
 
-/// An address on loopback on which nothing listens.
+/// An address on loopback on which nothing listens. Its host is this process's own, so that no test
+/// which runs beside this one can take the port meanwhile.
 inline std::string unused_address() {
-  return net::listen("127.0.0.1:0").local_address().to_string();
+  const int own = ::getpid();
+  const std::string host = fmt::format("127.{}.{}.{}", 1 + own / 65536, own / 256 % 256, own % 256);
+  return net::listen(host + ":0").local_address().to_string();
 }
 
 /// Returns the status, a space and the body, or an empty string if nothing listens. `request` is a
@@ -32,10 +37,13 @@ inline std::string ask_admin(const std::string& address, std::string_view reques
   return reply.substr(sizeof "HTTP/1.1", 4) + reply.substr(reply.find("\r\n\r\n") + 4);
 }
 
-/// Asks until the answer begins with `wanted`.
+/// Asks until the answer begins with `wanted`. Throws after a minute.
 inline void await_answer(const std::string& address, std::string_view request,
                          std::string_view wanted) {
-  while (!ask_admin(address, request).starts_with(wanted)) {
+  const time_point give_up = deadline_after(std::chrono::minutes(1));
+  for (std::string answer; !(answer = ask_admin(address, request)).starts_with(wanted);) {
+    if (now() > give_up)
+      throw std::runtime_error(fmt::format("{} still gives \"{}\"", request, answer));
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }

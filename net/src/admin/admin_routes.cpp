@@ -62,8 +62,10 @@ std::optional<duration> span_named(const std::string& untrimmed) {
 }
 
 void write_mode(const detail::steal_switch& steal, http::response& reply) {
-  reply.add_header("Weft-Lasting-Mode", to_string(steal.lasting_mode()));
-  reply.print("{}\n", to_string(steal.mode()));
+  const auto [present, lasting, requests] = steal.read();
+  reply.add_header("Weft-Lasting-Mode", to_string(lasting));
+  reply.add_header("Weft-Mode-Requests", std::to_string(requests));
+  reply.print("{}\n", to_string(present));
 }
 
 }  // namespace
@@ -108,10 +110,11 @@ void routes::operator()(http::request& request, http::response& reply) const {
 void routes::health(http::response& reply) const {
   const auto cores = runtime_access::cores_of(subject_);
   // A program that is starting may load its data without a pause.
-  const bool judged = cores && phase_of(*cores) != phase::starting;
-  for (unsigned core = 0; judged && core < cores->size(); ++core) {
+  const duration patience =
+      cores && phase_of(*cores) == phase::starting ? 10 * hung_after_ : hung_after_;
+  for (unsigned core = 0; cores && core < cores->size(); ++core) {
     const time_point since = cores->loop(core).busy_since();
-    if (since > now() - hung_after_) continue;
+    if (since > now() - patience) continue;
     const std::chrono::duration<double> length = now() - since;
     return reply.fail(
         503, fmt::format("core {} has not polled for {:.1f} s: see /fibers", core, length.count()));
@@ -129,26 +132,30 @@ void routes::readiness(http::response& reply) const {
 }
 
 void routes::change_mode(const http::request& request, http::response& reply) {
-  const std::optional<steal_mode> mode = mode_named(request.body());
-  if (!mode) return reply.fail(400, "the body must be off, queue or on");
   // A mistyped query must not make a change last that was meant to expire.
-  const std::string_view query = http::detail::split_target(request.target()).query;
-  const std::optional<duration> span = span_named(request.query("for").value_or(""));
-  if (!query.empty() && (!span || query.find('&') != std::string_view::npos)) {
-    return reply.fail(400, "the only query is for=TIME, such as 500ms, 30s, 10m or up to 24h");
+  std::string_view query = http::detail::split_target(request.target()).query;
+  std::optional<duration> span;
+  if (!query.empty()) {
+    if (same_ignoring_case(http::detail::cut(query, '='), "for"))
+      span = span_named(http::detail::decoded(query, ' '));
+    if (!span)
+      return reply.fail(400, "the only query is for=TIME, such as 500ms, 30s, 10m or up to 24h");
   }
+  const std::optional<steal_mode> mode = mode_named(request.body());
+  if (!mode && span != duration::zero())
+    return reply.fail(400, "the body must be off, queue or on");
   const auto cores = running_cores(subject_, reply);
   if (!cores) return;
   detail::steal_switch& steal = cores->steal();
   try {
-    if (!span) {
-      steal.set(*mode);
-      detail::report(fmt::format("the admin endpoint has set stealing to {}", to_string(*mode)));
-    } else if (*span == duration::zero()) {
+    if (!mode || span == duration::zero()) {
       steal.end_trial();
-    } else {
+    } else if (span) {
       steal.try_out(*mode);
       trial_ends_.arm_after(*span);
+    } else {
+      steal.set(*mode);
+      detail::report(fmt::format("the admin endpoint has set stealing to {}", to_string(*mode)));
     }
   } catch (const std::logic_error& impossible) {
     return reply.fail(409, impossible.what());

@@ -39,10 +39,12 @@ bool browser_guard::is_own_host(std::string_view host_header) const {
 }
 
 std::string browser_guard::objection_to(const http::request& request) const {
-  // A browser says "none" for an address that its user has typed.
+  // A browser says "none" for an address that its user has typed, but says it only to loopback.
+  const bool from_browser = request.header("User-Agent").value_or("").starts_with("Mozilla/") &&
+                            request.header("Accept-Language");
   if (request.header("Origin") || request.header("Referer") ||
-      request.header("Sec-Fetch-Site").value_or("none") != "none") {
-    return "the admin endpoint answers no request that a web page has made";
+      request.header("Sec-Fetch-Site").value_or(from_browser ? "unknown" : "none") != "none") {
+    return "the admin endpoint answers no request that a web page could have made";
   }
   if (!is_own_host(request.header("Host").value_or(""))) {
     return "a web page could have this host name: use an IP address, or give the name to "

@@ -6,20 +6,22 @@
 
 namespace weft::detail {
 
-steal_mode steal_switch::lasting_mode() const {
+steal_switch::state steal_switch::read() const {
   const std::lock_guard hold(changing_);
-  return lasting_;
+  return {mode(), lasting_, requests_};
 }
 
 void steal_switch::set(steal_mode next) {
   const std::lock_guard hold(changing_);
   change_to(next);
   lasting_ = next;
+  ++requests_;
 }
 
 void steal_switch::try_out(steal_mode next) {
   const std::lock_guard hold(changing_);
   change_to(next);
+  ++requests_;
 }
 
 void steal_switch::end_trial() {

@@ -11,6 +11,7 @@
 #include <weft/reactor/config.hpp>
 
 #include <atomic>
+#include <cstdint>
 #include <mutex>
 
 namespace weft::detail {
@@ -24,8 +25,13 @@ class steal_switch {
 
   [[nodiscard]] steal_mode mode() const noexcept { return mode_.load(); }
 
-  /// The mode that `end_trial` would return to.
-  [[nodiscard]] steal_mode lasting_mode() const;
+  struct state {
+    steal_mode present;
+    steal_mode lasting;      ///< The mode that `end_trial` would return to.
+    std::uint64_t requests;  ///< How often `set` and `try_out` have succeeded.
+  };
+
+  [[nodiscard]] state read() const;
 
   /// `set` ends a trial, and `try_out` begins or changes one. Both throw `std::logic_error` if the
   /// cluster cannot run in that mode.
@@ -39,8 +45,9 @@ class steal_switch {
 
   std::atomic<steal_mode> mode_;
   cluster& cores_;
-  mutable std::mutex changing_;  // guards `lasting_`, and orders the changes
+  mutable std::mutex changing_;  // guards the two below, and orders the changes
   steal_mode lasting_;
+  std::uint64_t requests_ = 0;
 };
 
 }  // namespace weft::detail

@@ -17,9 +17,9 @@ class service_state {
 
   /// A socket is about to wait for clients.
   void takes_clients() noexcept {
-    if (phase_ == phase::ready) return;
+    if (phase_ != phase::starting) return;
     const std::lock_guard hold(mutex_);
-    phase_ = phase::ready;
+    if (phase_ == phase::starting) phase_ = phase::ready;
   }
 
   /// The program drains once every `net::serve` has stopped accepting.

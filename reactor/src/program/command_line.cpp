@@ -67,12 +67,14 @@ struct command_line::parser {
     std::vector<std::string> texts = each.option->results();
     if (!flagged) texts.emplace_back(variable);
     for (const std::string& text : std::span(texts).last(each.repeatable ? texts.size() : 1)) {
+      const std::string source = flagged ? each.name : each.variable;
       try {
         each.read(text);
+      } catch (const unquoted_refusal& expected) {
+        throw CLI::ValidationError(fmt::format("{} must be {}", source, expected.what()));
       } catch (const std::invalid_argument& expected) {
-        throw CLI::ValidationError(fmt::format("{} must be {}, not \"{}\"",
-                                               flagged ? each.name : each.variable, expected.what(),
-                                               text));
+        throw CLI::ValidationError(
+            fmt::format("{} must be {}, not \"{}\"", source, expected.what(), text));
       }
     }
   }

@@ -9,6 +9,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,7 +22,8 @@ struct admin_options {
   std::string address;
   /// Public host names that clients may use for it, besides the one in `address`.
   std::vector<std::string> names{};
-  /// Once the program has started, `/healthz` fails while a core has not polled for this long.
+  /// `/healthz` fails while a core has not polled for this long, or ten times as long while the
+  /// program is starting.
   duration hung_after = std::chrono::seconds(30);
 };
 
@@ -32,6 +34,12 @@ class command_line {
   /// Parses an option's text. To refuse it, throw `std::invalid_argument` with a message that says
   /// what was expected.
   using reader = std::function<void(std::string_view)>;
+
+  /// A reader throws this instead if the text may hold a secret. The message then leaves the text
+  /// out.
+  struct unquoted_refusal : std::invalid_argument {
+    using std::invalid_argument::invalid_argument;
+  };
 
   explicit command_line(const std::string& description = {});
   command_line(const command_line&) = delete;
