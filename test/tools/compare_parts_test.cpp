@@ -151,7 +151,8 @@ TEST_CASE("a kind of request has headers of its own, which replace the load's", 
         "POST /n HTTP/1.1\r\nx-who: a b\r\nHost: 5.test\r\nContent-Length: 8\r\n\r\n{\"a\": 1}");
   CHECK(encode(web, {.at = {}, .kind = 1}) ==
         "GET / HTTP/1.1\r\nX-Who: me\r\nHost: localhost\r\n\r\n");
-  for (const char* bad : {"/ -H A:b", "/ -H \"A: b", "/ -H 'no colon'", "/ -H 'A: b\r\nC: d'"}) {
+  for (const char* bad : {"/ -H A:b", "/ -H \"A: b", "/ -H 'no colon'", "POST / hi -H 'A: b'",
+                          "/ -H 'A: b\r\nC: d'"}) {
     CHECK_THROWS_AS(parse_request(protocol::http, bad), std::invalid_argument);
   }
 }
@@ -184,7 +185,8 @@ struct pausing_server {
   pausing_server() {
     cores.start();
     cores.submit([this] {
-      http::serve(std::move(door), {.drain_timeout = 0s}, [](auto& request, auto& reply) {
+      http::serve(std::move(door), {.drain_timeout = 0s}, [this](auto& request, auto& reply) {
+        ++served;
         if (request.path() == "/last") reply.close_connection();
         if (request.path() == "/pause") std::this_thread::sleep_for(400ms);
         if (request.path() == "/never") static_cast<void>(sleep_until(never));
@@ -192,6 +194,7 @@ struct pausing_server {
     });
   }
 
+  std::atomic<int> served{0};
   net::listener door = net::listen("127.0.0.1:0");
   net::address address = door.local_address();
   runtime cores{{.cores = 1, .stall_after = {}}};
@@ -248,6 +251,7 @@ TEST_CASE("the generator reconnects when the server ends a connection, and loses
   }
   CHECK(std::ranges::all_of(generate(connections, server.offered, planned, 60s),
                             &compare::sample::answered));
+  CHECK(server.served == 2 + 60);
 }
 
 TEST_CASE("the search finds the highest load from above and below, and knows its limits",

@@ -149,12 +149,23 @@ TEST_CASE("weft-compare takes URLs, and the errors that it is told to expect", "
   CHECK(missing.at("requests_per_second") == 1000);
   const auto& judged = missing.at("arms")[0].at("runs")[0].at("judged");
   CHECK(judged.at("errors") == judged.at("requests"));
+  CHECK(has_text(folder.read("report.html"), "100% of the answers were errors"));
 
   process store({"weft-kv", "--memory-only", "--port=0", "--cores=2"});
   const auto reads = results_of(folder, {"--connect", "redis://" + store.listening_address() + "/0",
                                          "--sweep=none"})
                          .at("loads")[0];
   CHECK(reads.at("protocol") == "redis");
+
+  for (const command_words& options : std::initializer_list<command_words>{
+           {"--connect", "redis://:secret@" + store.listening_address(), "--expect=ERR"},
+           {"--connect", "rediss://:secret@localhost"},
+           {"--http=/{id} -H 'Key: secret'"},
+           {"--header=secret"}}) {
+    const ending end = process(briefly(folder, options)).wait();
+    CHECK(end.status != 0);
+    CHECK_FALSE(end.says("secret"));
+  }
 }
 
 TEST_CASE("weft-compare switches a running service, and its mode comes back however that ends",
@@ -182,12 +193,14 @@ TEST_CASE("weft-compare switches a running service, and its mode comes back howe
     CHECK(ask_admin(admin, "GET /steal") == "200 queue\n");
   }
 
-  // An operator's choice ends the comparison, and stays.
-  process comparing(endless);
-  await_answer(admin, "GET /steal", "200 o");
-  ask_admin(admin, "PUT /steal", "on");
-  CHECK(comparing.wait().status == 1);
-  CHECK(ask_admin(admin, "GET /steal") == "200 on\n");
+  // An operator's choice ends the comparison and stays, even if it is the mode that was lasting.
+  for (const char* request : {"PUT /steal", "PUT /steal?for=1h"}) {
+    process comparing(endless);
+    await_answer(admin, "GET /steal", "200 o");
+    ask_admin(admin, request, "queue");
+    CHECK(comparing.wait().says("somebody else has set the service's mode"));
+    CHECK(ask_admin(admin, "GET /steal") == "200 queue\n");
+  }
 }
 
 TEST_CASE("on a machine with no CPU to spare, it is too noisy to tell", "[tools]") {
@@ -214,7 +227,7 @@ TEST_CASE("a server that fails gets a message, and no figure", "[tools]") {
       {{"--start-timeout=100ms", "--", "sleep", "60"},
        "did not print \"listening on ADDRESS\" within 0.1 s"},
       {{"--start-timeout=100ms", "--connect", closed, "--", "sleep", "60"},
-       "did not listen on 127.0.0.1"},
+       "did not listen on 127."},
       {{"--connect", closed}, "Connection refused"},
       {{"--", httpd, "--port=0", "--cores=1"}, "take --cores out of its command"},
       {{"--connect", taken.local_address().to_string(), "--", httpd}, "something listens on"},
@@ -226,8 +239,8 @@ TEST_CASE("a server that fails gets a message, and no figure", "[tools]") {
        "was killed by signal 9"},
   };
   if (stealing_available())
-    failures.push_back(
-        {{"--", httpd, "--port=0", "--steal=on"}, "take --steal out of its command"});
+    failures.push_back({{"--steal=queue", "--", httpd, "--port=0", "--steal=on"},
+                        "take --steal out of its command"});
   for (const auto& [options, message] : failures) {
     const scratch_folder folder;
     const ending end = process(briefly(folder, options)).wait();
@@ -246,7 +259,8 @@ TEST_CASE("Ctrl-C keeps the finished runs, and leaves no child", "[tools]") {
   folder.write("pids", "");
   process comparing(
       briefly(folder, {"--repeats=100", "--", "sh", "-c", script, folder.path() / "pids"}));
-  while (std::ranges::count(folder.read("pids"), '\n') < 5) std::this_thread::sleep_for(10ms);
+  // The first repeat has up to three tries in each of three modes.
+  while (std::ranges::count(folder.read("pids"), '\n') < 10) std::this_thread::sleep_for(10ms);
   const ending end = comparing.stop(SIGINT);
   CHECK(end.status == 128 + SIGINT);
   CHECK(has_text(end.out, "No verdict"));

@@ -18,12 +18,13 @@ struct known_effect {
   double cpu_time = 1;
   double noise = 0.02;
   bool short_of_cpus = false;
+  double p99_with_queue = 1;
 };
 
 /// Makes a whole comparison with the default repeats. The machine drifts, and one run in ten is far
 /// off, as real ones are.
 compare::results compare_with(const std::vector<known_effect>& effects_of_on,
-                              std::uint64_t seed = 1) {
+                              std::uint64_t seed = 1, std::optional<duration> time_limit = {}) {
   compare::results measured{};
   compare::experiment& settings = measured.settings;
   settings.modes = {steal_mode::off, steal_mode::queue, steal_mode::on};
@@ -32,11 +33,13 @@ compare::results compare_with(const std::vector<known_effect>& effects_of_on,
   settings.repeats = 5;
   settings.doublings = 3;
   settings.seed = seed;
+  settings.length = 1ms;
+  settings.time_limit = time_limit;
   for (std::size_t index = 0; index < effects_of_on.size(); ++index) {
     settings.loads.push_back({.name = std::string(1, static_cast<char>('a' + index)),
                               .description = {},
                               .requests_per_second = 1,
-                              .classes = {},
+                              .classes = {{}},
                               .keys = 1,
                               .connections = 1});
   }
@@ -49,8 +52,9 @@ compare::results compare_with(const std::vector<known_effect>& effects_of_on,
     drift *= std::exp(effect.noise / 2 * normal(random));
     const double outlier = random() % 10 == 0 ? std::exp(8 * effect.noise) : 1;
     compare::run_outcome made;
-    made.figures.judged.p99_us = 1000 * drift * outlier * std::exp(effect.noise * normal(random)) *
-                                 (mode == steal_mode::on ? effect.p99 : 1);
+    made.figures.judged.p99_us =
+        1000 * drift * outlier * std::exp(effect.noise * normal(random)) *
+        std::array{1.0, effect.p99_with_queue, effect.p99}.at(static_cast<std::size_t>(mode));
     made.figures.cpu_us_per_request = mode == steal_mode::on ? 50 * effect.cpu_time : 50;
     made.figures.noisy = effect.short_of_cpus;
     made.figures.run_queue_share = effect.short_of_cpus ? 0.5 : 0;
@@ -93,6 +97,8 @@ TEST_CASE("at most 2% of the comparisons of a server with itself claim a differe
 
 TEST_CASE("repeats are added while the answer is open, and a real gain is found", "[tools]") {
   CHECK(compare_with({{.p99 = 0.5, .noise = 0.001}}).loads[0].arms[0].runs.size() == 5);
+  CHECK(compare_with({{.noise = 0.5}}).loads[0].arms[0].runs.size() == 40);
+  CHECK(compare_with({{.noise = 0.5}}, 1, 1ns).loads[0].arms[0].runs.size() == 5);
   int found = 0;
   for (std::uint64_t seed = 1; seed <= 20; ++seed) {
     const compare::results measured = compare_with({{.p99 = 0.7, .noise = 0.1}}, seed);
@@ -118,6 +124,50 @@ TEST_CASE("the verdict recommends a mode, and names its gain and its price", "[t
         "--steal off with b (on "
         "gains too little for its price), c (on loses) and d (on makes no difference). It is too "
         "noisy to tell with e.");
+}
+
+TEST_CASE("of two winners, queue is recommended only if it is clearly better", "[tools]") {
+  const auto recommended = [](double cpu_time_with_on, std::uint64_t seed) {
+    const auto measured = compare_with(
+        {{.p99 = 0.2, .cpu_time = cpu_time_with_on, .noise = 0.01, .p99_with_queue = 0.2}}, seed);
+    return measured.loads[0].arms[judge(measured.loads[0], measured.settings).recommended].mode;
+  };
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    CHECK(recommended(1, seed) == "on");
+    CHECK(recommended(2, seed) == "queue");
+  }
+}
+
+TEST_CASE("with a latency target the highest loads are compared, and refusals do not count",
+          "[tools]") {
+  compare::results measured{};
+  compare::experiment& settings = measured.settings;
+  settings.modes = {steal_mode::off, steal_mode::on};
+  settings.command = {"none"};
+  settings.server.cores = 1;
+  settings.repeats = 3;
+  settings.length = 100ms;
+  settings.slo = 1ms;
+  settings.loads = {{.name = "a",
+                     .description = {},
+                     .requests_per_second = 1000,
+                     .classes = {{}},
+                     .keys = 1,
+                     .connections = 1}};
+  // With off it is too slow above 300 requests in a run. With on it refuses all above 600, quickly.
+  run_comparison(measured, [](const auto& /*offered*/, const compare::schedule& planned,
+                              steal_mode mode, auto /*seed*/) {
+    compare::run_outcome made;
+    const std::size_t requests = made.figures.judged.requests = planned.requests.size();
+    made.figures.judged.p99_us = mode == steal_mode::off && requests > 300 ? 2000 : 100;
+    made.figures.judged.errors = requests - std::min<std::size_t>(requests, 600);
+    return made;
+  });
+  const compare::contest held = judge(measured.loads[0], settings).contests.at(0);
+  CHECK(held.by_capacity());
+  CHECK(std::abs(held.figure.ratio - 2) < 0.25);
+  CHECK(verdict_for(measured).starts_with(
+      "Recommended: --steal on. Against off, on wins: the highest load goes from"));
 }
 
 TEST_CASE("a load that overloads every mode gets no winner", "[tools]") {

@@ -66,8 +66,9 @@ bool has_figures(const compare::results& measured) {
   return std::ranges::any_of(
              measured.trials,
              [](const auto& each) { return !each.alternatives[0].samples.empty(); }) ||
-         std::ranges::any_of(measured.loads,
-                             [](const auto& each) { return !each.arms[0].runs.empty(); });
+         std::ranges::any_of(measured.loads, [](const auto& each) {
+           return std::ranges::any_of(each.arms, [](const auto& arm) { return !arm.runs.empty(); });
+         });
 }
 
 int run(const compare::options& asked, const compare::experiment& settings) {

@@ -106,19 +106,24 @@ void client::require_progress() const {
   if (!has_answered_) throw std::runtime_error("the server closed a connection without answering");
 }
 
-reply client::take_any(const request_class& asked) {
-  const reply next = read_reply(*offered_, asked, std::string_view(incoming_).substr(taken_));
-  taken_ += next.text.size();
-  return next;
+bool client::take_greetings() {
+  for (; greetings_answered_ < offered_->greeting.size(); ++greetings_answered_) {
+    const std::size_t end = incoming_.find("\r\n", taken_);
+    if (end == std::string::npos) return false;
+    // The error is not quoted, since some servers repeat the password in it.
+    if (incoming_[taken_] != '+') {
+      throw std::runtime_error(fmt::format("the server refused the {} that its URL calls for",
+                                           offered_->greeting[greetings_answered_].front()));
+    }
+    taken_ = end + 2;
+  }
+  return true;
 }
 
 reply client::take_reply(const request_class& asked) {
-  for (; greetings_answered_ < offered_->greeting.size(); ++greetings_answered_) {
-    const request_class greeting{
-        .name = offered_->greeting[greetings_answered_].front(), .words = {}, .judged = false};
-    if (take_any(greeting).text.empty()) return {};
-  }
-  const reply next = take_any(asked);
+  if (!take_greetings()) return {};
+  const reply next = read_reply(*offered_, asked, std::string_view(incoming_).substr(taken_));
+  taken_ += next.text.size();
   has_answered_ |= !next.text.empty();
   return next;
 }

@@ -51,7 +51,9 @@ class client {
 
  private:
   void greet();
-  [[nodiscard]] reply take_any(const request_class& asked);
+
+  /// False until the replies to the whole greeting have arrived.
+  [[nodiscard]] bool take_greetings();
 
   net::address server_;
   const load* offered_;

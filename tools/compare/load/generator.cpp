@@ -75,8 +75,9 @@ class generator {
   void start_again(unsigned id) {
     client& connection = connections_[id];
     connection.reconnect();
-    for (const std::size_t index : awaited_[id])
-      connection.send(encode(offered_, requests_[index]));
+    std::string unanswered;
+    for (const std::size_t index : awaited_[id]) unanswered += encode(offered_, requests_[index]);
+    connection.send(unanswered);
     watch(EPOLL_CTL_ADD, connection.fd(), connection.has_queued() ? EPOLLIN | EPOLLOUT : EPOLLIN,
           id);
   }

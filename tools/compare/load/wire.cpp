@@ -68,6 +68,9 @@ std::vector<std::string> http_words(std::istringstream& input, std::vector<std::
   }
   std::getline(input >> std::ws, body, '\0');
   headers = take_headers(body);
+  if (boost::contains(body, " -H \"") || boost::contains(body, " -H '")) {
+    throw std::invalid_argument("a request whose headers come before its body");
+  }
   boost::to_upper(method);
   const bool is_word =
       std::ranges::all_of(method, [](char each) { return each >= 'A' && each <= 'Z'; });
@@ -109,10 +112,12 @@ std::string filled(std::string word, const request_class& kind, const planned_re
 /// `names` are the ways in which the load could list the error that `line` reports.
 void require_expected(const load& offered, const request_class& asked, std::string_view line,
                       std::initializer_list<std::string> names) {
+  if (line.starts_with("NOAUTH")) {
+    refuse_reply("answered", asked, line, " (log in with --connect redis://:PASSWORD@HOST:PORT)");
+  }
   if (std::ranges::find_first_of(offered.expected, names) != offered.expected.end()) return;
-  refuse_reply(
-      "answered", asked, line,
-      asked.judged ? fmt::format(" (if that is normal, add --expect {})", *names.begin()) : "");
+  refuse_reply("answered", asked, line,
+               fmt::format(" (if that is normal, add --expect {})", *names.begin()));
 }
 
 [[noreturn]] void refuse_malformed(const request_class& asked, std::string_view received) {

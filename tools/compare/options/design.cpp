@@ -20,6 +20,8 @@ using namespace std::chrono_literals;
 /// The generator's one thread can send about this many requests a second, and still be on time.
 constexpr double highest_usual_rate = 50'000;
 
+constexpr double fewest_requests = 20;
+
 /// Beside a service's own traffic, this many requests a second give a window of two seconds its
 /// p99.
 constexpr double probe_rate = 200;
@@ -124,6 +126,12 @@ load own_load(const options& asked, unsigned cores) {
     const std::string path = asked.url.path.empty() ? "/" : asked.url.path;
     mix.classes = {parse_request(mix.protocol, speaks_redis(asked) ? "GET key:{key}" : path)};
   }
+  const auto has_key = [](const request_class& kind) {
+    return std::ranges::any_of(kind.words, [](const std::string& word) {
+      return word.find("{key}") != std::string::npos;
+    });
+  };
+  if (std::ranges::none_of(mix.classes, has_key)) mix.description = "no keys";
   double weights = 0;
   for (const request_class& each : mix.classes) weights += each.share;
   for (request_class& each : mix.classes) each.share /= weights;
@@ -179,24 +187,14 @@ duration choose_length(const options& asked, experiment trial) {
     wanted = std::min(affordable / (scheduled_seconds(trial) * fastest), 10.0);
   } else if (asked.quick) {
     constexpr double for_schedules = 22;
-    wanted = std::min(for_schedules / scheduled_seconds(trial), 1.0);
+    wanted = for_schedules / scheduled_seconds(trial);
+    for (const load& each : trial.loads) {
+      wanted =
+          std::max(wanted, (fewest_requests + 1) / (each.requests_per_second * each.length_factor));
+    }
+    wanted = std::min(wanted, 1.0);
   }
   return std::chrono::ceil<std::chrono::milliseconds>(seconds(wanted));
-}
-
-void allow_further_repeats(const options& asked, experiment& settings) {
-  const auto planned = std::chrono::duration_cast<duration>(
-      std::chrono::duration<double>(scheduled_seconds(settings)));
-  if (asked.repeats == 0 || asked.time) settings.doublings = asked.quick ? 1 : 3;
-  if (asked.time) {
-    settings.time_limit = *asked.time;
-  } else if (settings.simulated) {
-    settings.time_limit = planned * 3 / 2;
-  } else if (asked.quick) {
-    settings.time_limit = 42s;
-  } else if (settings.doublings > 0) {
-    settings.time_limit = planned + std::max<duration>(planned / 2, 2min);
-  }
 }
 
 void check_sizes(const experiment& settings) {
@@ -208,7 +206,7 @@ void check_sizes(const experiment& settings) {
     };
     insist(requests_in(settings.run_time(each)) * most_multiple <= most_requests_in_a_run,
            "a run has at most ten million requests: lower --rate or --run-ms");
-    insist(requests_in(settings.run_time(each) - settings.warm_up) >= 20,
+    insist(requests_in(settings.run_time(each) - settings.warm_up) >= fewest_requests,
            "a run needs at least 20 requests, and a p99 some hundreds: raise --rate or --run-ms");
   }
 }
@@ -257,7 +255,9 @@ experiment design_experiment(const options& asked) {
   settings.length = choose_length(asked, settings);
   settings.warm_up = settings.length / 10;
   if (asked.quick && !settings.own_server && !settings.address) settings.least_patience = 250ms;
-  allow_further_repeats(asked, settings);
+  if (asked.repeats == 0 || asked.time) settings.doublings = asked.quick ? 1 : 3;
+  settings.time_limit = asked.time;
+  if (asked.quick && !asked.time && !settings.simulated) settings.time_limit = 42s;
   check_sizes(settings);
   return settings;
 }

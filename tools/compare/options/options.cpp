@@ -28,6 +28,19 @@ void read_cost(std::string_view text, modelled_costs& costs) {
   }
 }
 
+/// Wraps `read`, so that its refusal does not repeat a text which has `mark`. Such a text may hold
+/// a password or a token, and messages end up in logs.
+command_line::reader discreet(const char* mark, command_line::reader read) {
+  return [mark, read = std::move(read)](std::string_view text) {
+    try {
+      read(text);
+    } catch (const std::invalid_argument& wanted) {
+      if (text.find(mark) == std::string_view::npos) throw;
+      throw command_line::unquoted_refusal(wanted.what());
+    }
+  };
+}
+
 void read_expected(std::string_view text, std::vector<std::string>& expected) {
   for (std::string each : split_at(text, ",")) {
     boost::to_upper(each);
@@ -124,7 +137,9 @@ void options::add_load_options() {
       most_connections);
   line.repeatable(
       "--http", "REQUEST",
-      [this](std::string_view text) { http.push_back(parse_request(protocol::http, text)); },
+      discreet(
+          " -H",
+          [this](std::string_view text) { http.push_back(parse_request(protocol::http, text)); }),
       "'[WEIGHT] [METHOD] /PATH [-H \"NAME: VALUE\"]... [BODY]', with {key} for a key; one for "
       "each kind");
   line.repeatable(
@@ -133,7 +148,7 @@ void options::add_load_options() {
       "'[WEIGHT] COMMAND [ARGUMENT]...', likewise");
   line.repeatable(
       "--header", "'NAME: VALUE'",
-      [this](std::string_view text) { headers.push_back(parse_header(text)); },
+      discreet("", [this](std::string_view text) { headers.push_back(parse_header(text)); }),
       "For every HTTP request");
   line.repeatable(
       "--expect", "STATUS,...", [this](std::string_view text) { read_expected(text, expected); },
@@ -148,13 +163,13 @@ void options::add_load_options() {
 }
 
 void options::add_server_options() {
-  line.option(
-      "--connect", "ADDRESS|URL",
-      [this](std::string_view text) {
-        url = parse_server(text);
-        direct.address = url.address;
-      },
-      "Where the server listens (default: as its \"listening on\" line says)");
+  line.option("--connect", "ADDRESS|URL",
+              discreet("@",
+                       [this](std::string_view text) {
+                         url = parse_server(text);
+                         direct.address = url.address;
+                       }),
+              "Where the server listens (default: as its \"listening on\" line says)");
   line.option(
       "--admin", "ADDRESS",
       [this](std::string_view text) { direct.admin = parse_server(text).address; },

@@ -81,6 +81,20 @@ std::string describe_simulation(const experiment& settings, const modelled_costs
       version(), settings.server.cores, joined(charged, ", "));
 }
 
+std::string remark_on_small_runs(const experiment& settings) {
+  constexpr double enough = 1000;
+  double fewest = enough;
+  for (const load& each : settings.loads) {
+    const std::chrono::duration<double> length = each.length_factor * settings.length;
+    fewest = std::min(fewest, each.requests_per_second * length.count());
+  }
+  if (fewest == enough) return {};
+  return fmt::format(
+      " The shortest have about {:.0f} requests, so their p99 rests on a few, and their p99.9 is "
+      "the longest.",
+      fewest);
+}
+
 }  // namespace
 
 std::vector<std::string> method_notes(const results& measured) {
@@ -90,11 +104,14 @@ std::vector<std::string> method_notes(const results& measured) {
                           : notes_on_real_runs(measured);
   notes.push_back(
       fmt::format("Times are in µs from each request's planned send time: medians of runs of {} or "
-                  "more, with seed "
-                  "{}. A ratio is the geometric mean over the repeats. Its interval is so wide "
-                  "that the chance of "
-                  "any false gain or loss in this report is {:g}%.",
+                  "more, with seed {}.{}",
                   spell_time(tools::in_microseconds(settings.length)), settings.seed,
+                  remark_on_small_runs(settings)));
+  if (settings.modes.size() == 1) return notes;
+  notes.push_back(
+      fmt::format("A ratio is the geometric mean over the repeats. Its interval is so wide that "
+                  "the chance of any false "
+                  "gain or loss in this report is {:g}%.",
                   100 * risk_of_false_verdict));
   notes.emplace_back(
       "Stealing cannot split one key's writes or one connection's requests, or reach a sharded<T> "

@@ -80,6 +80,7 @@ table evidence_table(const load_figures& figures, const experiment& settings) {
   table made{{{"steal", "runs", "noisy", "CPU wait, %", "CPU, cores", "expected errors",
                "p99 against off", "CPU against off"}}};
   if (!has_runs(figures)) return made;
+  if (figures.arms.size() == 1) made.rows[0].resize(made.rows[0].size() - 2);
   const judgement found = judge(figures, settings);
   for (std::size_t index = 0; index < figures.arms.size(); ++index) {
     const arm_figures& arm = figures.arms[index];
@@ -97,8 +98,8 @@ table evidence_table(const load_figures& figures, const experiment& settings) {
                     std::to_string(errors)});
     if (index == 0) continue;
     const contest& held = found.contests[index - 1];
-    row.push_back(held.by_capacity ? "highest load: " + spell_ratio(held.figure)
-                                   : spell_ratio(held.figure));
+    row.push_back(held.by_capacity() ? "highest load: " + spell_ratio(held.figure)
+                                     : spell_ratio(held.figure));
     row.push_back(held.cpu_time ? spell_ratio(*held.cpu_time) : "-");
   }
   return made;
@@ -129,12 +130,15 @@ table capacity_table(const load_figures& figures, const experiment& settings, du
   return made;
 }
 
-section section_for(const load_figures& figures, const experiment& settings) {
+section section_for(const load_figures& figures, const results& measured) {
+  const experiment& settings = measured.settings;
+  // A single load's verdict is that of the whole report.
+  const bool has_verdict = settings.loads.size() > 1 && measured.cut_short_by.empty();
   const load& offered = figures.offered;
   section made{
       fmt::format("{}{}: {} requests/s; {}", settings.simulated ? "simulated " : "", offered.name,
                   spell_number(offered.requests_per_second), offered.description),
-      settings.loads.size() > 1 ? verdict_for(figures, settings) : std::string(),
+      has_verdict ? verdict_for(figures, settings) : std::string(),
       {latency_table(figures), evidence_table(figures, settings)},
       charts_for(figures, settings)};
   if (settings.slo) made.tables.push_back(capacity_table(figures, settings, *settings.slo));
@@ -194,7 +198,7 @@ report make_report(const results& measured) {
 
   made.notes = method_notes(measured);
   for (const load_figures& figures : measured.loads)
-    made.sections.push_back(section_for(figures, settings));
+    made.sections.push_back(section_for(figures, measured));
   std::erase_if(made.sections, [](const section& each) { return each.tables.empty(); });
   if (!measured.probes.empty()) made.sections.push_back(section_for(measured.probes));
   return made;

@@ -40,7 +40,7 @@ json judgement_json(const load_figures& figures, const experiment& settings) {
         {{"steal", figures.arms[contests.size() + 1].mode},
          {"outcome",
           found.too_noisy ? "too noisy" : outcomes.at(static_cast<std::size_t>(each.found))},
-         {"by", each.by_capacity ? "capacity" : "p99"},
+         {"by", each.by_capacity() ? "capacity" : "p99"},
          {"figure", ratio_json(each.figure)},
          {"cpu_time", each.cpu_time ? ratio_json(*each.cpu_time) : json()}});
   }

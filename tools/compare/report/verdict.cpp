@@ -41,16 +41,16 @@ std::string gain_of(const contest& held, const arm_figures& arm, const arm_figur
     return fmt::format("the longest wait goes from {} to {}, and a p99 needs a lower --rate",
                        longest_wait(off), longest_wait(arm));
   }
-  if (held.by_capacity) {
+  if (held.by_capacity()) {
     const bool may_be_more = std::ranges::any_of(arm.capacities, &capacity::lower_bound);
     return fmt::format("the highest load goes from {} to {}{} requests/s, a ratio of {}",
                        spell_number(median(capacities_of(off))), may_be_more ? "at least " : "",
                        spell_number(median(capacities_of(arm))), spell_ratio(held.figure));
   }
-  const bool target_missed =
-      !arm.capacities.empty() && median(capacities_of(arm)) + median(capacities_of(off)) == 0;
+  constexpr std::array reasons{"", "", "neither meets the target, and ",
+                               "the generator is too slow to find the highest load, and "};
   return fmt::format("{}p99 goes from {} to {}, a ratio of {}",
-                     target_missed ? "neither meets the target; " : "",
+                     reasons.at(static_cast<std::size_t>(held.judged_by)),
                      spell_time(median(judged_p99s(off))), spell_time(median(judged_p99s(arm))),
                      spell_ratio(held.figure));
 }
@@ -63,13 +63,7 @@ std::string describe_contest(const contest& held, const arm_figures& arm, const 
                      gain_of(held, arm, off), price);
 }
 
-std::string describe_noise(const load_figures& figures) {
-  std::vector<double> shares;
-  for (const arm_figures& arm : figures.arms) {
-    for (const run_figures& run : arm.runs) {
-      if (run.noisy) shares.push_back(run.run_queue_share.value_or(0));
-    }
-  }
+std::string describe_noise(const std::vector<double>& shares) {
   return fmt::format(
       "It is too noisy to tell: in {} runs, the server had no CPU for about {:.0f}% of the time "
       "that it "
@@ -92,7 +86,7 @@ std::string summary_of_loads(const results& measured) {
     } else {
       const contest& held = found.contests[found.recommended - 1];
       by_mode[found.recommended].push_back(
-          fmt::format("{} ({} {}{})", name, held.by_capacity ? "highest load" : "p99",
+          fmt::format("{} ({} {}{})", name, held.by_capacity() ? "highest load" : "p99",
                       spell_change(held.figure.ratio),
                       held.cpu_time ? ", CPU time " + spell_change(held.cpu_time->ratio) : ""));
     }
@@ -106,6 +100,24 @@ std::string summary_of_loads(const results& measured) {
   if (!noisy.empty())
     sentences.push_back(fmt::format("It is too noisy to tell with {}.", listed(noisy)));
   return joined(sentences, " ");
+}
+
+/// A latency means little if it is mostly that of refusals.
+std::string remark_on_errors(const results& measured) {
+  std::size_t errors = 0;
+  std::size_t requests = 0;
+  for (const load_figures& figures : measured.loads) {
+    for (const arm_figures& arm : figures.arms) {
+      for (const run_figures& run : arm.runs) {
+        errors += run.judged.errors;
+        requests += run.judged.requests;
+      }
+    }
+  }
+  if (100 * errors <= requests) return {};
+  return fmt::format(
+      " {}% of the answers were errors that --expect allows, and their times count too.",
+      100 * errors / requests);
 }
 
 /// Returns a remark on why the verdict is less certain than it could be, if there is a reason.
@@ -152,7 +164,8 @@ std::string verdict_for(const results& measured) {
   const experiment& settings = measured.settings;
   if (!measured.cut_short_by.empty()) {
     return fmt::format(
-        "No verdict: the comparison was cut short ({}). The runs that were finished follow.",
+        "No verdict: the comparison was cut short ({}). Only the runs that were finished are "
+        "shown.",
         measured.cut_short_by);
   }
   if (measured.loads.empty()) return {};
@@ -160,19 +173,20 @@ std::string verdict_for(const results& measured) {
       settings.simulated ? fmt::format("Simulated, on {} core(s). ", settings.server.cores) : "";
   if (settings.modes.size() == 1) {
     return fmt::format("{}One mode was measured, so there is nothing to compare: with {}, {}.",
-                       lead, measured.loads[0].offered.name, alone(measured.loads[0], settings));
+                       lead, measured.loads[0].offered.name, alone(measured.loads[0], settings)) +
+           remark_on_errors(measured);
   }
   return lead +
          (measured.loads.size() == 1 ? verdict_for(measured.loads[0], settings)
                                      : summary_of_loads(measured)) +
-         caveat_for(measured);
+         caveat_for(measured) + remark_on_errors(measured);
 }
 
 std::string verdict_for(const load_figures& figures, const experiment& settings) {
   if (!has_runs(figures)) return {};
   if (figures.arms.size() == 1) return alone(figures, settings) + '.';
   const judgement found = judge(figures, settings);
-  if (found.too_noisy) return describe_noise(figures);
+  if (found.too_noisy) return describe_noise(found.noisy_shares);
   std::vector<std::string> sentences;
   for (std::size_t arm = 1; arm < figures.arms.size(); ++arm) {
     sentences.insert(

@@ -4,6 +4,7 @@
 #include <weft/net/address.hpp>
 #include <weft/reactor/config.hpp>
 
+#include <cstdint>
 #include <string>
 
 namespace weft::compare {
@@ -15,6 +16,7 @@ std::string metrics_at(const net::address& admin);
 /// killed. The destructor brings it back at once.
 class mode_trials {
  public:
+  /// Throws if somebody else has a trial under way.
   explicit mode_trials(const net::address& admin);
   mode_trials(const mode_trials&) = delete;
   mode_trials& operator=(const mode_trials&) = delete;
@@ -22,11 +24,14 @@ class mode_trials {
 
   /// Throws if the service refuses, or if somebody else has set its mode since this object was
   /// made.
-  void try_out(steal_mode mode, duration length) const;
+  void try_out(steal_mode mode, duration length);
+
+  /// Throws if somebody else has set its mode.
+  void require_undisturbed() const;
 
  private:
   net::address admin_;
-  std::string lasting_mode_;
+  std::uint64_t requests_seen_ = 0;
 };
 
 }  // namespace weft::compare

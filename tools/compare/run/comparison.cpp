@@ -21,6 +21,11 @@ double seconds_of(duration span) noexcept {
   return std::chrono::duration<double>(span).count();
 }
 
+double error_share(const run_figures& run) noexcept {
+  return static_cast<double>(run.judged.errors) /
+         static_cast<double>(std::max<std::size_t>(run.judged.requests, 1));
+}
+
 /// The time that one more repeat of a load has schedules for.
 double seconds_for_repeat(const experiment& settings, const load& offered) {
   const std::size_t runs =
@@ -32,6 +37,7 @@ class comparison {
  public:
   comparison(results& into, const run_maker& make_run, progress& shown)
       : settings_(into.settings), results_(into), make_run_(make_run), progress_(shown) {
+    if (settings_.time_limit) seconds_allowed_ = seconds_of(*settings_.time_limit);
     for (const load& offered : settings_.loads) {
       load_figures& figures = results_.loads.emplace_back(load_figures{offered, {}});
       for (const steal_mode mode : settings_.modes) {
@@ -55,6 +61,10 @@ class comparison {
   /// The figures are judged only after each doubling. Judging after every repeat would give chance
   /// more tries than the intervals allow for.
   void repeat_while_open() {
+    if (!seconds_allowed_) {
+      const double least_extra = settings_.simulated ? 0 : 120;
+      seconds_allowed_ = seconds_with(0) + std::max(seconds_with(0) / 2, least_extra);
+    }
     for (unsigned doubling = 0; doubling < settings_.doublings; ++doubling) {
       std::vector<load_figures*> open;
       for (load_figures& figures : results_.loads) {
@@ -72,10 +82,15 @@ class comparison {
   }
 
  private:
-  /// Whether `work` more seconds of schedules fit in the time limit, beside those that are planned.
+  /// How long the comparison will take with `work` more seconds of schedules. A simulation counts
+  /// virtual time, so that it repeats exactly.
+  [[nodiscard]] double seconds_with(double work) const noexcept {
+    return settings_.simulated ? progress_.total() + work
+                               : seconds_of(progress_.elapsed() + progress_.left(work));
+  }
+
   [[nodiscard]] bool has_time_for(double work) const noexcept {
-    if (settings_.simulated) return progress_.total() + work <= seconds_of(settings_.time_limit);
-    return progress_.elapsed() + progress_.left(work) <= settings_.time_limit;
+    return !seconds_allowed_ || seconds_with(work) <= *seconds_allowed_;
   }
 
   /// The indices of the modes. With a random order, no drift of the machine or of a service's own
@@ -104,8 +119,11 @@ class comparison {
   void find_capacities(load_figures& figures, duration slo) {
     const double target_us = tools::in_microseconds(slo);
     const double seconds = seconds_of(settings_.run_time(figures.offered));
+    // A server that turns requests away answers them quickly, but has not met the target.
+    const double most_errors = 0.02 + 1.2 * error_share(figures.arms.front().runs.back());
     const auto record = [&](capacity_search& search, const run_figures& run) {
-      search.record(run.judged.p99_us <= target_us, run.generator_lag_p99_us > target_us / 2);
+      search.record(run.judged.p99_us <= target_us && error_share(run) <= most_errors,
+                    run.generator_lag_p99_us > target_us / 2);
     };
     // The lowest rate to try gives a run a hundred requests, which a p99 needs.
     std::vector searches(figures.arms.size(),
@@ -159,19 +177,22 @@ class comparison {
   results& results_;
   const run_maker& make_run_;
   progress& progress_;
+  std::optional<double> seconds_allowed_;
   // The factor keeps neighbouring seeds from sharing a schedule.
   std::uint64_t seed_ = settings_.seed * 1'000'003;
   std::mt19937_64 orders_{settings_.seed};
 };
 
-run_outcome run_live(const experiment& settings, const mode_trials& trials, const load& offered,
+run_outcome run_live(const experiment& settings, mode_trials& trials, const load& offered,
                      const schedule& planned, steal_mode mode) {
-  constexpr duration time_to_connect = std::chrono::seconds(5);
-  trials.try_out(mode, time_to_connect + settings.run_time(offered) + settings.patience());
-  run_outcome outcome = run_for_real(settings, offered, planned, mode);
+  constexpr duration time_for_metrics = std::chrono::seconds(2);
+  run_outcome outcome = run_for_real(settings, offered, planned, mode, [&] {
+    trials.try_out(mode, settings.run_time(offered) + settings.patience() + time_for_metrics);
+  });
+  trials.require_undisturbed();
   if (outcome.mode != to_string(mode)) {
-    throw std::runtime_error(fmt::format("the service's mode changed from {} to {} during a run",
-                                         to_string(mode), outcome.mode));
+    throw std::runtime_error(
+        fmt::format("the trial of {} ran out before its window had ended", to_string(mode)));
   }
   return outcome;
 }

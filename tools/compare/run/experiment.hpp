@@ -83,9 +83,9 @@ struct experiment {
   std::vector<double> sweep;
   std::optional<duration> slo;
   bool probes = false;
-  /// No further repeat, and no second try of a disturbed run, may end later than this. A simulation
-  /// counts virtual time, so that it repeats exactly.
-  duration time_limit = std::chrono::hours(24);
+  /// No further repeat, and no second try of a disturbed run, may end later than this. By default
+  /// the further repeats get half of the time that the planned runs took, and at least two minutes.
+  std::optional<duration> time_limit;
   std::uint64_t seed = 1;
 
   [[nodiscard]] bool already_running() const noexcept { return command.empty() && !simulated; }

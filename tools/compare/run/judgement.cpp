@@ -40,12 +40,30 @@ std::vector<double> capacities_above_zero(const arm_figures& arm) {
   return rates;
 }
 
-bool can_judge_by_capacity(const arm_figures& arm, const arm_figures& off) {
-  const auto median = [](const arm_figures& which) {
-    return tools::spread_of(capacities_of(which)).median;
+/// Only the planned repeats decide this, so that further ones cannot try another test.
+contest::basis basis_for(const arm_figures& arm, const arm_figures& off, std::size_t repeats) {
+  const auto planned = [repeats](const arm_figures& which) {
+    return std::span(which.capacities).first(std::min(repeats, which.capacities.size()));
   };
-  return !arm.capacities.empty() && !off.capacities.empty() && median(arm) + median(off) > 0 &&
-         std::ranges::none_of(off.capacities, &capacity::lower_bound);
+  const auto median = [&](const arm_figures& which) {
+    return tools::spread_of(planned(which),
+                            [](const capacity& each) { return each.requests_per_second; })
+        .median;
+  };
+  if (arm.capacities.empty() || off.capacities.empty()) return contest::basis::p99;
+  if (median(arm) + median(off) == 0) return contest::basis::p99_since_target_missed;
+  if (std::ranges::any_of(planned(off), &capacity::lower_bound))
+    return contest::basis::p99_since_generator_limit;
+  return contest::basis::capacity;
+}
+
+/// It leaves out the repeats in which `off` may manage more than was found.
+paired_ratio capacity_ratio(const arm_figures& arm, const arm_figures& off, double risk) {
+  std::vector<double> baseline = capacities_above_zero(off);
+  for (std::size_t repeat = 0; repeat < baseline.size(); ++repeat) {
+    if (off.capacities[repeat].lower_bound) baseline[repeat] = 0;
+  }
+  return ratio_of(capacities_above_zero(arm), baseline, risk);
 }
 
 std::optional<paired_ratio> price_of(const arm_figures& arm, const arm_figures& off, double risk) {
@@ -60,7 +78,7 @@ std::optional<paired_ratio> price_of(const arm_figures& arm, const arm_figures& 
 /// The figure turned so that lower is better.
 paired_ratio as_loss(const contest& each) {
   const paired_ratio& plain = each.figure;
-  if (!each.by_capacity) return plain;
+  if (!each.by_capacity()) return plain;
   return {1 / plain.ratio, 1 / plain.highest, 1 / plain.lowest, plain.pairs};
 }
 
@@ -80,18 +98,18 @@ contest::outcome outcome_of(const contest& each) {
   return narrow ? contest::outcome::same : contest::outcome::open;
 }
 
-contest hold_contest(const arm_figures& arm, const arm_figures& off, double risk) {
-  contest made{.by_capacity = can_judge_by_capacity(arm, off),
+contest hold_contest(const arm_figures& arm, const arm_figures& off, const experiment& settings) {
+  const double risk = risk_of_each_test(settings);
+  contest made{.judged_by = basis_for(arm, off, settings.repeats),
                .figure = {},
                .cpu_time = price_of(arm, off, risk)};
-  made.figure = made.by_capacity
-                    ? ratio_of(capacities_above_zero(arm), capacities_above_zero(off), risk)
-                    : ratio_of(judged_p99s(arm), judged_p99s(off), risk);
+  made.figure = made.by_capacity() ? capacity_ratio(arm, off, risk)
+                                   : ratio_of(judged_p99s(arm), judged_p99s(off), risk);
   made.found = outcome_of(made);
-  if (!made.by_capacity && is_overloaded(arm) && is_overloaded(off))
+  if (!made.by_capacity() && is_overloaded(arm) && is_overloaded(off))
     made.found = contest::outcome::overloaded;
   // The server may manage more than a search found which the generator's limit ended.
-  if (made.by_capacity && made.found == contest::outcome::loses &&
+  if (made.by_capacity() && made.found == contest::outcome::loses &&
       std::ranges::any_of(arm.capacities, &capacity::lower_bound)) {
     made.found = contest::outcome::open;
   }
@@ -117,21 +135,29 @@ bool judgement::is_open() const noexcept {
 
 judgement judge(const load_figures& figures, const experiment& settings) {
   judgement made;
-  std::ptrdiff_t runs = 0;
-  std::ptrdiff_t noisy_runs = 0;
+  std::size_t runs = 0;
+  const auto weigh_noise = [&](const run_figures& run) {
+    ++runs;
+    if (run.noisy) made.noisy_shares.push_back(run.run_queue_share.value_or(0));
+  };
   for (const arm_figures& arm : figures.arms) {
-    runs += std::ssize(arm.runs);
-    noisy_runs += std::ranges::count_if(arm.runs, &run_figures::noisy);
+    for (const run_figures& run : arm.runs) weigh_noise(run);
+    // A search goes past what the server can do on purpose, and it then competes with the
+    // generator.
+    for (const run_figures& run : arm.sweep) {
+      if (settings.slo && !run.overloaded) weigh_noise(run);
+    }
   }
-  made.too_noisy = 3 * noisy_runs > runs;
+  made.too_noisy = 3 * made.noisy_shares.size() > runs;
   const double risk = risk_of_each_test(settings);
   for (const arm_figures& arm : std::span(figures.arms).subspan(1)) {
-    const contest& held = made.contests.emplace_back(hold_contest(arm, figures.arms.front(), risk));
+    const contest& held =
+        made.contests.emplace_back(hold_contest(arm, figures.arms.front(), settings));
     if (made.too_noisy || held.found != contest::outcome::wins) continue;
     // A later mode does all that an earlier one does. So chance does not pick between two winners:
     // the later one is taken unless the earlier is clearly better.
     const auto burdens = [&](const arm_figures& which) {
-      return burdens_of(which, held.by_capacity);
+      return burdens_of(which, held.by_capacity());
     };
     if (made.recommended == 0 ||
         ratio_of(burdens(figures.arms[made.recommended]), burdens(arm), risk).highest >= 1) {

@@ -24,10 +24,18 @@ struct contest {
     overloaded,  ///< Both modes are, so a p99 says nothing.
   };
 
+  /// With a latency target it is the highest load that meets that, wherever the searches allow.
+  enum class basis : std::uint8_t {
+    capacity,
+    p99,
+    p99_since_target_missed,
+    p99_since_generator_limit
+  };
+
+  [[nodiscard]] bool by_capacity() const noexcept { return judged_by == basis::capacity; }
+
   outcome found = outcome::open;
-  /// Whether `figure` is of the highest loads that meet the latency target. If not, it is of the
-  /// p99s.
-  bool by_capacity = false;
+  basis judged_by = basis::p99;
   /// Both are the mode's value divided by that of `off`.
   paired_ratio figure;
   std::optional<paired_ratio> cpu_time;
@@ -38,6 +46,8 @@ struct judgement {
   std::vector<contest> contests;
   /// If this is set, the contests prove nothing.
   bool too_noisy = false;
+  /// The `run_queue_share` of each noisy run.
+  std::vector<double> noisy_shares;
   /// The index of the mode to use, among the load's arms.
   std::size_t recommended = 0;
 

@@ -23,6 +23,7 @@ progress::~progress() {
 }
 
 duration progress::left(double more) const noexcept {
+  if (total_ <= 0) return {};
   // The pace is worked out as if a twentieth of the work had already gone as expected, so that the
   // first few steps do not sway the estimate.
   const std::chrono::duration<double> assumed(total_ / 20);

@@ -48,10 +48,8 @@ struct readings {
   std::size_t answered = 0;
 };
 
-/// Opens the connections and sends the requests.
 readings drive(const experiment& settings, const load& offered, const schedule& planned,
-               const server& target, run_outcome& outcome) {
-  auto connections = open_connections(target.address(), offered, planned.connections);
+               const server& target, std::vector<client>& connections, run_outcome& outcome) {
   readings taken{.before = target.read_usage(), .after = {}};
   const time_point start = now();
   const duration own_cpu_time = tools::cpu_time_of_this_thread();
@@ -95,9 +93,9 @@ void note_use_of_cpus(const experiment& settings, const load& offered, const rea
   if (!before.cpu_time || !after.cpu_time) return;
   const double cpu_us = tools::in_microseconds(*after.cpu_time - *before.cpu_time);
   run.cpu_cores = cpu_us / tools::in_microseconds(span);
-  if (const double requests = requests_served(settings, offered, taken); requests > 0) {
-    run.cpu_us_per_request = cpu_us / requests;
-  }
+  const double requests = requests_served(settings, offered, taken);
+  if (settings.admin) run.requests = static_cast<std::size_t>(requests);
+  if (requests > 0) run.cpu_us_per_request = cpu_us / requests;
   if (!before.run_queue_wait || !after.run_queue_wait) return;
   // On shared CPUs of a quiet machine, the server waits for about half of the generator's time.
   const duration excused = settings.generator_cpus.empty() ? generator_cpu_time / 2 : duration();
@@ -134,12 +132,14 @@ void check_obedience(const experiment& settings, steal_mode mode, const run_outc
 }  // namespace
 
 run_outcome run_for_real(const experiment& settings, const load& offered, const schedule& planned,
-                         steal_mode mode) {
+                         steal_mode mode, const std::function<void()>& when_connected) {
   server target(settings, mode);
   run_outcome outcome;
   readings taken;
   try {
-    taken = drive(settings, offered, planned, target, outcome);
+    auto connections = open_connections(target.address(), offered, planned.connections);
+    if (when_connected) when_connected();
+    taken = drive(settings, offered, planned, target, connections, outcome);
   } catch (const std::exception&) {
     // If the server has died, that explains more than a lost connection does.
     target.check_alive(300ms);

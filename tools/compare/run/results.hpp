@@ -38,7 +38,8 @@ struct server_figures {
 /// The figures from one run of one schedule against one server.
 struct run_figures {
   double requests_per_second = 0;
-  /// The count includes the requests of the warm-up.
+  /// The count includes the requests of the warm-up, and those of a service's own traffic. It is 0
+  /// if those are not known.
   std::size_t requests = 0;
   std::vector<class_figures> classes;
   class_figures judged;

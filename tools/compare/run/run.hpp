@@ -4,6 +4,7 @@
 #include "compare/run/experiment.hpp"
 #include "compare/run/results.hpp"
 
+#include <functional>
 #include <string>
 
 namespace weft::compare {
@@ -17,9 +18,10 @@ struct run_outcome {
   bool real_time_generator = false;
 };
 
-/// Throws, with the cause, if the server fails or is not in `mode`.
+/// Throws, with the cause, if the server fails or is not in `mode`. `when_connected` is called just
+/// before the measuring begins.
 run_outcome run_for_real(const experiment& settings, const load& offered, const schedule& planned,
-                         steal_mode mode);
+                         steal_mode mode, const std::function<void()>& when_connected = {});
 
 /// Models weft-httpd: a mobile fiber for each connection, which receives, works and sends.
 run_outcome run_simulated(const experiment& settings, const load& offered, const schedule& planned,
