@@ -10,10 +10,11 @@ using namespace std::chrono_literals;
 /// With the wake-ups and the poke that follow a round, this makes a rescue take under 2 ms.
 constexpr duration usual_interval = 1600us;
 
-/// While there is a watcher, a round only sees whether the cores have become idle.
+/// While there is a watcher, a round is only a second line of defence.
 constexpr duration interval_in_alert = 20ms;
 
-/// A core that waits for a CPU gets this many intervals before it counts as stuck all the same.
+/// A core that is in a poll or waits for a CPU gets this many intervals before it counts as stuck
+/// all the same.
 constexpr int rounds_for_preempted = 6;
 
 }  // namespace
@@ -25,32 +26,41 @@ patrol::patrol(watch& lookout, const std::deque<turn_gauge>& gauges, alarm_clock
       interval_(std::max(usual_interval, lookout.long_turn())) {}
 
 bool patrol::needs_rescue(unsigned core, duration turn_so_far) const noexcept {
-  return turn_so_far >= rounds_for_preempted * interval_ || !gauges_[core].waits_for_cpu();
+  return turn_so_far >= rounds_for_preempted * interval_ || gauges_[core].is_held_by_own_code();
+}
+
+time_point patrol::round_after(time_point turn_began, time_point now) const noexcept {
+  const time_point usual = turn_began + interval_;
+  if (!lookout_.has_watcher()) return usual;
+  return std::max(usual, std::min(lookout_.alert_ends() - interval_, now + interval_in_alert));
+}
+
+void patrol::put_off(time_point due, time_point now) noexcept {
+  const time_point next = round_after(std::min(lookout_.oldest_turn_began(), now), now);
+  if (next > due && due_.compare_exchange_strong(due, next)) alarm_.set(next);
 }
 
 std::optional<unsigned> patrol::make_round(time_point now) noexcept {
-  if (!lookout_.any_work_since(now - interval_ * 3 / 4)) {
-    on_duty_.store(false);
-    if (lookout_.any_work_since(never)) report_for_duty(now);
+  if (lookout_.oldest_turn_began() == never) {
+    due_.store({});
+    if (lookout_.oldest_turn_began() != never) put_off({}, now);
     return std::nullopt;
   }
   std::optional<unsigned> stuck;
-  time_point next = now + interval_;
+  time_point oldest_in_time = now;
   for (unsigned core = 0; core < gauges_.size() && !stuck; ++core) {
     const time_point began = lookout_.turn_began(core);
-    if (began == never) continue;
-    if (began + interval_ > now) {
-      next = std::min(next, began + interval_);
+    if (began > now - interval_) {
+      oldest_in_time = std::min(oldest_in_time, began);
     } else if (needs_rescue(core, now - began)) {
       stuck = core;
     }
   }
   if (stuck) lookout_.alert_until(now + 2 * interval_);
-  const bool watched = lookout_.has_watcher();
-  if (watched)
-    next = std::max(next, std::min(lookout_.alert_ends() - interval_, now + interval_in_alert));
+  const time_point next = round_after(oldest_in_time, now);
+  due_.store(next);
   alarm_.set(next);
-  return watched ? std::nullopt : stuck;
+  return lookout_.has_watcher() ? std::nullopt : stuck;
 }
 
 }  // namespace weft::detail

@@ -1,16 +1,18 @@
 // The slow look for stuck cores, which finds the first stall after a quiet spell.
 //
-// While any core works, the alarm clock rings for a round every 1.6 ms. A round that finds a core
-// in a turn that has lasted as long raises an alert, and watch.hpp's watcher takes over. No core
-// has to set a timer or wake another for this, except the one that ends a time of idleness.
+// The alarm clock is kept set for when the oldest of the present turns would be 1.6 ms old. Waking
+// its thread costs several times as much as setting it, so cores put it off as they begin their
+// turns. When it does ring, it makes a round. One that finds a stuck core raises an alert, and
+// watch.hpp's watcher takes over.
 //
-//   a core that gets work                     a round that finds all cores idle
-//   1. publishes that it is busy              1. clears `on_duty_`
-//   2. if `on_duty_` is clear, sets it        2. looks at the cores again, and if one is busy,
-//      and the alarm                             does that core's step 2
+//   a core that begins a turn                  a round that finds all cores idle
+//   1. publishes that it is busy               1. clears `due_`
+//   2. if `due_` is clear or near, moves it    2. looks at the cores again, and if one is busy,
+//      on and sets the alarm                      does that core's step 2
 //
-// These steps are sequentially consistent, so the alarm is set whenever a core is busy. Only the
-// thread that has set `on_duty_`, and then each round in turn, sets the alarm.
+// For a core that was idle these steps are sequentially consistent, so the alarm is set whenever a
+// core is busy. Two threads may set it in the other order than they changed `due_`. It then rings
+// early.
 #pragma once
 
 #include "reactor/src/loop/alarm.hpp"
@@ -27,22 +29,24 @@ class patrol {
  public:
   patrol(watch& lookout, const std::deque<turn_gauge>& gauges, alarm_clock& alarm) noexcept;
 
-  /// A core calls this after `watch::becomes_busy`.
-  void report_for_duty(time_point now) noexcept {
-    if (!on_duty_.load() && !on_duty_.exchange(true)) alarm_.set(now + interval_);
+  /// A core calls this in each turn, after it has told the watch.
+  void turn_begins(time_point now) noexcept {
+    if (const time_point due = due_.load(); due < now + interval_ / 2) put_off(due, now);
   }
 
   /// The alarm calls this. It returns a stuck core for which a sleeping one must be woken.
   [[nodiscard]] std::optional<unsigned> make_round(time_point now) noexcept;
 
  private:
+  void put_off(time_point due, time_point now) noexcept;
+  [[nodiscard]] time_point round_after(time_point turn_began, time_point now) const noexcept;
   [[nodiscard]] bool needs_rescue(unsigned core, duration turn_so_far) const noexcept;
 
   watch& lookout_;
   const std::deque<turn_gauge>& gauges_;  // one for each core
   alarm_clock& alarm_;
   duration interval_;
-  std::atomic<bool> on_duty_{false};
+  alignas(cache_line) std::atomic<time_point> due_{};
 };
 
 }  // namespace weft::detail

@@ -1,11 +1,8 @@
-// Whether one core should keep the fibers that wake on it. Only that core uses it.
+// How many of the fibers that wake on one core it should keep from thieves. Only that core uses it.
 //
-// A poll often brings a batch of requests, which looks like a backlog. If they are brief and the
-// load is even, a thief gains nothing: waking it costs more than it could save, and its own clients
-// will need it a moment later.
-//
-// Neighbours weigh the same figures at the same times, so they all share or all reserve. If only
-// the busiest shared, its connections would flow one way until it was the idlest.
+// A poll often brings a batch of requests, which looks like a backlog. If the core will soon be
+// through it, a thief gains nothing: waking it costs more than it could save. If the requests are
+// brief, that holds for any batch, unless the core has more than its share and gets no break.
 #pragma once
 
 #include "reactor/src/loop/cluster.hpp"
@@ -13,6 +10,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
+#include <limits>
 #include <utility>
 
 namespace weft::detail {
@@ -24,45 +23,64 @@ class reservation_policy {
 
   void becomes_idle() noexcept { busy_since_ = never; }
 
-  /// It is called at the end of each turn, with how long a fiber has lately run at a time.
-  [[nodiscard]] bool should_reserve(duration usual_run, time_point now) noexcept {
+  /// It is called at the end of each turn, with how long a fiber has lately run at a time. Returns
+  /// how many ready fibers the core may have before it shares them.
+  [[nodiscard]] std::size_t most_reserved(duration usual_run, time_point now) noexcept {
     busy_since_ = std::min(busy_since_, now);
     const bool saturated = now - busy_since_ >= saturated_after;
-    if (now >= (saturated ? weighed_at_ + saturated_after : next_weighing_)) weigh_neighbours(now);
-    if (usual_run >= brief_run) return false;
-    // A saturated core needs any time that another can spare, and cannot see beyond its neighbours.
-    if (saturated) return evenness_ >= 0.85 && near_.size() == own_.owner().size();
-    return evenness_ >= 0.5;
+    if (now - period_began_ >= period) {
+      period_began_ = now;
+      runs_before_ = std::exchange(runs_at_period_, read_runs());
+      weigh(runs_at_period_, now);
+    } else if (saturated && now - weighed_at_ >= saturated_after) {
+      weigh(read_runs(), now);
+    }
+    if (saturated && has_more_than_its_share_) return 0;
+    if (usual_run < brief_run) return std::numeric_limits<std::size_t>::max();
+    return static_cast<std::size_t>(short_queue / usual_run);
   }
 
  private:
-  static constexpr duration brief_run = std::chrono::microseconds(16);
-  static constexpr duration saturated_after = std::chrono::milliseconds(5);
-  static constexpr duration between_weighings = std::chrono::milliseconds(20);
+  /// How many times each neighbour has run a fiber. Busy time would not do, since that also grows
+  /// while a thread has no CPU.
+  using run_counts = std::array<std::uint64_t, neighbourhood::largest>;
 
-  void weigh_neighbours(time_point now) noexcept {
-    weighed_at_ = now;
-    next_weighing_ = now + between_weighings - now.time_since_epoch() % between_weighings;
-    duration most_work{};
-    duration least_work = duration::max();
+  static constexpr duration brief_run = std::chrono::microseconds(16);
+  static constexpr duration short_queue = std::chrono::microseconds(80);
+  static constexpr duration saturated_after = std::chrono::milliseconds(2);
+  static constexpr duration period = std::chrono::milliseconds(10);
+
+  [[nodiscard]] run_counts read_runs() const noexcept {
+    run_counts runs{};
     for (unsigned index = 0; index < near_.size(); ++index) {
-      const event_loop& other = own_.owner().loop(near_.member(index));
-      const duration so_far = other.fibers().meter().busy_time();
-      const duration work = so_far - std::exchange(busy_times_[index], so_far);
-      least_work = std::min(least_work, work);
-      most_work = std::max(most_work, work);
+      runs[index] =
+          own_.owner().loop(near_.member(index)).fibers().counters().get(counter::switches);
     }
-    evenness_ =
-        static_cast<double>(least_work.count()) / static_cast<double>(most_work.count() + 1);
+    return runs;
+  }
+
+  /// Compares the neighbours' work since the start of the last whole period.
+  void weigh(const run_counts& runs, time_point now) noexcept {
+    std::uint64_t own = 0;
+    std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
+    for (unsigned index = 0; index < near_.size(); ++index) {
+      const std::uint64_t work = runs[index] - runs_before_[index];
+      least = std::min(least, work);
+      if (near_.member(index) == own_.core()) own = work;
+    }
+    // Cores beyond the neighbourhood are not weighed, and may be idle.
+    has_more_than_its_share_ = 2 * own > 3 * least || near_.size() < own_.owner().size();
+    weighed_at_ = now;
   }
 
   const event_loop& own_;
   const neighbourhood& near_;
   time_point busy_since_ = never;  // without a break
+  time_point period_began_;
   time_point weighed_at_;
-  time_point next_weighing_;
-  std::array<duration, neighbourhood::largest> busy_times_{};  // at the last weighing
-  double evenness_ = 0;  // the least work of any core before that, as a share of the most
+  run_counts runs_at_period_{};
+  run_counts runs_before_{};  // at the start of the period before that
+  bool has_more_than_its_share_ = false;
 };
 
 }  // namespace weft::detail

@@ -49,7 +49,7 @@ class alignas(cache_line) thief final : public balancer {
     // The past says how long a fiber will run after a wait, but not how long new work will.
     const bool like_the_past = fiber.started && loop_.fibers().running() == nullptr;
     const std::size_t ready = queue_.push(fiber) + in_slot();
-    if (!reserves_ || !like_the_past) announce_backlog(ready);
+    if (!reserves_ || !like_the_past || ready > most_reserved_) announce_backlog(ready);
   }
 
   void partition_calls_wait() noexcept override { announce_backlog(backlog); }
@@ -85,9 +85,11 @@ class alignas(cache_line) thief final : public balancer {
     if (!rescues_) return;
     const time_point now = loop_.now();
     watched_.turn_ends(start, now);
+    most_reserved_ = reserving_.most_reserved(gang_->gauge_of(core_).usual_run(), now);
     // A reservation must not begin over new work that has been announced.
-    const bool reserves = reserving_.should_reserve(gang_->gauge_of(core_).usual_run(), now) &&
-                          (reserves_ || queue_.size() == 0) && !gang_->lookout().is_alert(now);
+    const bool reserves = most_reserved_ >= backlog &&
+                          queue_.size() <= (reserves_ ? most_reserved_ : 0) &&
+                          !gang_->lookout().is_alert(now);
     if (set_reservation(reserves) && !reserves) announce_backlog(queue_.size() + in_slot());
   }
 
@@ -265,6 +267,7 @@ class alignas(cache_line) thief final : public balancer {
   time_point next_glance_;
   time_point brief_if_done_by_;  // for the latest loot
   time_point shun_until_ = never;
+  std::size_t most_reserved_ = 0;
   unsigned last_victim_ = 0;
   unsigned core_;
   bool is_whole_cluster_;  // whether all other cores are its neighbours

@@ -17,6 +17,7 @@ class alignas(cache_line) turn_gauge {
   turn_gauge(event_loop& loop, duration long_turn) noexcept : loop_(loop), long_turn_(long_turn) {}
 
   void turn_begins(time_point now) noexcept {
+    in_turn_ = true;
     switches_ = counted(counter::switches);
     if (now - usage_read_at_ < long_turn_ / 2) return;
     const thread_usage used = own_usage();
@@ -27,6 +28,7 @@ class alignas(cache_line) turn_gauge {
 
   /// Returns the part of the turn's `length` for which its own code held the core.
   duration turn_ends(duration length) noexcept {
+    in_turn_ = false;
     if (length >= long_turn_) {
       const thread_usage used = own_usage();
       if (used.times_blocked <= times_blocked_)
@@ -39,12 +41,13 @@ class alignas(cache_line) turn_gauge {
     return length;
   }
 
-  /// How long a fiber has lately run at a time, on average. It starts high.
+  /// How long a fiber has lately run at a time, on average.
   [[nodiscard]] duration usual_run() const noexcept { return usual_run_; }
 
-  /// Whether the present turn is long only because the thread waits for a CPU. Any thread may ask.
-  [[nodiscard]] bool waits_for_cpu() const noexcept {
-    return loop_.io().is_short_of(cpu_time_.get() + long_turn_);
+  /// Whether a fiber or a call is what makes the present turn long. If not, the thread is in the
+  /// next poll, or waits for a CPU. Any thread may ask.
+  [[nodiscard]] bool is_held_by_own_code() const noexcept {
+    return in_turn_ && !loop_.io().is_short_of(cpu_time_.get() + long_turn_);
   }
 
  private:
@@ -61,7 +64,8 @@ class alignas(cache_line) turn_gauge {
 
   event_loop& loop_;
   duration long_turn_;
-  duration usual_run_ = scheduler::slice;
+  duration usual_run_{};
+  relaxed<bool> in_turn_;
   std::uint64_t switches_ = 0;  // when the turn began
 
   // The thread's usage, at most half of a long turn before the present one began.

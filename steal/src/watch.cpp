@@ -32,17 +32,18 @@ void watch::alert_until(time_point end) noexcept {
   }
 }
 
-bool watch::any_work_since(time_point moment, unsigned except) const noexcept {
-  for (unsigned core = 0; core < pulses_.size(); ++core) {
-    if (core == except) continue;
-    if (turn_began(core) != never) return true;
-    if (pulses_[core].idle_since.load(std::memory_order_relaxed) > moment) return true;
-  }
-  return false;
+time_point watch::oldest_turn_began() const noexcept {
+  time_point oldest = never;
+  for (const pulse& each : pulses_) oldest = std::min(oldest, each.busy_since.load());
+  return oldest;
 }
 
 bool watch::needs_watcher(unsigned core, time_point now) const noexcept {
-  return is_alert(now) && any_work_since(now - watch_after_work, core);
+  return is_alert(now) && std::ranges::any_of(pulses_, [&](const pulse& other) {
+           return &other != &pulses_[core] &&
+                  (other.busy_since.load() != never ||
+                   other.idle_since.load(std::memory_order_relaxed) > now - watch_after_work);
+         });
 }
 
 time_point watch::next_look(unsigned core, time_point now) noexcept {

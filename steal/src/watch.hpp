@@ -87,8 +87,8 @@ class watch {
     return pulses_[core].busy_since.load();
   }
 
-  /// Whether any core other than `except` is busy, or has been after `moment`.
-  [[nodiscard]] bool any_work_since(time_point moment, unsigned except = nobody) const noexcept;
+  /// The earliest of those times.
+  [[nodiscard]] time_point oldest_turn_began() const noexcept;
 
  private:
   static constexpr unsigned nobody = ~0U;

@@ -20,8 +20,8 @@ class watched_core {
     } else {
       lookout_.becomes_busy(core_, now);
       lookout_.stand_down(core_);
-      gang_.rounds().report_for_duty(now);
     }
+    gang_.rounds().turn_begins(now);
     const bool alert = lookout_.is_alert(now);
     if (!std::exchange(has_asked_for_watcher_, alert) && alert && !lookout_.has_watcher()) {
       gang_.summon_near(core_);

@@ -83,14 +83,16 @@ TEST_CASE("under light, even load the cores wake no more often with on than with
   CHECK(sleeps(steal_mode::on) < 1.05 * sleeps(steal_mode::off));
 }
 
-TEST_CASE("batches of brief requests are stolen from a hot core, and not under even load",
+TEST_CASE("batches of brief requests are stolen from a saturated core, and not under even load",
           "[steal]") {
   // This returns each core's counters after the cores have learnt what the load is, and at the end.
   const auto serve_with = [](unsigned on_second_core) {
     simulation machine({.cores = 2, .steal = steal_mode::on}, {.costs = {.io = 5us}, .jitter = {}});
     std::vector<counter_values> settled;
     machine.run([&] {
-      const auto connections = [&](unsigned core) { return core == 0 ? 40 : on_second_core; };
+      const auto connections = [&](unsigned core) {
+        return core == 0 ? 100 - on_second_core : on_second_core;
+      };
       under_requests(1500, 2us, connections, [&] {
         sleep_for(300ms).value();
         settled = read_counters();
@@ -99,13 +101,13 @@ TEST_CASE("batches of brief requests are stolen from a hot core, and not under e
     });
     return std::pair(settled, machine.last_run().counters);
   };
-  const auto [settled, even] = serve_with(40);
+  const auto [settled, even] = serve_with(50);
   const auto steals = [](const auto& cores) {
     return cores[0][counter::steals] + cores[1][counter::steals];
   };
   CHECK(500 * (steals(even) - steals(settled)) < even[0][counter::io_finished]);
   const auto hot = serve_with(0).second;
-  CHECK(2 * hot[1][counter::io_finished] > hot[0][counter::io_finished]);
+  CHECK(4 * hot[1][counter::io_finished] > hot[0][counter::io_finished]);
 }
 
 TEST_CASE("after brief, even load, a batch that waits behind a stall is still shared", "[steal]") {

@@ -16,6 +16,9 @@ constexpr program limits{"bare-limits", origin::peers};
 constexpr program httpd{"weft-httpd"};
 constexpr program kv{"weft-kv"};
 
+/// This shows what `on` costs apart from looking for stuck cores.
+constexpr const char* seldom_watched = "--weft-rescue-us=500000";
+
 constexpr target at_least(double bound) {
   return {relation::at_least, bound};
 }
@@ -260,7 +263,6 @@ row stuck_shard_row() {
        ratio("p99_us", "tokio", "on"), ratio("p99_us", "tokio", "bound")}};
 }
 
-/// A watcher that looks only once a second shows what the calls themselves cost.
 row light_count_row() {
   const auto lightly = [](steal_mode steal, const std::vector<std::string>& options = {}) {
     return under_open_load(light_counting(), weft_server(httpd, 2, steal, options));
@@ -269,7 +271,7 @@ row light_count_row() {
           "a thousand requests a second that call a shard",
           {{"off", lightly(steal_mode::off)},
            {"on", lightly(steal_mode::on)},
-           {"unwatched", lightly(steal_mode::on, {"--weft-rescue-us=500000"})}},
+           {"unwatched", lightly(steal_mode::on, {seldom_watched})}},
           {ratio("median_us", "on", "off", target{relation::below, 1}),
            ratio("cpu_us", "unwatched", "off", at_most(1)), ratio("cpu_us", "on", "off")}};
 }
@@ -344,12 +346,14 @@ row price_of_on_row() {
           "weft-httpd on two cores under even load: light, and full at pipeline depths 1 and 16",
           {{"off-light", under_open_load(light_spinning(), off)},
            {"on-light", under_open_load(light_spinning(), on)},
+           {"unwatched", under_open_load(light_spinning(),
+                                         weft_server(httpd, 2, steal_mode::on, {seldom_watched}))},
            {"off", under_http(off)},
            {"on", under_http(on)},
            {"off-16", under_http(off, 16)},
            {"on-16", under_http(on, 16)}},
           {ratio("cpu_us", "on-light", "off-light", at_most(1.05)),
-           ratio("cpu_us", "on", "off", at_most(1.05)),
+           ratio("cpu_us", "unwatched", "off-light"), ratio("cpu_us", "on", "off", at_most(1.05)),
            ratio("cpu_us", "on-16", "off-16", at_most(1.05))}};
 }
 

@@ -71,11 +71,6 @@ class work_meter {
     return spent_[static_cast<std::size_t>(kind)];
   }
 
-  [[nodiscard]] duration busy_time() const noexcept {
-    return spent(activity::pinned) + spent(activity::mobile) + spent(activity::calls) +
-           spent(activity::partitions);
-  }
-
   /// Each entry counts the delays above `delay_bounds[index]` and not above the next bound.
   std::array<relaxed<std::uint64_t>, delay_bounds.size()> delays_above;
   relaxed<duration> total_delay;
