@@ -2,7 +2,10 @@
 //
 // A poll often brings a batch of requests, which looks like a backlog. If the core will soon be
 // through it, a thief gains nothing: waking it costs more than it could save. If the requests are
-// brief, that holds for any batch, unless the core has more than its share and gets no break.
+// brief, that holds for any batch, unless the core gets no break.
+//
+// A steal takes many connections along. So a core shares only on strong signs, or they would keep
+// flowing to and fro between cores that are equally loaded.
 #pragma once
 
 #include "reactor/src/loop/cluster.hpp"
@@ -27,15 +30,15 @@ class reservation_policy {
   /// how many ready fibers the core may have before it shares them.
   [[nodiscard]] std::size_t most_reserved(duration usual_run, time_point now) noexcept {
     busy_since_ = std::min(busy_since_, now);
-    const bool saturated = now - busy_since_ >= saturated_after;
     if (now - period_began_ >= period) {
       period_began_ = now;
       runs_before_ = std::exchange(runs_at_period_, read_runs());
       weigh(runs_at_period_, now);
-    } else if (saturated && now - weighed_at_ >= saturated_after) {
-      weigh(read_runs(), now);
     }
-    if (saturated && has_more_than_its_share_) return 0;
+    if (const duration streak = now - busy_since_; streak >= short_streak) {
+      if (now - weighed_at_ >= short_streak) weigh(read_runs(), now);
+      if (is_hot_ || (is_above_others_ && streak >= long_streak)) return 0;
+    }
     if (usual_run < brief_run) return std::numeric_limits<std::size_t>::max();
     return static_cast<std::size_t>(short_queue / usual_run);
   }
@@ -47,7 +50,10 @@ class reservation_policy {
 
   static constexpr duration brief_run = std::chrono::microseconds(16);
   static constexpr duration short_queue = std::chrono::microseconds(80);
-  static constexpr duration saturated_after = std::chrono::milliseconds(2);
+  /// After so long without a break, a hot core shares, and then one that is only a little busier
+  /// does.
+  static constexpr duration short_streak = std::chrono::milliseconds(2);
+  static constexpr duration long_streak = std::chrono::milliseconds(20);
   static constexpr duration period = std::chrono::milliseconds(10);
 
   [[nodiscard]] run_counts read_runs() const noexcept {
@@ -68,8 +74,9 @@ class reservation_policy {
       least = std::min(least, work);
       if (near_.member(index) == own_.core()) own = work;
     }
+    is_hot_ = own > 3 * least;
     // Cores beyond the neighbourhood are not weighed, and may be idle.
-    has_more_than_its_share_ = 2 * own > 3 * least || near_.size() < own_.owner().size();
+    is_above_others_ = 4 * own > 5 * least || near_.size() < own_.owner().size();
     weighed_at_ = now;
   }
 
@@ -80,7 +87,8 @@ class reservation_policy {
   time_point weighed_at_;
   run_counts runs_at_period_{};
   run_counts runs_before_{};  // at the start of the period before that
-  bool has_more_than_its_share_ = false;
+  bool is_hot_ = false;
+  bool is_above_others_ = false;
 };
 
 }  // namespace weft::detail

@@ -35,14 +35,17 @@ class alignas(cache_line) turn_gauge {
         length = std::min(length, used.cpu_time - cpu_time_.get());
     }
     if (const std::uint64_t runs = counted(counter::switches) - switches_; runs > 0) {
-      constexpr int turns_remembered = 16;
-      usual_run_ += (length / static_cast<duration::rep>(runs) - usual_run_) / turns_remembered;
+      constexpr double kept = 31.0 / 32;
+      recent_time_ = kept * recent_time_ + static_cast<double>(length.count());
+      recent_runs_ = kept * recent_runs_ + static_cast<double>(runs);
     }
     return length;
   }
 
   /// How long a fiber has lately run at a time, on average.
-  [[nodiscard]] duration usual_run() const noexcept { return usual_run_; }
+  [[nodiscard]] duration usual_run() const noexcept {
+    return duration(static_cast<duration::rep>(recent_time_ / recent_runs_));
+  }
 
   /// Whether a fiber or a call is what makes the present turn long. If not, the thread is in the
   /// next poll, or waits for a CPU. Any thread may ask.
@@ -64,7 +67,10 @@ class alignas(cache_line) turn_gauge {
 
   event_loop& loop_;
   duration long_turn_;
-  duration usual_run_{};
+  // These are exponentially decaying sums over the turns.
+  double recent_time_ = 0;
+  double recent_runs_ = 1;
+
   relaxed<bool> in_turn_;
   std::uint64_t switches_ = 0;  // when the turn began
 
