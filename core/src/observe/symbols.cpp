@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 #include <boost/core/demangle.hpp>
 
-#include <elf.h>
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -95,13 +94,26 @@ symbols::file symbols::read_file(const std::string& path) {
     const Elf64_Shdr& strings = sections[section.sh_link];
     auto names = read_items<char>(elf, strings.sh_offset, strings.sh_size);
     names.push_back('\0');
-    for (const Elf64_Sym& each : read_items<Elf64_Sym>(elf, section.sh_offset, section.sh_size)) {
-      if (ELF64_ST_TYPE(each.st_info) == STT_FUNC && each.st_name < names.size()) {
-        found.functions.try_emplace(each.st_value, function{each.st_size, &names[each.st_name]});
+    found.tables.push_back(
+        {read_items<Elf64_Sym>(elf, section.sh_offset, section.sh_size), std::move(names)});
+  }
+  return found;
+}
+
+const symbols::function& symbols::file::function_at(std::uintptr_t address) {
+  const auto [known, is_new] = asked_for.try_emplace(address);
+  if (!is_new) return known->second;
+  for (const auto& [entries, names] : tables) {
+    // With plain pointers this is quick in an unoptimised build too.
+    for (const Elf64_Sym *each = entries.data(), *const end = each + entries.size(); each != end;
+         ++each) {
+      if (address - each->st_value < each->st_size && ELF64_ST_TYPE(each->st_info) == STT_FUNC &&
+          each->st_name < names.size()) {
+        return known->second = {each->st_value, &names[each->st_name]};
       }
     }
   }
-  return found;
+  return known->second;
 }
 
 symbols::place symbols::locate(const void* address) {
@@ -125,11 +137,9 @@ std::string symbols::describe_frame(const void* return_address) {
   const auto [mapped, source, address] = locate(call);
   if (mapped == nullptr) return fmt::format("{}", call);
 
-  std::string name = "?";
-  if (const auto next = source->functions.upper_bound(address); next != source->functions.begin()) {
-    const auto& [start, found] = *std::prev(next);
-    if (address - start < found.size) name = shortened(boost::core::demangle(found.name.c_str()));
-  }
+  const std::string& mangled = source->function_at(address).name;
+  const std::string name =
+      mangled.empty() ? "?" : shortened(boost::core::demangle(mangled.c_str()));
   return fmt::format("{} ({}+{:#x})", name, std::filesystem::path(mapped->path).filename().string(),
                      address);
 }
@@ -146,7 +156,7 @@ std::string symbols::describe(const call_stack& calls, bool guessed) {
 
 bool symbols::could_be_return_address(const void* address) {
   const place found = locate(address);
-  return found.mapped != nullptr && !found.source->functions.contains(found.address);
+  return found.mapped != nullptr && found.source->function_at(found.address).start != found.address;
 }
 
 }  // namespace weft::detail

@@ -3,6 +3,7 @@
 
 #include "core/src/observe/backtrace.hpp"
 
+#include <elf.h>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -29,8 +30,8 @@ class symbols {
 
  private:
   struct function {
-    std::uintptr_t size;
-    std::string name;
+    std::uintptr_t start = 0;  // in the file's own terms
+    std::string name;          // empty if there is no such function
   };
 
   struct segment {
@@ -39,9 +40,19 @@ class symbols {
     std::uintptr_t address;
   };
 
+  struct symbol_table {
+    std::vector<Elf64_Sym> entries;
+    std::vector<char> names;
+  };
+
+  /// A backtrace asks for few of a file's functions, so searching for each is faster than sorting
+  /// all.
   struct file {
-    std::map<std::uintptr_t, function> functions;  // by their addresses in the file's own terms
+    const function& function_at(std::uintptr_t address);
+
+    std::vector<symbol_table> tables;
     std::vector<segment> segments;
+    std::map<std::uintptr_t, function> asked_for;
   };
 
   /// Memory that holds code.
@@ -54,7 +65,7 @@ class symbols {
 
   struct place {
     const region* mapped = nullptr;  // null if the address is not in code
-    const file* source = nullptr;
+    file* source = nullptr;
     std::uintptr_t address = 0;
   };
 
