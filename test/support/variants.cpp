@@ -65,6 +65,9 @@ std::vector<variant> all_variants() {
     for (const steal_mode mode : steal_modes()) {
       for (const bool chaos : {false, true}) {
         for (const unsigned cores : {1U, 2U, 4U}) {
+          // One core has nobody to steal from, so the modes cannot differ there.
+          const bool is_telling = cores == 1 ? mode == steal_mode::off : chaos == (cores == 4);
+          if (sanitized() && !is_telling) continue;
           const config settings{.cores = cores, .steal = mode, .backend = driver, .chaos = chaos};
           variants.insert(variants.end(), {{settings, pinned}, {settings, mobile}});
         }
