@@ -9,7 +9,11 @@ gang::gang(cluster& cores, alarm_clock& alarm)
       lookout_(cores.size(), cores.settings().rescue_after),
       rounds_(lookout_, gauges_, alarm) {
   alarm.ring_for([this](time_point now) {
-    if (const auto stuck = rounds_.make_round(now)) summon_near(*stuck);
+    // On the board, a stuck core is also seen by distant cores that search and never sleep.
+    const auto announce = [this](unsigned core) {
+      if (neighbourhoods_.size() > 1) board_.add(core);
+    };
+    if (const auto stuck = rounds_.make_round(now, announce)) summon_near(*stuck);
   });
 
   // The neighbourhoods are as nearly equal in size as they can be.

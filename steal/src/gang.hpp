@@ -47,10 +47,10 @@ class gang {
 
   /// A core may reserve the fibers that wake on it, as reservation.hpp says. No thief is then
   /// woken for them, and none takes them unless the core is stuck. It must announce its backlog
-  /// when it ends the reservation.
+  /// when it ends the reservation. A change of mode ends it too, even on a core that is stuck.
   void reserve(unsigned core, bool on) noexcept { members_[core].reserved.store(on); }
   [[nodiscard]] bool is_reserved(unsigned core) const noexcept {
-    return members_[core].reserved.load();
+    return members_[core].reserved.load() && cores_.steal().mode() == steal_mode::on;
   }
 
   /// The number of fibers and partition calls in the queues of `core`.

@@ -1,7 +1,7 @@
 // A few cores that look at one another's queues: which of them are searching for work or asleep,
 // and when to wake one. However many cores there are, an idle core reads and writes only its
-// neighbours' cache lines, unless another core has asked for help on the board. Only the watcher,
-// or a core that is about to become it, looks at all of them.
+// neighbours' cache lines, unless another core has asked for help on the board. Only watch.hpp
+// and patrol.hpp look at all of them.
 //
 //   a core with a backlog                 a core about to sleep
 //   1. pushes                             1. stops searching, and counts itself as a sleeper

@@ -40,7 +40,8 @@ void patrol::put_off(time_point due, time_point now) noexcept {
   if (next > due && due_.compare_exchange_strong(due, next)) alarm_.set(next);
 }
 
-std::optional<unsigned> patrol::make_round(time_point now) noexcept {
+std::optional<unsigned> patrol::make_round(time_point now,
+                                           function_ref<void(unsigned)> is_stuck) noexcept {
   if (lookout_.oldest_turn_began() == never) {
     due_.store({});
     if (lookout_.oldest_turn_began() != never) put_off({}, now);
@@ -48,12 +49,13 @@ std::optional<unsigned> patrol::make_round(time_point now) noexcept {
   }
   std::optional<unsigned> stuck;
   time_point oldest_in_time = now;
-  for (unsigned core = 0; core < gauges_.size() && !stuck; ++core) {
+  for (unsigned core = 0; core < gauges_.size(); ++core) {
     const time_point began = lookout_.turn_began(core);
     if (began > now - interval_) {
       oldest_in_time = std::min(oldest_in_time, began);
     } else if (needs_rescue(core, now - began)) {
       stuck = core;
+      is_stuck(core);
     }
   }
   if (stuck) lookout_.alert_until(now + 2 * interval_);

@@ -10,11 +10,12 @@
 //   2. if `due_` is clear or near, moves it    2. looks at the cores again, and if one is busy,
 //      on and sets the alarm                      does that core's step 2
 //
-// For a core that was idle these steps are sequentially consistent, so the alarm is set whenever a
-// core is busy. Two threads may set it in the other order than they changed `due_`. It then rings
-// early.
+// For a core that was idle these steps are sequentially consistent. So whenever a core is busy, the
+// alarm is set, or a thread is about to set it. Two threads may set it in the other order than they
+// changed `due_`. Either's time will do, since each has looked at all the cores' turns.
 #pragma once
 
+#include <weft/core/detail/function_ref.hpp>
 #include "reactor/src/loop/alarm.hpp"
 #include "steal/src/turn_gauge.hpp"
 #include "steal/src/watch.hpp"
@@ -34,8 +35,10 @@ class patrol {
     if (const time_point due = due_.load(); due < now + interval_ / 2) put_off(due, now);
   }
 
-  /// The alarm calls this. It returns a stuck core for which a sleeping one must be woken.
-  [[nodiscard]] std::optional<unsigned> make_round(time_point now) noexcept;
+  /// The alarm calls this. It calls `is_stuck` with each stuck core, and returns one of those if a
+  /// sleeping core must be woken.
+  [[nodiscard]] std::optional<unsigned> make_round(time_point now,
+                                                   function_ref<void(unsigned)> is_stuck) noexcept;
 
  private:
   void put_off(time_point due, time_point now) noexcept;

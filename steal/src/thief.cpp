@@ -77,7 +77,10 @@ class alignas(cache_line) thief final : public balancer {
     stop_shunning();  // This core may be busy for long, and could not look again in time.
     if (stop_searching()) pass_search_on();
     if (now >= next_glance_) glance_at_neighbours(now);
-    if (rescues_) watched_.turn_begins(now);
+    if (!rescues_) return;
+    watched_.turn_begins(now);
+    // An alert may have begun while this core was idle.
+    if (reserves_ && gang_->lookout().is_alert(now)) end_reservation();
   }
 
   /// Without rescue there is no reservation, since nobody would end it if this core got stuck.
@@ -87,10 +90,12 @@ class alignas(cache_line) thief final : public balancer {
     watched_.turn_ends(start, now);
     most_reserved_ = reserving_.most_reserved(gang_->gauge_of(core_).usual_run(), now);
     // A reservation must not begin over new work that has been announced.
-    const bool reserves = most_reserved_ >= backlog &&
-                          queue_.size() <= (reserves_ ? most_reserved_ : 0) &&
-                          !gang_->lookout().is_alert(now);
-    if (set_reservation(reserves) && !reserves) announce_backlog(queue_.size() + in_slot());
+    if (most_reserved_ >= backlog && queue_.size() <= (reserves_ ? most_reserved_ : 0) &&
+        !gang_->lookout().is_alert(now)) {
+      set_reservation(true);
+    } else {
+      end_reservation();
+    }
   }
 
   bool find_work(time_point now) noexcept override {
@@ -144,6 +149,10 @@ class alignas(cache_line) thief final : public balancer {
     if (std::exchange(reserves_, on) == on) return false;
     gang_->reserve(core_, on);
     return true;
+  }
+
+  void end_reservation() noexcept {
+    if (set_reservation(false)) announce_backlog(queue_.size() + in_slot());
   }
 
   /// The calls that a stuck core holds up may be this core's own, so it helps even while it is

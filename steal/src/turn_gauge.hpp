@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 namespace weft::detail {
 
@@ -35,16 +36,20 @@ class alignas(cache_line) turn_gauge {
         length = std::min(length, used.cpu_time - cpu_time_.get());
     }
     if (const std::uint64_t runs = counted(counter::switches) - switches_; runs > 0) {
-      constexpr double kept = 31.0 / 32;
-      recent_time_ = kept * recent_time_ + static_cast<double>(length.count());
-      recent_runs_ = kept * recent_runs_ + static_cast<double>(runs);
+      const auto count = static_cast<duration::rep>(runs);
+      recent_time_ += length - recent_time_ / turns_remembered;
+      recent_runs_ += count * one_run - recent_runs_ / turns_remembered;
+      run_before_ = std::exchange(last_run_, length / count);
     }
     return length;
   }
 
-  /// How long a fiber has lately run at a time, on average.
+  /// How long a fiber has lately run at a time. One turn of slow runs may be a preemption, but two
+  /// in a row show a new load long before the average does.
   [[nodiscard]] duration usual_run() const noexcept {
-    return duration(static_cast<duration::rep>(recent_time_ / recent_runs_));
+    const duration average = recent_time_ * one_run / recent_runs_;
+    const duration latest = std::min(last_run_, run_before_);
+    return latest >= slow_run ? std::max(latest, average) : average;
   }
 
   /// Whether a fiber or a call is what makes the present turn long. If not, the thread is in the
@@ -54,6 +59,10 @@ class alignas(cache_line) turn_gauge {
   }
 
  private:
+  static constexpr duration::rep turns_remembered = 32;
+  static constexpr duration::rep one_run = 256;
+  static constexpr duration slow_run = std::chrono::microseconds(80);
+
   [[nodiscard]] std::uint64_t counted(counter kind) const noexcept {
     return loop_.fibers().counters().get(kind);
   }
@@ -67,9 +76,12 @@ class alignas(cache_line) turn_gauge {
 
   event_loop& loop_;
   duration long_turn_;
-  // These are exponentially decaying sums over the turns.
-  double recent_time_ = 0;
-  double recent_runs_ = 1;
+  // These two are exponentially decaying sums over the turns.
+  duration recent_time_{};
+  duration::rep recent_runs_ = one_run;
+  // These are the average runs of the last two turns.
+  duration last_run_{};
+  duration run_before_{};
 
   relaxed<bool> in_turn_;
   std::uint64_t switches_ = 0;  // when the turn began

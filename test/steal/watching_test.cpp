@@ -110,31 +110,54 @@ TEST_CASE("batches of brief requests are stolen from a saturated core, and not u
   CHECK(4 * hot[1][counter::io_finished] > hot[0][counter::io_finished]);
 }
 
-TEST_CASE("after brief, even load, a batch that waits behind a stall is still shared", "[steal]") {
-  for (const steal_mode mode : {steal_mode::queue, steal_mode::on}) {
-    int late = 0;
-    simulation({.cores = 2, .steal = mode}, {.costs = {.io = 5us}, .jitter = {}}).run([&] {
-      under_requests(
-          500, 2us, [](unsigned /*core*/) { return 20U; },
-          [&] {
-            sleep_for(200ms).value();
-            const time_point due = now() + 5ms;
-            bool is_first = true;
-            with_scope([&](scope& fibers) {
-              for (int each = 0; each < 10; ++each) {
-                fibers.spawn({.mobility = mobile}, [&] {
-                  simulated_io(due).value();
-                  if (now() > due + 2ms) ++late;
-                  if (std::exchange(is_first, false)) burn(50ms);
-                });
-                yield();
-              }
-            });
-          });
+/// After batches of brief requests on both cores, ten fibers wake at once on one, and each runs
+/// `work(its place in line)`. 1 ms later the mode becomes `next`. Returns how many of the fibers
+/// began more than `patience` late.
+int late_in_batch(steal_mode mode, steal_mode next, duration patience, const auto& work) {
+  int late = 0;
+  simulation({.cores = 2, .steal = mode}, {.costs = {.io = 1us}, .jitter = {}}).run([&] {
+    const time_point start = now();
+    const time_point due = start + 200300us;
+    int begun = 0;
+    with_scope([&](scope& fibers) {
+      for (unsigned each = 0; each < 40; ++each) {
+        fibers.spawn({.mobility = mobile, .core = each % 2}, [&] {
+          for (time_point tick = start; tick < due; tick += 500us) {
+            simulated_io(tick).value();
+            burn(2us);
+          }
+        });
+      }
+      fibers.spawn(on_core(1), [&] {
+        sleep_until(due + 1ms).value();
+        set_steal_mode(next);
+      });
+      sleep_for(100100us).value();
+      for (int each = 0; each < 10; ++each) {
+        fibers.spawn({.mobility = mobile}, [&] {
+          simulated_io(due).value();
+          if (now() > due + patience) ++late;
+          work(begun++);
+        });
+        yield();
+      }
     });
-    // With `queue`, the last fiber is no backlog, and may have to wait.
-    CHECK(late <= (mode == steal_mode::on ? 0 : 1));
-  }
+  });
+  return late;
+}
+
+TEST_CASE("after brief, even load, a batch that waits behind a stall is still shared", "[steal]") {
+  const auto stall = [](int place) { burn(place == 0 ? 50ms : 0ms); };
+  CHECK(late_in_batch(steal_mode::on, steal_mode::on, 2ms, stall) == 0);
+  // With `queue`, the last fiber is no backlog, and may have to wait.
+  CHECK(late_in_batch(steal_mode::queue, steal_mode::queue, 2ms, stall) <= 1);
+  CHECK(late_in_batch(steal_mode::on, steal_mode::queue, 2ms, stall) <= 1);
+}
+
+TEST_CASE("after brief, even load, a batch of slower requests is soon shared", "[steal]") {
+  // None is slow enough for an alert. Alone, the core would begin the last after 3.6 ms.
+  CHECK(late_in_batch(steal_mode::on, steal_mode::on, 2600us, [](int /*place*/) { burn(400us); }) ==
+        0);
 }
 
 TEST_CASE("a cluster that has gone idle sets no alarm, also after a stall", "[steal]") {
