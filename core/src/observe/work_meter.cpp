@@ -34,14 +34,16 @@ void work_meter::note_delay(duration delay, bool mobile) noexcept {
 void work_meter::book_delays(bool another_core_idle) noexcept {
   const auto fade_in = [](double& recent, duration& booked, duration total) {
     constexpr double kept = 0.9;
-    recent = recent * kept + static_cast<double>((total - std::exchange(booked, total)).count());
+    // The extra nanosecond keeps the sum from fading into a denormal number, which is slow.
+    recent =
+        recent * kept + 1 + static_cast<double>((total - std::exchange(booked, total)).count());
   };
   fade_in(recent_calls_, booked_calls_, spent(activity::calls) + serial_writes_);
   fade_in(recent_fibers_, booked_fibers_, spent(activity::pinned) + movable_work());
 
   // Only the share of the delay that was spent behind other fibers counts. If the core is busy with
   // shard calls, a stolen fiber would still wait for that shard from its new core.
-  const double behind_fibers = recent_fibers_ / (recent_fibers_ + recent_calls_ + 1);
+  const double behind_fibers = recent_fibers_ / (recent_fibers_ + recent_calls_);
   const duration delays = std::exchange(mobile_delays_, {});
   const duration of_calls = std::exchange(call_delays_, {});
   if (another_core_idle) {
