@@ -17,7 +17,7 @@ class alarm_clock {
   virtual ~alarm_clock() = default;
 
   /// It must be called before the first `set`. `listener` is given the time, on no core.
-  void ring_for(std::function<void(time_point)> listener) noexcept {
+  virtual void ring_for(std::function<void(time_point)> listener) noexcept {
     listener_ = std::move(listener);
   }
 

@@ -32,6 +32,12 @@ alarm_thread::~alarm_thread() {
   ::pthread_join(thread_, nullptr);
 }
 
+/// The thread is running already, and the lock is what hands the listener to it.
+void alarm_thread::ring_for(std::function<void(time_point)> listener) noexcept {
+  const std::lock_guard hold(ringing_);
+  alarm_clock::ring_for(std::move(listener));
+}
+
 void alarm_thread::set(time_point when) noexcept {
   const itimerspec setting{.it_interval = {}, .it_value = to_timespec(when.time_since_epoch())};
   ::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);

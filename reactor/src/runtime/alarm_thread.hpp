@@ -20,6 +20,7 @@ class alarm_thread final : public alarm_clock {
   /// No core may still call `set`.
   ~alarm_thread() override;
 
+  void ring_for(std::function<void(time_point)> listener) noexcept override;
   void set(time_point when) noexcept override;
 
  private:
