@@ -172,7 +172,9 @@ TEST_CASE("a partition that is never free goes home after a switch to off", "[st
             fibers.cancel();
           });
         });
-    CHECK(take_findings().failures == std::vector<std::string>());
+    const findings found = take_findings();
+    for (const std::string& failure : found.failures) FAIL_CHECK(failure);
+    CHECK(found.checked > 0);
   }
 }
 

@@ -92,6 +92,7 @@ std::string summary_of_loads(const results& measured) {
     }
   }
   std::vector<std::string> sentences;
+  sentences.reserve(by_mode.size());
   for (const auto& [arm, loads] : by_mode) {
     sentences.push_back(fmt::format("Recommended: --steal {}{} with {}.",
                                     to_string(measured.settings.modes[arm]),
