@@ -208,9 +208,19 @@ TEST_CASE("a runtime that cannot be switched says what it lacks", "[steal]") {
                     "cannot set the steal mode of a runtime that is not running");
   cores.start();
   cores.set_steal_mode(steal_mode::off);
-  CHECK_THROWS_WITH(cores.run([] { set_steal_mode(steal_mode::queue); }),
-                    "a runtime that starts with stealing off can turn it on only with "
-                    "config::switchable or --weft-admin");
+  // The fiber reads the message itself. ThreadSanitizer cannot see libstdc++ count the references
+  // to an exception that two threads hold, and would report its destruction as a race.
+  const std::string refusal = cores.run([]() -> std::string {
+    try {
+      set_steal_mode(steal_mode::queue);
+      return "none";
+    } catch (const std::logic_error& refused) {
+      return refused.what();
+    }
+  });
+  CHECK(refusal ==
+        "a runtime that starts with stealing off can turn it on only with "
+        "config::switchable or --weft-admin");
   CHECK(cores.current_steal_mode() == steal_mode::off);
 }
 
