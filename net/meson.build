@@ -23,3 +23,9 @@ sources += files(
   'src/socket.cpp',
   'src/socket_base.cpp',
 )
+
+if openssl.found()
+  sources += files(
+  )
+else
+endif

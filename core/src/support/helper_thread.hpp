@@ -15,7 +15,7 @@ std::thread start_helper_thread(const char* job, F&& main) {
   try {
     return std::thread(std::forward<F>(main));
   } catch (const std::system_error& error) {
-    throw std::system_error(error.code(), std::string("cannot start a thread for ") + job);
+    throw std::system_error(error.code(), std::string("cannot start a thread for ").append(job));
   }
 }
 

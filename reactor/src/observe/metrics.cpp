@@ -98,6 +98,15 @@ reading series::read() const {
 
 }  // namespace detail
 
+counter::counter(std::string name, std::string help, labels tags)
+    : series({type, std::move(name), std::move(help)}, std::move(tags)) {}
+
+gauge::gauge(std::string name, std::string help, labels tags)
+    : series({type, std::move(name), std::move(help)}, std::move(tags)) {}
+
+histogram::histogram(std::string name, std::string help, std::vector<double> bounds, labels tags)
+    : series({type, std::move(name), std::move(help), std::move(bounds)}, std::move(tags)) {}
+
 std::string text() {
   return weft::detail::metrics_text(weft::detail::cluster::current("metrics::text()"));
 }

@@ -130,4 +130,8 @@ signal_listener::signal_listener(std::initializer_list<int> signals) {
 
 signal_listener::~signal_listener() = default;
 
+result<int> signal_listener::receive() const noexcept {
+  return arrivals_.receive();
+}
+
 }  // namespace weft

@@ -6,7 +6,6 @@
 #include <system_error>
 #include <type_traits>
 #include <utility>
-#include <variant>
 
 namespace weft {
 
@@ -52,25 +51,21 @@ class [[nodiscard]] result {
 
   template <class U = T>
     requires(!std::same_as<std::remove_cvref_t<U>, result> && std::convertible_to<U, T>)
-  result(U&& value) : state_(std::in_place_index<0>, std::forward<U>(value)) {}
+  result(U&& value) : value_(std::in_place, std::forward<U>(value)) {}
 
   /// Makes a success from a value that could be mistaken for a failure, such as an error code.
   template <class U>
-  result(std::in_place_t /*tag*/, U&& value)
-      : state_(std::in_place_index<0>, std::forward<U>(value)) {}
+  result(std::in_place_t /*tag*/, U&& value) : value_(std::in_place, std::forward<U>(value)) {}
 
-  result(Error error) noexcept : state_(std::in_place_index<1>, std::move(error)) {}
+  result(Error error) noexcept : error_(std::move(error)) {}
   result(std::errc error) noexcept : result(Error(std::make_error_code(error))) {}
   result(errc error) noexcept : result(Error(make_error_code(error))) {}
 
-  [[nodiscard]] bool has_value() const noexcept { return state_.index() == 0; }
+  [[nodiscard]] bool has_value() const noexcept { return value_.has_value(); }
   explicit operator bool() const noexcept { return has_value(); }
 
   /// Returns the error, or an empty `Error` if there is a value.
-  [[nodiscard]] Error error() const {
-    const auto* failure = std::get_if<1>(&state_);
-    return failure != nullptr ? *failure : Error();
-  }
+  [[nodiscard]] Error error() const { return error_ ? *error_ : Error(); }
 
   T& value() & { return checked(*this); }
   [[nodiscard]] const T& value() const& { return checked(*this); }
@@ -84,12 +79,13 @@ class [[nodiscard]] result {
 
  private:
   static auto& checked(auto& self) {
-    auto* value = std::get_if<0>(&self.state_);
-    if (value == nullptr) detail::throw_error(self.error());
-    return *value;
+    if (!self.value_) detail::throw_error(self.error());
+    return *self.value_;
   }
 
-  std::variant<T, Error> state_;
+  // Exactly one is set. A `std::variant` would be slow to compile for each `T`.
+  std::optional<T> value_;
+  std::optional<Error> error_;
 };
 
 template <class Error>

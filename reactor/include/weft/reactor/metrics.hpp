@@ -29,8 +29,7 @@ class family;
 /// `std::invalid_argument` for a name that Prometheus would refuse or that is taken.
 class counter : private detail::series {
  public:
-  counter(std::string name, std::string help, labels tags = {})
-      : series({type, std::move(name), std::move(help)}, std::move(tags)) {}
+  counter(std::string name, std::string help, labels tags = {});
 
   /// An amount that is not above zero is ignored.
   void add(double amount = 1) noexcept {
@@ -47,8 +46,7 @@ class counter : private detail::series {
 /// A level that rises and falls.
 class gauge : private detail::series {
  public:
-  gauge(std::string name, std::string help, labels tags = {})
-      : series({type, std::move(name), std::move(help)}, std::move(tags)) {}
+  gauge(std::string name, std::string help, labels tags = {});
 
   void add(double amount = 1) noexcept { series::add(0, amount); }
   void subtract(double amount = 1) noexcept { add(-amount); }
@@ -66,8 +64,7 @@ class gauge : private detail::series {
 /// Counts how many observed values were at or below each of `bounds`, which must ascend.
 class histogram : private detail::series {
  public:
-  histogram(std::string name, std::string help, std::vector<double> bounds, labels tags = {})
-      : series({type, std::move(name), std::move(help), std::move(bounds)}, std::move(tags)) {}
+  histogram(std::string name, std::string help, std::vector<double> bounds, labels tags = {});
 
   /// A value that is not a number is ignored.
   void observe(double value) noexcept { series::observe(value); }

@@ -12,9 +12,9 @@
 #include <algorithm>
 #include <concepts>
 #include <functional>
+#include <iterator>
 #include <numeric>
 #include <optional>
-#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
@@ -122,9 +122,9 @@ class partitioned {
   /// about one message for each core. A partition does its items in their order, with nothing in
   /// between, and stops at an exception, or at a `result` that is an error, which is thrown. To
   /// return results, store them in the items.
-  template <std::ranges::random_access_range Items, class KeyOf, class F>
+  template <detail::indexable Items, class KeyOf, class F>
   void call_batch(Items&& items, KeyOf key_of, const F& work) {
-    using position = std::ranges::range_difference_t<Items>;
+    using position = std::iter_difference_t<decltype(std::ranges::begin(items))>;
     const auto item = std::ranges::begin(items);
     detail::pooled_vector<std::pair<unsigned, position>> sorted;
     sorted.reserve(std::ranges::size(items));

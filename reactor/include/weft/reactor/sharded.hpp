@@ -12,10 +12,10 @@
 
 #include <concepts>
 #include <functional>
+#include <iterator>
 #include <memory>
 #include <numeric>
 #include <optional>
-#include <ranges>
 #include <tuple>
 #include <vector>
 
@@ -103,10 +103,10 @@ class sharded {
   /// shard that has any. A shard does its items in their order, with nothing in between, and stops
   /// at an exception, or at a `result` that is an error, which is thrown. To return results, store
   /// them in the items.
-  template <std::ranges::random_access_range Items, class ShardFor, class F>
+  template <detail::indexable Items, class ShardFor, class F>
   void call_batch(Items&& items, ShardFor shard_for, const F& work) {
     // Each shard's items form a chain of indices.
-    using index = std::ranges::range_difference_t<Items>;
+    using index = std::iter_difference_t<decltype(std::ranges::begin(items))>;
     const auto item = std::ranges::begin(items);
     const index end = std::ranges::ssize(items);
     detail::pooled_vector<index> first(size(), end);

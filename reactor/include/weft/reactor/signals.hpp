@@ -22,7 +22,7 @@ class signal_listener {
   ~signal_listener();
 
   /// Waits for a signal, and returns its number. Repeats that come before it is taken may merge.
-  result<int> receive() const noexcept { return arrivals_.receive(); }
+  result<int> receive() const noexcept;
 
   /// For `on_receive` in a `select`.
   [[nodiscard]] const receiver<int>& channel() const noexcept { return arrivals_; }

@@ -8,9 +8,16 @@
 
 #include <cstddef>
 #include <functional>
+#include <iterator>
 #include <vector>
 
 namespace weft::detail {
+
+/// It stands for `std::ranges::random_access_range`, whose header is slow to compile.
+template <class Items>
+concept indexable = requires(Items& items) {
+  { std::ranges::begin(items) } -> std::random_access_iterator;
+};
 
 template <class T, class Map, class Total, class Reduce>
 Total map_and_reduce(std::size_t count, const auto& for_each, const Map& map, Total total,
