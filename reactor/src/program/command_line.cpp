@@ -1,5 +1,6 @@
 #include <weft/reactor/command_line.hpp>
 
+#include <weft/core/log.hpp>
 #include <weft/core/spawn_options.hpp>
 #include "core/src/observe/standard_error.hpp"
 
@@ -38,6 +39,14 @@ bool truth_of(std::string_view text) {
   if (is("1") || is("true") || is("on") || is("yes")) return true;
   if (is("0") || is("false") || is("off") || is("no")) return false;
   throw std::invalid_argument("1, true, on or yes, or 0, false, off or no");
+}
+
+log::level level_of(std::string_view text) {
+  constexpr std::array names{"debug", "info", "warning", "error", "off"};
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    if (boost::iequals(trimmed(text), names[index])) return static_cast<log::level>(index);
+  }
+  throw std::invalid_argument("debug, info, warning, error or off");
 }
 
 }  // namespace
@@ -144,6 +153,10 @@ command_line::command_line(const std::string& description)
       },
       "Time after which a stuck core is reported; 0: never (default: 100)");
   also_from("WEFT_STALL_MS");
+  option(
+      "--weft-log", "LEVEL", [](std::string_view text) { log::set_level(level_of(text)); },
+      "The lowest level to log: debug, info, warning, error or off (default: info)");
+  also_from("WEFT_LOG");
   option(
       "--weft-metrics-file", "PATH", [this](std::string_view text) { metrics_file = text; },
       "Write the metrics here when the program stops");
