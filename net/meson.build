@@ -8,6 +8,7 @@ sources += files(
   'src/buffered_writer.cpp',
   'src/connection.cpp',
   'src/datagram_socket.cpp',
+  'src/endings.cpp',
   'src/http/request.cpp',
   'src/http/request_parser.cpp',
   'src/http/response.cpp',
@@ -22,6 +23,7 @@ sources += files(
   'src/serve.cpp',
   'src/socket.cpp',
   'src/socket_base.cpp',
+  'src/transport.cpp',
 )
 
 if openssl.found()

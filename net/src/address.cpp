@@ -13,6 +13,7 @@
 #include <sys/un.h>
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cstring>
 #include <optional>
@@ -123,6 +124,11 @@ std::string address::to_string() const {
   if (unix_name().starts_with('\0'))
     return fmt::format("{}@{}", unix_prefix, unix_name().substr(1));
   if (family() == AF_UNIX) return fmt::format("{}{}", unix_prefix, unix_path());
+  if (family() == AF_INET) {  // A proxy asks for each request, and getnameinfo is slow.
+    const auto octets = std::bit_cast<std::array<std::uint8_t, 4>>(
+        reinterpret_cast<const sockaddr_in*>(native())->sin_addr);
+    return fmt::format("{}.{}.{}.{}:{}", octets[0], octets[1], octets[2], octets[3], port());
+  }
   std::array<char, NI_MAXHOST> host{};
   if (::getnameinfo(native(), size_, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST) != 0) {
     return {};

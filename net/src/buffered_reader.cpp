@@ -123,8 +123,8 @@ result<void> buffered_reader::receive(bool idle) {
   make_room();
   const std::span room(storage_.get() + end_, capacity_ - end_);
   // A read that did not fill its room had emptied the socket.
-  const auto count = source_.receive(room, {.expect_wait = last_received_ > 0 && !last_filled_up_,
-                                            .ends_on_drain = ends_on_drain_ && idle});
+  const auto count = source_->receive(room, {.expect_wait = last_received_ > 0 && !last_filled_up_,
+                                             .ends_on_drain = ends_on_drain_ && idle});
   if (!count) {
     ended_ = count.error() == errc::end_of_stream;
     // The kernel reports a reset once, and an orderly end after that.

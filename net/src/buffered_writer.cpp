@@ -43,7 +43,7 @@ void buffered_writer::flush_if_full() noexcept {
 
 void buffered_writer::send_what_fits() noexcept {
   if (!usable() || buffer_.empty()) return;
-  if (const auto sent = target_.send_without_waiting(buffer_)) {
+  if (const auto sent = target_->send_without_waiting(buffer_)) {
     buffer_.erase(0, *sent);
   } else {
     error_ = sent.error();
@@ -58,7 +58,7 @@ result<void> buffered_writer::flush() noexcept {
   std::size_t sent = 0;
   flushing_.store(true, std::memory_order_relaxed);
   while (outcome && sent < buffer_.size()) {
-    if (const auto count = target_.write_some(std::string_view(buffer_).substr(sent))) {
+    if (const auto count = target_->send(std::string_view(buffer_).substr(sent))) {
       sent += *count;
     } else {
       outcome = count.error();

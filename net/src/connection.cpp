@@ -1,6 +1,7 @@
 #include <weft/net/connection.hpp>
 
 #include <weft/core/cancellation.hpp>
+#include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/require.hpp>
 #include <weft/core/detail/wait.hpp>
 #include <weft/core/spawn.hpp>
@@ -27,9 +28,7 @@ bool has_queued(const socket& peer, unsigned long queue) noexcept {
 /// on its way. So this waits for a peer that is sending to finish, and for any other to
 /// acknowledge.
 void await_peer(socket& peer, bool peer_is_sending) noexcept {
-  peer_is_sending = peer_is_sending || has_queued(peer, SIOCINQ);
   const auto must_wait = [&] { return peer_is_sending || has_queued(peer, SIOCOUTQ); };
-  if (!must_wait() || !peer.shutdown_write()) return;
   with_timeout(longest_wait_for_peer, [&] {
     std::array<char, 2048> discarded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     while (must_wait() && check_cancelled()) {
@@ -51,7 +50,6 @@ void block_briefly(const socket& peer, short event) noexcept {
 
 /// Like `await_peer`, but blocks the thread, since there is no fiber to suspend.
 void await_peer_on_plain_thread(socket& peer) noexcept {
-  if (!peer.shutdown_write()) return;
   std::array<char, 2048> discarded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const time_point give_up = deadline_after(longest_wait_for_peer);
   while ((has_queued(peer, SIOCINQ) || has_queued(peer, SIOCOUTQ)) && now() < give_up) {
@@ -64,10 +62,23 @@ void await_peer_on_plain_thread(socket& peer) noexcept {
 
 }  // namespace
 
-connection::connection(net::socket peer) noexcept
-    : socket_holder{std::move(peer)}, buffered_reader(held), buffered_writer(held) {
+transport& detail::transport_stack::link() noexcept {
+  transport* top = own ? own.get() : &held;
+  for (const std::unique_ptr<layer>& each : stacked) each->below_ = std::exchange(top, each.get());
+  return *top;
+}
+
+connection::connection(transport_stack parts) noexcept
+    : transport_stack(std::move(parts)), buffered_reader(held), buffered_writer(held) {
+  source_ = target_ = &link();
   tied_ = this;
 }
+
+connection::connection(net::socket peer) noexcept
+    : connection(transport_stack{.held = std::move(peer)}) {}
+
+connection::connection(std::unique_ptr<transport> peer) noexcept
+    : connection(transport_stack{.own = std::move(peer)}) {}
 
 connection::connection(net::socket peer, detail::accepted_tag /*tag*/) noexcept
     : connection(std::move(peer)) {
@@ -83,24 +94,58 @@ connection::halves connection::split() noexcept {
   return {.in = *this, .out = *this};
 }
 
+void connection::add_layer(std::unique_ptr<layer> top) {
+  if (!buffered().empty() || unsent() > 0) {
+    weft::detail::panic("add_layer() with bytes in a buffer: flush, and give the layer the input");
+  }
+  stacked.push_back(std::move(top));
+  source_ = target_ = &link();
+}
+
+std::span<const std::unique_ptr<layer>> connection::layers() const noexcept {
+  return stacked;
+}
+
+bool connection::is_open() const noexcept {
+  return own ? target_ != &held : held.is_open();
+}
+
+void connection::close_at_once() noexcept {
+  held.close();
+  if (own) source_ = target_ = &held;
+}
+
+void connection::reset() noexcept {
+  if (own && is_open()) own->abandon();
+  static_cast<void>(held.reset_on_close(true));
+  close_at_once();
+}
+
 result<void> connection::close() noexcept {
-  if (!held.is_open()) return {};
+  if (!is_open()) return {};
   if (!weft::detail::in_fiber()) return close_without_fiber();
-  const result<void> flushed = with_timeout(gave_up_ ? longest_wait_for_peer : longest_last_flush,
-                                            [this] { return flush(); });
-  if (!flushed) {
-    held.reset();
+  const time_point give_up = deadline_after(gave_up_ ? longest_wait_for_peer : longest_last_flush);
+  if (const result<void> flushed = with_deadline(give_up, [this] { return flush(); }); !flushed) {
+    reset();
     return flushed;
   }
   // A drain looks like the end of the stream, though the peer may still send.
-  if (!ended_ || draining()) await_peer(held, !buffered().empty());
-  held.close();
+  const bool may_send = held.is_open() && (!ended_ || draining());
+  const bool is_sending = may_send && (!buffered().empty() || has_queued(held, SIOCINQ));
+  // This is decided before a layer adds its last words, which are not worth waiting for.
+  const bool must_wait = is_sending || (may_send && has_queued(held, SIOCOUTQ));
+  if (must_wait || !is_bare_socket()) {
+    const auto ended = with_deadline(give_up, [this] { return stream().shutdown_write(); });
+    if (ended && must_wait) await_peer(held, is_sending);
+  }
+  close_at_once();
   return {};
 }
 
 result<void> connection::close_without_fiber() noexcept {
   send_what_fits();
-  const bool has_work = unsent() > 0 || has_queued(held, SIOCINQ) || has_queued(held, SIOCOUTQ);
+  const bool has_work =
+      unsent() > 0 || !is_bare_socket() || has_queued(held, SIOCINQ) || has_queued(held, SIOCOUTQ);
   if (!write_error() && has_work && weft::detail::scheduler::current() != nullptr) {
     return close_in_another_fiber();
   }
@@ -111,11 +156,11 @@ result<void> connection::close_without_fiber() noexcept {
     send_what_fits();
   }
   if (unsent() > 0 || write_error()) {
-    held.reset();
+    reset();
     return write_error() ? write_error() : make_error_code(std::errc::timed_out);
   }
-  if (has_work && !ended_) await_peer_on_plain_thread(held);
-  held.close();
+  if (has_work && stream().shutdown_write() && !ended_) await_peer_on_plain_thread(held);
+  close_at_once();
   return {};
 }
 
@@ -123,12 +168,14 @@ result<void> connection::close_in_another_fiber() noexcept {
   // Until the fiber runs, a failure to start it must not look like an orderly end to the peer.
   static_cast<void>(held.reset_on_close(true));
   const duration patience = gave_up_ ? duration() : longest_last_flush;
+  source_ = target_ = &held;
   try {
     spawn_detached({.name = "closing a connection"},
-                   [peer = std::move(held), output = take_unsent(), patience]() mutable {
-                     static_cast<void>(peer.reset_on_close(false));
-                     connection last(std::move(peer));
-                     last.write(output);
+                   [parts = std::move(static_cast<transport_stack&>(*this)), output = take_unsent(),
+                    patience]() mutable {
+                     static_cast<void>(parts.held.reset_on_close(false));
+                     connection last(std::move(parts));
+                     last.adopt_unsent(std::move(output));
                      static_cast<void>(with_timeout(patience, [&] { return last.flush(); }));
                      // If the runtime's stop cancels that flush, the output still gets one more
                      // second.
@@ -137,7 +184,6 @@ result<void> connection::close_in_another_fiber() noexcept {
                    });
     return {};
   } catch (const std::exception&) {
-    held.close();
     return std::errc::not_enough_memory;
   }
 }

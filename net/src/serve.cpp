@@ -175,22 +175,25 @@ class server {
 
 }  // namespace
 
-void serve(listener source, const serve_options& options, connection_handler handler) {
+void serve(entrance door, const serve_options& options, connection_handler handler) {
   weft::detail::require_fiber("serve()");
   if (options.most_connections == 0)
     throw std::invalid_argument("most_connections must be at least 1");
-  server running(options, handler);
+  const auto greet_and_handle = [&](connection& client) {
+    if (!door.handshake || door.handshake(client)) handler(client);
+  };
+  server running(options, greet_and_handle);
   weft::detail::service_state& service = weft::detail::own_service("serve()");
   service.server_begins();
   // The acceptor is as mobile as the handlers, so that a stuck core does not hold up new clients.
   weft::detail::outcome<void> accepting;
   accepting.capture([&] {
     spawn({.mobility = options.mobility, .core = this_core(), .name = "acceptor"}, [&] {
-      running.accept_from(source);
+      running.accept_from(door.source);
     }).join();
   });
   service.server_drains();
-  source.close();
+  door.source.close();
   running.drain();
   accepting.take();
 }

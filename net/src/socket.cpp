@@ -47,13 +47,7 @@ result<socket> socket::open_stream(const address& kind) noexcept {
   return opened;
 }
 
-result<std::size_t> socket::read_some(std::span<char> buffer) noexcept {
-  weft::detail::require_fiber("socket::read_some()");
-  return receive(buffer, {});
-}
-
 result<std::size_t> socket::receive(std::span<char> buffer, read_hints hints) noexcept {
-  if (buffer.empty()) return 0U;
   io_request request(io_kind::receive);
   request.events = POLLIN;
   request.expect_wait = hints.expect_wait;
@@ -83,7 +77,7 @@ std::error_code socket::cause_of_end() noexcept {
   return lost > 0 ? std::error_code(lost, std::system_category()) : errc::end_of_stream;
 }
 
-result<std::size_t> socket::send(io_request& request) noexcept {
+result<std::size_t> socket::perform_send(io_request& request) noexcept {
   request.events = POLLOUT;
   if (writing_.value.load(std::memory_order_relaxed) > 0) return handle_.perform(request);
   writing_.value.store(write_status::in_progress, std::memory_order_relaxed);
@@ -97,7 +91,6 @@ result<std::size_t> socket::send(io_request& request) noexcept {
   return count;
 }
 
-/// Returns how many bytes were sent, which is 0 if the kernel has no room.
 result<std::size_t> socket::send_without_waiting(std::string_view bytes) noexcept {
   ssize_t count = 0;
   const auto sent = system_call([&](int fd) {
@@ -110,17 +103,14 @@ result<std::size_t> socket::send_without_waiting(std::string_view bytes) noexcep
   return sent.error();
 }
 
-result<std::size_t> socket::write_some(std::string_view bytes) noexcept {
-  weft::detail::require_fiber("socket::write_some()");
-  if (bytes.empty()) return 0U;
+result<std::size_t> socket::send(std::string_view bytes) noexcept {
   io_request request(io_kind::send);
   request.data = const_cast<char*>(bytes.data());
   request.size = bytes.size();
-  return send(request);
+  return perform_send(request);
 }
 
-result<std::size_t> socket::write_some(std::span<const std::string_view> pieces) noexcept {
-  weft::detail::require_fiber("socket::write_some()");
+result<std::size_t> socket::send_pieces(std::span<const std::string_view> pieces) noexcept {
   std::array<iovec, 64> vectors;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   msghdr message{};
   message.msg_iov = vectors.data();
@@ -129,40 +119,48 @@ result<std::size_t> socket::write_some(std::span<const std::string_view> pieces)
     if (!piece.empty())
       vectors[message.msg_iovlen++] = {const_cast<char*>(piece.data()), piece.size()};
   }
-  if (message.msg_iovlen == 0) return 0U;
   io_request request(io_kind::send_message);
   request.data = &message;
-  return send(request);
-}
-
-result<void> socket::write_all(std::string_view bytes) noexcept {
-  weft::detail::require_fiber("socket::write_all()");
-  while (!bytes.empty()) {
-    const auto sent = write_some(bytes);
-    if (!sent) return sent.error();
-    bytes.remove_prefix(*sent);
-  }
-  return {};
-}
-
-result<void> socket::write_all(std::span<const std::string_view> pieces) noexcept {
-  weft::detail::require_fiber("socket::write_all()");
-  while (!pieces.empty()) {
-    const auto sent = write_some(pieces);
-    if (!sent) return sent.error();
-    std::size_t left = *sent;
-    for (; !pieces.empty() && left >= pieces.front().size(); pieces = pieces.subspan(1)) {
-      left -= pieces.front().size();
-    }
-    if (left == 0) continue;
-    if (const auto rest = write_all(pieces.front().substr(left)); !rest) return rest;
-    pieces = pieces.subspan(1);
-  }
-  return {};
+  return perform_send(request);
 }
 
 result<void> socket::shutdown_write() noexcept {
   return system_call([](int fd) { return ::shutdown(fd, SHUT_WR); });
+}
+
+/// A socket that is closed has every event.
+bool socket::has_events(short wanted) const noexcept {
+  pollfd asked{.fd = -1, .events = wanted, .revents = 0};
+  const auto polled = system_call([&](int fd) {
+    asked.fd = fd;
+    return ::poll(&asked, 1, 0) < 0 ? -1 : 0;
+  });
+  return polled.error() == errc::closed || asked.revents != 0;
+}
+
+bool socket::has_input() const noexcept {
+  return has_events(POLLIN);
+}
+
+bool socket::peer_has_left() const noexcept {
+  return has_events(POLLRDHUP);
+}
+
+result<void> socket::wait_until_peer_leaves() const noexcept {
+  weft::detail::require_fiber("socket::wait_until_peer_leaves()");
+  io_request request(io_kind::poll);
+  request.events = POLLRDHUP;
+  return handle_.perform(request).error();
+}
+
+result<void> socket::wait_for_reset() const noexcept {
+  result<void> waited = wait_until_peer_leaves();
+  // From now on a ring reports the peer's orderly end to every poll, so a reset is looked for.
+  for (duration pause = 1ms; waited && !has_events(0);
+       pause = std::min<duration>(2 * pause, 500ms)) {
+    waited = sleep_for(pause);
+  }
+  return waited;
 }
 
 result<void> socket::reset_on_close(bool on) noexcept {

@@ -9,4 +9,5 @@ test_sources += files(
   'serve_test.cpp',
   'socket_kinds_test.cpp',
   'socket_test.cpp',
+  'transport_test.cpp',
 )

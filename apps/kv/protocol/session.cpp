@@ -82,8 +82,8 @@ class session {
     task<> reading;
     for (std::span<std::string_view> rest = replies_.pieces(); !rest.empty();) {
       const auto sent = with_timeout(reading.joinable() ? patience_ : 5ms, [&] {
-        return rest.size() == 1 ? client_.socket().write_some(rest[0])
-                                : client_.socket().write_some(rest);
+        return rest.size() == 1 ? client_.stream().write_some(rest[0])
+                                : client_.stream().write_some(rest);
       });
       if (sent) {
         rest = without_first(*sent, rest);

@@ -29,7 +29,8 @@ result<std::size_t> wait_for_any(std::span<select_case* const> cases) noexcept {
   const time_point deadline = waiting.fiber().deadline;
   wait_status status = wait_status::woken;
   if (enlisted == cases.size()) {
-    status = waiting.block_until(std::min(due, deadline), stop_level::cancel);
+    const select_case* const keenest = std::ranges::min(cases, {}, &select_case::wakes_at);
+    status = waiting.block_until(std::min(due, deadline), keenest->wakes_at());
   }
   if (!waiting.give_up()) status = wait_status::woken;
 
@@ -37,11 +38,10 @@ result<std::size_t> wait_for_any(std::span<select_case* const> cases) noexcept {
   for (std::size_t index = 0; index < enlisted; ++index) {
     if (cases[index]->withdraw()) happened = index;
   }
-  if (status == wait_status::woken) return happened;
-  if (status == wait_status::timed_out && due <= deadline) {
-    return static_cast<std::size_t>(earliest - cases.begin());
-  }
-  return to_result(status).error();
+  // The next round tells a cancellation from a drain.
+  if (status != wait_status::timed_out) return happened;
+  if (due > deadline) return std::errc::timed_out;
+  return static_cast<std::size_t>(earliest - cases.begin());
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include <weft/core/result.hpp>
 #include <weft/core/time.hpp>
-#include <weft/net/socket.hpp>
+#include <weft/net/transport.hpp>
 
 #include <cstddef>
 #include <memory>
@@ -19,7 +19,7 @@ class buffered_writer;
 /// tried again after a timeout. At the end of the stream, reads fail with `errc::end_of_stream`.
 class buffered_reader {
  public:
-  explicit buffered_reader(socket& source) noexcept : source_(source) {}
+  explicit buffered_reader(transport& source) noexcept : source_(&source) {}
 
   /// The next line without its "\n" or "\r\n". The last line needs neither. Fails with
   /// `errc::too_long` as soon as the line is known to be longer than `limit`.
@@ -51,6 +51,7 @@ class buffered_reader {
   void between_requests() noexcept;
 
  protected:
+  transport* source_;
   /// If set, this writer is flushed before each wait, and its failure makes the read fail.
   buffered_writer* tied_ = nullptr;
   /// Whether a server's drain ends a wait that begins with an empty buffer.
@@ -63,7 +64,6 @@ class buffered_reader {
   std::string take(std::size_t count, std::size_t skipped);
   void make_room();
 
-  socket& source_;
   std::unique_ptr<char[]> storage_;
   std::size_t capacity_ = 0;
   std::size_t begin_ = 0;

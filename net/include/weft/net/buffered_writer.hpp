@@ -3,7 +3,7 @@
 
 #include <weft/core/detail/format_text.hpp>
 #include <weft/core/result.hpp>
-#include <weft/net/socket.hpp>
+#include <weft/net/transport.hpp>
 
 #include <fmt/core.h>
 
@@ -21,7 +21,7 @@ class buffered_writer {
   /// A write that leaves this much in the buffer flushes, and so waits for a slow peer.
   static constexpr std::size_t flush_threshold = std::size_t{64} << 10;
 
-  explicit buffered_writer(socket& target) noexcept : target_(target) {}
+  explicit buffered_writer(transport& target) noexcept : target_(&target) {}
 
   /// These return false once the writer has failed. They may suspend.
   bool write(std::string_view bytes);
@@ -35,17 +35,19 @@ class buffered_writer {
   /// writer can still be used.
   result<void> flush() noexcept;
 
+  /// Sends as much as the transport takes at once, and never suspends. It needs no fiber.
+  void send_what_fits() noexcept;
+
   [[nodiscard]] std::size_t unsent() const noexcept { return buffer_.size(); }
 
   /// The writer's permanent failure, if it has had one.
   [[nodiscard]] std::error_code write_error() const noexcept { return error_; }
 
  protected:
-  /// Sends as much as the kernel takes at once. It needs no fiber.
-  void send_what_fits() noexcept;
-
   std::string take_unsent() noexcept { return std::exchange(buffer_, {}); }
+  void adopt_unsent(std::string output) noexcept { buffer_ = std::move(output); }
 
+  transport* target_;
   /// Whether the last flush ended with a timeout or a cancellation.
   bool gave_up_ = false;
 
@@ -56,7 +58,6 @@ class buffered_writer {
   void flush_if_full() noexcept;
   bool usable() noexcept;
 
-  socket& target_;
   std::string buffer_;
   std::error_code error_;
   std::atomic<bool> flushing_{false};  // only detects misuse by a second fiber

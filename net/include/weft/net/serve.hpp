@@ -33,14 +33,26 @@ struct serve_options {
   std::size_t stack_size = 0;
 };
 
+/// A listener, and the handshake that each of its clients makes first, as in TLS.
+struct entrance {
+  /// It runs in the connection's fiber. If it returns false, the handler is not called.
+  using handshake_function = std::function<bool(connection&)>;
+
+  entrance(listener bound, handshake_function first = {}) noexcept
+      : source(std::move(bound)), handshake(std::move(first)) {}
+
+  listener source;
+  handshake_function handshake;
+};
+
 /// The handler is called on many cores at once. An exception ends only its own connection, and is
 /// reported.
 using connection_handler = weft::detail::function_ref<void(connection&)>;
 
 /// Serves until the calling fiber is cancelled (as SIGTERM does under `weft::run`) or its deadline
-/// passes. Then it drains: it closes `source`, ends the reads that wait with an empty buffer, and
-/// returns when every handler has returned.
-void serve(listener source, const serve_options& options, connection_handler handler);
+/// passes. Then it drains: it closes the listener, ends the reads that wait with an empty buffer,
+/// and returns when every handler has returned.
+void serve(entrance door, const serve_options& options, connection_handler handler);
 
 /// Throws `std::system_error` if it cannot bind.
 inline void serve(std::string_view local, const serve_options& options,

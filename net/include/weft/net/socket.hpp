@@ -4,6 +4,7 @@
 #include <weft/core/result.hpp>
 #include <weft/net/address.hpp>
 #include <weft/net/socket_base.hpp>
+#include <weft/net/transport.hpp>
 
 #include <atomic>
 #include <cstddef>
@@ -12,30 +13,27 @@
 
 namespace weft::net {
 
-class buffered_reader;
-class buffered_writer;
-
 /// One fiber may read while another writes. TCP sockets start with Nagle's algorithm off.
-class socket : public socket_base {
+class socket : public socket_base, public transport {
  public:
   socket() noexcept = default;
 
   /// Takes over a connected stream socket. If that fails, `fd` stays with the caller.
   static result<socket> adopt(descriptor&& fd) noexcept;
 
-  /// Waits for at least one byte. Fails with `errc::end_of_stream` once the peer has finished.
-  result<std::size_t> read_some(std::span<char> buffer) noexcept;
+  result<void> shutdown_write() noexcept override;
+  [[nodiscard]] bool has_input() const noexcept override;
 
-  /// These wait until the kernel takes at least one byte.
-  result<std::size_t> write_some(std::string_view bytes) noexcept;
-  result<std::size_t> write_some(std::span<const std::string_view> pieces) noexcept;
+  /// Whether the peer has closed, finished sending or reset the connection. Input that it sent
+  /// before may still be unread.
+  [[nodiscard]] bool peer_has_left() const noexcept;
 
-  /// After a failure, some of the bytes may have been sent.
-  result<void> write_all(std::string_view bytes) noexcept;
-  result<void> write_all(std::span<const std::string_view> pieces) noexcept;
+  /// Waits until that is so, and reads nothing. Any number of fibers may wait, beside one that
+  /// reads.
+  result<void> wait_until_peer_leaves() const noexcept;
 
-  /// Tells the peer that nothing more will come. Reading goes on.
-  result<void> shutdown_write() noexcept;
+  /// Likewise, but a peer that has only finished sending does not count.
+  result<void> wait_for_reset() const noexcept;
 
   /// Closes with a TCP reset, so that the peer cannot mistake a truncated stream for a complete
   /// one.
@@ -45,15 +43,8 @@ class socket : public socket_base {
   result<void> reset_on_close(bool on) noexcept;
 
  private:
-  friend class buffered_reader;
-  friend class buffered_writer;
   friend class listener;
   friend result<socket> connect(const address& peer) noexcept;
-
-  struct read_hints {
-    bool expect_wait = false;
-    bool ends_on_drain = false;
-  };
 
   /// The kernel reports a reset only once, and an orderly end from then on. So if the writer gets
   /// that error, it leaves it here for the reader. The atomic orders no other memory.
@@ -74,10 +65,13 @@ class socket : public socket_base {
   explicit socket(descriptor fd) noexcept : socket_base(std::move(fd)) {}
 
   static result<socket> open_stream(const address& kind) noexcept;
-  result<std::size_t> receive(std::span<char> buffer, read_hints hints) noexcept;
+  result<std::size_t> receive(std::span<char> buffer, read_hints hints) noexcept override;
+  result<std::size_t> send(std::string_view bytes) noexcept override;
+  result<std::size_t> send_pieces(std::span<const std::string_view> pieces) noexcept override;
+  result<std::size_t> send_without_waiting(std::string_view bytes) noexcept override;
+  result<std::size_t> perform_send(weft::detail::io_request& request) noexcept;
   std::error_code cause_of_end() noexcept;
-  result<std::size_t> send(weft::detail::io_request& request) noexcept;
-  result<std::size_t> send_without_waiting(std::string_view bytes) noexcept;
+  [[nodiscard]] bool has_events(short wanted) const noexcept;
   result<void> connect_to(const address& peer) noexcept;
 
   write_status writing_;

@@ -87,16 +87,19 @@ class epoll_driver final : public driver {
 
   struct watched {
     [[nodiscard]] unsigned events() const noexcept {
-      return (in.empty() ? 0U : EPOLLIN) | (out.empty() ? 0U : EPOLLOUT);
+      return (in.empty() ? 0U : EPOLLIN) | (out.empty() ? 0U : EPOLLOUT) |
+             (hang_ups.empty() ? 0U : EPOLLRDHUP);
     }
 
     waiter_list& list_for(const io_request& request) noexcept {
+      if (request.events == EPOLLRDHUP) return hang_ups;
       direction& waiters = request.events == EPOLLIN ? in : out;
       return request.uses_readiness ? waiters.users : waiters.observers;
     }
 
     direction in;
     direction out;
+    waiter_list hang_ups;
     std::uint32_t arming = 0;
   };
 
@@ -163,9 +166,13 @@ class epoll_driver final : public driver {
     }
   }
 
+  void finish_all(waiter_list& waiters, int outcome, fiber_queue& woken) noexcept {
+    while (io_request* request = waiters.front()) finish(*request, outcome, woken);
+  }
+
   /// Finishes the observers, and either the first user or all of them.
   void release(direction& waiters, bool all, int outcome, fiber_queue& woken) noexcept {
-    while (io_request* request = waiters.observers.front()) finish(*request, outcome, woken);
+    finish_all(waiters.observers, outcome, woken);
     while (io_request* request = waiters.users.front()) {
       finish(*request, outcome, woken);
       if (!all) break;  // if there is enough for the next one too, arming again reports that
@@ -179,9 +186,12 @@ class epoll_driver final : public driver {
       release(waiters.in, ended, static_cast<int>(events), woken);
     if (ended || (events & EPOLLOUT) != 0)
       release(waiters.out, ended, static_cast<int>(events), woken);
+    if (ended || (events & EPOLLRDHUP) != 0)
+      finish_all(waiters.hang_ups, static_cast<int>(events), woken);
     if (const int status = waiters.events() == 0 ? 0 : arm(fd, 0); status != 0) {
       release(waiters.in, true, status, woken);
       release(waiters.out, true, status, woken);
+      finish_all(waiters.hang_ups, status, woken);
     }
   }
 

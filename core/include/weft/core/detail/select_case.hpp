@@ -31,6 +31,9 @@ class select_case {
 
   /// The time at which the case happens without a waker, or `never`.
   [[nodiscard]] virtual time_point due() const noexcept { return never; }
+
+  /// The lowest level of a stop after which the case should be attempted again.
+  [[nodiscard]] virtual stop_level wakes_at() const noexcept { return stop_level::cancel; }
 };
 
 /// Waits until exactly one case has happened, and returns its index. If it fails, none has.
@@ -155,6 +158,13 @@ class time_case : public select_case {
  private:
   time_point when_;
   bool last_resort_;
+};
+
+class drain_case : public select_case {
+ public:
+  bool attempt() override { return running_fiber("select()").obeys->level() >= stop_level::drain; }
+  [[nodiscard]] stop_level wakes_at() const noexcept override { return stop_level::drain; }
+  decltype(auto) finish(auto& handler) { return handler(); }
 };
 
 template <class Case, class Handler>

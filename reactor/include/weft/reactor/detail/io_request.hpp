@@ -35,7 +35,8 @@ struct io_request : list_link {
   /// fiber is enough.
   bool uses_readiness = false;
   int fd;
-  unsigned events = 0;  ///< POLLIN or POLLOUT: what the operation needs in order to go on.
+  /// What the operation needs in order to go on: POLLIN or POLLOUT, or for a poll also POLLRDHUP.
+  unsigned events = 0;
   void* data = nullptr;
   std::size_t size = 0;
   std::uint64_t offset = 0;
