@@ -35,7 +35,8 @@ public_dependencies = [fmt, dependency('threads')]
 # What the library links with. weft.pc takes them from here, and the CMake package from weft.pc.
 boost_context = dependency('boost', version: '>= 1.74', modules: ['context'], include_type: 'system')
 liburing = dependency('liburing', version: '>= 2.3', include_type: 'system')
-private_dependencies = [boost_context, liburing]
+openssl = dependency('openssl', version: '>= 3', required: get_option('tls'), include_type: 'system')
+private_dependencies = [boost_context, liburing, openssl]
 # Headers only, so an installed weft does not need them.
 boost_headers = dependency('boost', version: '>= 1.74', include_type: 'system')
 cli11_headers = dependency('CLI11', include_type: 'system')

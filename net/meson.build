@@ -23,11 +23,21 @@ sources += files(
   'src/serve.cpp',
   'src/socket.cpp',
   'src/socket_base.cpp',
+  'src/tls/connecting.cpp',
+  'src/tls/errors.cpp',
+  'src/tls/listen_options.cpp',
   'src/transport.cpp',
 )
 
 if openssl.found()
   sources += files(
+    'src/tls/client.cpp',
+    'src/tls/context.cpp',
+    'src/tls/engine.cpp',
+    'src/tls/openssl.cpp',
+    'src/tls/secure_layer.cpp',
+    'src/tls/server.cpp',
   )
 else
+  sources += files('src/tls/without_openssl.cpp')
 endif

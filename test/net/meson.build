@@ -9,5 +9,6 @@ test_sources += files(
   'serve_test.cpp',
   'socket_kinds_test.cpp',
   'socket_test.cpp',
+  'tls_test.cpp',
   'transport_test.cpp',
 )

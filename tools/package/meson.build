@@ -7,6 +7,9 @@ endforeach
 
 # Only for linking. Boost's -isystem/usr/include would hide the C library's headers from libstdc++.
 private_libraries = [liburing.partial_dependency(link_args: true, links: true)]
+if openssl.found()
+  private_libraries += openssl.partial_dependency(link_args: true, links: true)
+endif
 # Meson names Boost's shared library by its path, which -static refuses. So where the linker finds it
 # without help, it is named as any other library is.
 if cpp.find_library('boost_context', required: false).found()
