@@ -5,6 +5,7 @@ test_sources += files(
   'http/http_test.cpp',
   'http/metrics_test.cpp',
   'http/pipelining_test.cpp',
+  'http/streaming_test.cpp',
   'resolve_test.cpp',
   'serve_test.cpp',
   'socket_kinds_test.cpp',

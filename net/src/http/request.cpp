@@ -1,5 +1,7 @@
 #include <weft/net/http/request.hpp>
 
+#include <weft/core/detail/require.hpp>
+#include "net/src/http/streamed_body.hpp"
 #include "net/src/http/target.hpp"
 #include "net/src/http/text.hpp"
 
@@ -22,11 +24,25 @@ std::optional<std::string> request::query(std::string_view name) const {
   return std::nullopt;
 }
 
-std::optional<std::string_view> request::header(std::string_view name) const noexcept {
-  for (const field& each : headers()) {
-    if (detail::same_ignoring_case(each.name, name)) return each.value;
-  }
-  return std::nullopt;
+const std::string& request::body() const {
+  if (stream_ != nullptr) throw std::logic_error("this route streams the body: call read_body()");
+  return body_;
+}
+
+body_piece request::read_body() const {
+  weft::detail::require_fiber("request::read_body()");
+  if (stream_ != nullptr) return stream_->read();
+  if (std::exchange(has_given_body_, true) || body_.empty()) return std::nullopt;
+  return std::string_view(body_);
+}
+
+bool request::body_has_failed() const noexcept {
+  return stream_ != nullptr && stream_->failure().has_value();
+}
+
+bool request::asks_to_upgrade(std::string_view protocol) const noexcept {
+  return http11_ && detail::lists(headers(), "Connection", "upgrade") &&
+         detail::lists(headers(), "Upgrade", protocol);
 }
 
 const std::string& request::parameter(std::string_view name) const {

@@ -1,30 +1,39 @@
-// Reads requests off a connection. The source file is the only one that knows Boost.Beast.
+// Reads one request off a connection, and checks what a server must check.
 #pragma once
 
 #include <weft/net/connection.hpp>
 #include <weft/net/http/limits.hpp>
 #include <weft/net/http/request.hpp>
-
-#include <string>
-#include <string_view>
+#include "net/src/http/message_reader.hpp"
 
 namespace weft::http::detail {
 
-/// Thrown for a request that gets an error, after which the connection is closed.
-struct refusal {
-  int status;
-  std::string cause;
+inline constexpr std::string_view continue_response = "HTTP/1.1 100 Continue\r\n\r\n";
+
+/// Its members throw `refusal` for a bad request.
+class request_parser {
+ public:
+  request_parser(net::connection& client, const limits& bounds, request& into) noexcept;
+
+  /// False if the client has left or been idle for too long, or the server is draining.
+  bool read_head();
+
+  void read_whole_body();
+
+  [[nodiscard]] const parsed_head& head() const noexcept { return head_; }
+  [[nodiscard]] bool expects_continue() const noexcept { return expects_continue_; }
+  [[nodiscard]] message_reader& reader() noexcept { return reader_; }
+
+ private:
+  bool await_first_byte();
+  void check_target_and_host();
+
+  net::connection& client_;
+  const limits& bounds_;
+  request& into_;
+  message_reader reader_;
+  parsed_head head_;
+  bool expects_continue_ = false;
 };
-
-enum class next_request : unsigned char {
-  none,  ///< The client has left or been idle for too long, or the server is draining.
-  last,
-  keep_alive,
-};
-
-/// Reads the next request into `into`. Throws `refusal` if it is a bad one.
-next_request read_request(net::connection& client, const limits& bounds, request& into);
-
-std::string_view reason_phrase(int status) noexcept;
 
 }  // namespace weft::http::detail

@@ -14,7 +14,7 @@ constexpr std::size_t most_routes = 1000;
 struct server_metrics {
   template <class Metric>
   static metrics::family<Metric> by_route(metrics::detail::heading about) {
-    constexpr std::size_t status_classes = 4;
+    constexpr std::size_t status_classes = 5;
     about.of_runtime = true;
     return {std::move(about), {"method", "route", "status"}, (most_routes + 2) * status_classes};
   }
@@ -50,7 +50,7 @@ route_meter& route_meter::of(std::string_view method, std::string_view pattern) 
 }
 
 route_meter::status_class& route_meter::metrics_for(int status) {
-  status_class& found = classes_[static_cast<std::size_t>(status / 100 - 2)];
+  status_class& found = classes_[static_cast<std::size_t>(status / 100 - 1)];
   if (found.durations.load(std::memory_order_acquire) == nullptr) [[unlikely]] {
     const std::string name = fmt::format("{}xx", status / 100);
     server_metrics& all = all_routes();

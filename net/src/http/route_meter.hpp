@@ -20,7 +20,7 @@ class route_meter {
   /// Routes with the same method and pattern share a meter, and so do all after the first thousand.
   static route_meter& of(std::string_view method, std::string_view pattern);
 
-  /// Counts a request on `route`, which is null if it matched none. `status` is from 200 to 599.
+  /// Counts a request on `route`, which is null if it matched none. `status` is from 100 to 599.
   static void count(route_meter* route, int status, duration taken) noexcept;
 
   route_meter(std::string_view method, std::string_view pattern)
@@ -36,7 +36,7 @@ class route_meter {
 
   std::string method_;
   std::string pattern_;
-  std::array<status_class, 4> classes_;
+  std::array<status_class, 5> classes_;
 };
 
 }  // namespace weft::http::detail

@@ -27,14 +27,13 @@ router& router::add(std::string_view method, std::string_view pattern, handler h
   const auto require = [pattern](bool condition, const char* rule) {
     if (!condition) throw std::invalid_argument(fmt::format("route \"{}\": {}", pattern, rule));
   };
-  const auto is_lower_case = [](char each) { return each >= 'a' && each <= 'z'; };
-  require(detail::is_token(method) && std::ranges::none_of(method, is_lower_case),
-          "a method is one word in capitals, such as DELETE");
+  require(detail::is_method(method), "a method is one word in capitals, such as DELETE");
   require(pattern.starts_with('/'), "a pattern begins with /");
   require(pattern.find('?') == std::string_view::npos,
           "a pattern has no query; the handler reads it with request::query");
 
-  route added{.method = std::string(method), .pattern = {}, .handle = std::move(handle)};
+  route added{
+      .method = std::string(method), .text = std::string(pattern), .handle = std::move(handle)};
   std::set<std::string_view> names;
   for (std::string_view rest = pattern; !rest.empty();) {
     std::string_view text = next_segment(rest);
@@ -50,6 +49,19 @@ router& router::add(std::string_view method, std::string_view pattern, handler h
   }
   added.meter = &detail::route_meter::of(method, pattern);
   routes_.push_back(std::move(added));
+  return *this;
+}
+
+router& router::add(std::string_view method, std::string_view pattern, streamed body,
+                    handler handle) {
+  add(method, pattern, std::move(handle));
+  routes_.back().body = body;
+  streams_any_ = true;
+  return *this;
+}
+
+router& router::wrap(wrapper around) {
+  wrappers_.push_back(std::move(around));
   return *this;
 }
 
@@ -74,17 +86,46 @@ bool router::match(const route& candidate, request& incoming) {
 
 const router::route* router::find(std::string_view method, request& incoming) const {
   for (const route& candidate : routes_) {
-    if (candidate.method == method && match(candidate, incoming)) return &candidate;
+    // A route for every method must not take HEAD away from an earlier one for GET.
+    const bool takes_method = candidate.method == method || candidate.method == "*";
+    if (takes_method && match(candidate, incoming)) {
+      return candidate.method == "*" && method == "HEAD" ? find("GET", incoming) : &candidate;
+    }
   }
   return method == "HEAD" ? find("GET", incoming) : nullptr;
 }
 
+std::optional<streamed> router::streaming_for(request& incoming) const {
+  const route* const found = streams_any_ ? find(incoming.method(), incoming) : nullptr;
+  return found != nullptr ? found->body : std::nullopt;
+}
+
 void router::operator()(request& incoming, response& reply) const {
-  if (const route* found = find(incoming.method(), incoming)) {
+  const route* const found = find(incoming.method(), incoming);
+  if (found != nullptr) {
+    incoming.route_ = found->text;
     incoming.meter_ = found->meter;
-    found->handle(incoming, reply);
-    return;
+    if (found->body && incoming.stream_ == nullptr) {
+      throw std::logic_error(
+          "a route can stream its body only if serve is given the router itself: use router::wrap");
+    }
   }
+  run_from(0, found, incoming, reply);
+}
+
+void router::run_from(std::size_t step, const route* found, request& incoming,
+                      response& reply) const {
+  reply.wrappers_headers_ = reply.headers_.size();
+  if (step < wrappers_.size()) {
+    wrappers_[step](incoming, reply, [&] { run_from(step + 1, found, incoming, reply); });
+  } else if (found != nullptr) {
+    found->handle(incoming, reply);
+  } else {
+    refuse(incoming, reply);
+  }
+}
+
+void router::refuse(request& incoming, response& reply) const {
   std::set<std::string_view> allowed;
   for (const route& candidate : routes_) {
     if (match(candidate, incoming)) allowed.insert(candidate.method);

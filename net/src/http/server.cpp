@@ -5,8 +5,14 @@
 #include <weft/core/detail/require.hpp>
 #include <weft/core/detail/wait.hpp>
 #include "net/src/http/request_parser.hpp"
+#include "net/src/http/reset_watch.hpp"
 #include "net/src/http/route_meter.hpp"
+#include "net/src/http/streamed_body.hpp"
 #include "net/src/http/unmetered.hpp"
+
+#include <array>
+#include <optional>
+#include <stdexcept>
 
 namespace weft::http {
 namespace detail {
@@ -18,8 +24,12 @@ class session {
       : client_(client),
         handler_(handler),
         bounds_(bounds),
-        reply_(client, bounds.write_timeout),
-        metered_(metered) {}
+        watch_(client.socket()),
+        reply_(client, watch_, bounds.write_timeout),
+        metered_(metered) {
+    request_.connection_ = &client;
+    if (const auto peer = client.socket().peer_address()) request_.peer_ = *peer;
+  }
 
   void run() {
     while (answer_one() && flush_unless_pipelined()) weft::detail::spend_budget();
@@ -29,37 +39,94 @@ class session {
  private:
   /// False if the connection is to be closed.
   bool answer_one() {
+    request_parser parser(client_, bounds_, request_);
+    std::optional<streamed_body> stream;
     request_.meter_ = nullptr;
+    request_.route_ = {};
+    request_.has_given_body_ = false;
+    request_.stream_ = reply_.request_body_ = nullptr;
     try {
-      const next_request next = read_request(client_, bounds_, request_);
-      if (next == next_request::none) return false;
-      reply_.begin(request_.is_http11(), is_head(), next == next_request::keep_alive);
+      if (!parser.read_head()) return false;
+      if (const auto body = handler_.routes_ != nullptr ? handler_.routes_->streaming_for(request_)
+                                                        : std::nullopt) {
+        request_.stream_ = reply_.request_body_ =
+            &stream.emplace(client_, bounds_, parser, body->body_bytes);
+      } else {
+        parser.read_whole_body();
+      }
     } catch (const refusal& refused) {
-      reply_.begin(true, is_head(), false);
-      reply_.fail(refused.status, refused.cause);
-      count(refused.status, now());
-      reply_.finish();
-      if (refused.status != 408) discard_the_rest();
+      refuse(refused, now());
       return false;
     }
 
+    reply_.begin(request_.is_http11(), is_head(), parser.head().keeps_alive);
     const time_point start = now();
     const bool whole = handle();
-    count(whole ? reply_.status_ : 500, start);
-    return whole ? reply_.finish() : reply_.abandon();
+    watch_.end();
+    if (const refusal* const refused = body_failure(); refused != nullptr && !reply_.streaming_) {
+      refuse(*refused, start);
+      return false;
+    }
+    // A client that leaves in the middle of a stream is no fault of the server.
+    count(whole || !check_cancelled() ? reply_.status_ : 500, start);
+    if (!whole || body_failure() != nullptr) return reply_.abandon();
+    const bool goes_on = reply_.finish();
+    if (!stream || stream->has_ended()) return goes_on;
+    if (goes_on) return stream->skip_rest();
+    discard_the_rest();
+    return false;
+  }
+
+  [[nodiscard]] const refusal* body_failure() const noexcept {
+    if (request_.stream_ == nullptr) return nullptr;
+    const std::optional<refusal>& found = request_.stream_->failure();
+    return found ? &*found : nullptr;
+  }
+
+  void refuse(const refusal& refused, time_point start) {
+    if (refused.status == refusal::unanswerable) return;
+    reply_.begin(true, is_head(), false);
+    reply_.fail(refused.status, refused.cause);
+    count(refused.status, start);
+    reply_.finish();
+    if (refused.status != 408) discard_the_rest();
   }
 
   /// False if the handler failed after a part of its response had been sent.
   bool handle() {
     try {
       handler_(request_, reply_);
+      if (reply_.aborted_ && !reply_.streaming_)
+        throw std::logic_error("abort() before the head was sent: use fail()");
+      // A handler that was cancelled in the middle of a stream has most likely not finished it.
+      if (reply_.streaming_ && !check_cancelled()) reply_.abort();
+      if (!is_cut_off()) reply_.check_length(true);
     } catch (...) {
       if (reply_.streaming_ && is_head()) return true;  // `flush` told it to stop
-      weft::detail::report_unobserved("an HTTP handler", std::current_exception());
+      if (!is_cut_off()) report_exception();
       if (reply_.streaming_) return false;
+      reply_.aborted_ = false;
       reply_.fail(500, "the server could not answer this request");
     }
     return true;
+  }
+
+  void report_exception() const noexcept {
+    std::array<char, 200> source{};  // It may be memory that is short.
+    const char* const end =
+        fmt::format_to_n(source.data(), source.size(), "an HTTP handler ({} {})", request_.method(),
+                         request_.route())
+            .out;
+    const bool is_routed = !request_.route().empty();
+    weft::detail::report_unobserved(
+        is_routed ? std::string_view(source.data(), end) : "an HTTP handler",
+        std::current_exception());
+  }
+
+  /// Whether the exchange has failed in a way that is not the handler's fault.
+  [[nodiscard]] bool is_cut_off() const noexcept {
+    if (body_failure() != nullptr) return true;
+    return reply_.streaming_ && (reply_.cut_short_ || reply_.aborted_ || client_.write_error());
   }
 
   void count(int status, time_point start) const noexcept {
@@ -71,7 +138,8 @@ class session {
   void discard_the_rest() {
     constexpr duration longest_pause = std::chrono::seconds(5);
     constexpr duration longest_in_all = std::chrono::seconds(30);
-    if (!flush() || !client_.socket().shutdown_write()) return;
+    const auto finish = [this] { return client_.stream().shutdown_write(); };
+    if (!flush() || !with_timeout(bounds_.write_timeout, finish)) return;
     with_timeout(longest_in_all, [&] {
       do {
         client_.consume(client_.buffered().size());
@@ -95,6 +163,7 @@ class session {
   net::connection& client_;
   request_handler handler_;
   const limits& bounds_;
+  reset_watch watch_;
   request request_;
   response reply_;
   bool metered_;

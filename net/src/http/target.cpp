@@ -9,27 +9,17 @@
 namespace weft::http::detail {
 namespace {
 
-bool is_digit(char each) noexcept {
-  return each >= '0' && each <= '9';
-}
-
-bool is_letter(char each) noexcept {
-  return (each | 0x20) >= 'a' && (each | 0x20) <= 'z';
-}
-
-bool has_only_letters_digits_or(std::string_view marks, std::string_view text) noexcept {
-  return std::ranges::all_of(text, [marks](char each) {
-    return is_letter(each) || is_digit(each) || marks.find(each) != std::string_view::npos;
-  });
-}
+constexpr character_class in_schemes("+-.");
+constexpr character_class in_host_names(".-_~%!$&'()*+,;=");
+constexpr character_class in_interface_names(".-_");
 
 bool is_scheme(std::string_view text) noexcept {
-  return !text.empty() && is_letter(text.front()) && has_only_letters_digits_or("+-.", text);
+  return !text.empty() && is_letter(text.front()) && in_schemes.has_all_of(text);
 }
 
 /// No name has two dots in a row, and a handler may build a path from it.
 bool is_host_name(std::string_view text) noexcept {
-  return !text.empty() && text != "." && has_only_letters_digits_or(".-_~%!$&'()*+,;=", text) &&
+  return !text.empty() && text != "." && in_host_names.has_all_of(text) &&
          text.find("..") == std::string_view::npos && !has_broken_escape(text);
 }
 
@@ -39,7 +29,7 @@ bool is_ipv6_address(std::string_view text) noexcept {
   cut(text, '%').copy(digits.data(), digits.size() - 1);
   in6_addr unused{};
   return ::inet_pton(AF_INET6, digits.data(), &unused) == 1 &&
-         has_only_letters_digits_or(".-_", text);
+         in_interface_names.has_all_of(text);
 }
 
 }  // namespace

@@ -361,7 +361,7 @@ TEST_CASE("a handler's text cannot split a header, and its exception gives a 500
       }).wait();
   INFO(end.err);
   CHECK(end.status == 0);
-  CHECK(end.says("unhandled exception in an HTTP handler: in the middle"));
+  CHECK(end.says("unhandled exception in an HTTP handler (GET /stream): in the middle"));
 }
 
 }  // namespace

@@ -15,7 +15,8 @@ struct limits {
   std::size_t body_bytes = std::size_t{1} << 20;
   /// The time from a request's first byte to the end of its headers. A slower one gets status 408.
   duration header_timeout = std::chrono::seconds(10);
-  /// The time from the end of the headers to the end of the body. A slower request gets status 408.
+  /// The time from the end of the headers to the end of the body, or for a streamed body the
+  /// longest wait for a piece. A slower request gets status 408.
   duration body_timeout = std::chrono::seconds(30);
   /// How long a connection may be idle between requests before it is closed.
   duration idle_timeout = std::chrono::seconds(60);

@@ -1,6 +1,11 @@
 // An HTTP request, as a handler sees it.
 #pragma once
 
+#include <weft/core/result.hpp>
+#include <weft/net/connection.hpp>
+#include <weft/net/http/field.hpp>
+
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,12 +20,13 @@ namespace detail {
 class request_parser;
 class route_meter;
 class session;
+class streamed_body;
 }  // namespace detail
 
-struct field {
-  std::string name;
-  std::string value;
-};
+/// The next piece of a body, or nothing after its last. A failure is thus never taken for the end:
+///
+///   while (const auto piece = request.read_body().value()) file.write(*piece).value();
+using body_piece = result<std::optional<std::string_view>>;
 
 /// The object is reused for the connection's next request, so views into it are valid only until
 /// the handler returns.
@@ -40,18 +46,46 @@ class request {
 
   /// The first header of that name, in any letter case. If the target is a whole URL, Host is that
   /// URL's host.
-  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept;
-
-  [[nodiscard]] std::span<const field> headers() const noexcept {
-    return std::span(fields_).first(field_count_);
+  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept {
+    return fields_.first(name);
   }
+
+  [[nodiscard]] std::span<const field> headers() const noexcept { return fields_.all(); }
+
+  /// Replaces all headers of that name, so that a wrapper can tell the handler something which no
+  /// client can forge. Earlier views of headers are no longer valid.
+  void set_header(std::string_view name, std::string_view value) { fields_.set(name, value); }
+
+  /// The pattern of the route that has matched, or nothing if none has.
+  [[nodiscard]] std::string_view route() const noexcept { return route_; }
 
   /// What `{name}` matched in the route's pattern, decoded. Throws `std::out_of_range` if the
   /// pattern has no such name.
   [[nodiscard]] const std::string& parameter(std::string_view name) const;
 
-  /// The whole body, without chunk framing.
-  [[nodiscard]] const std::string& body() const noexcept { return body_; }
+  /// The whole body, without chunk framing. Throws `std::logic_error` on a route that streams it.
+  [[nodiscard]] const std::string& body() const;
+
+  /// On a route that streams the body, this waits for its next piece, which is valid until the next
+  /// call. On any other, the whole body is the one piece. One fiber may read while another writes
+  /// the response. After the caller's own timeout it can be tried again.
+  [[nodiscard]] body_piece read_body() const;
+
+  /// Whether a streamed body has turned out to be broken, too long or too slow. No other fiber may
+  /// be reading it.
+  [[nodiscard]] bool body_has_failed() const noexcept;
+
+  /// The length that the client has declared. A chunked body has none.
+  [[nodiscard]] std::optional<std::uint64_t> content_length() const noexcept { return length_; }
+
+  /// Whether the client asks to switch to that protocol, such as "websocket".
+  [[nodiscard]] bool asks_to_upgrade(std::string_view protocol) const noexcept;
+
+  /// The address of the connection's other end. Behind a proxy, that is the proxy's.
+  [[nodiscard]] const net::address& peer_address() const noexcept { return peer_; }
+
+  /// It is for `tls::session_of` and `net::on_peer_left`.
+  [[nodiscard]] const net::connection& connection() const noexcept { return *connection_; }
 
   /// False for HTTP/1.0.
   [[nodiscard]] bool is_http11() const noexcept { return http11_; }
@@ -63,11 +97,16 @@ class request {
 
   std::string method_;
   std::string target_;
-  std::vector<field> fields_;  // those past `field_count_` are kept for their memory
-  std::size_t field_count_ = 0;
+  detail::field_list fields_;
   std::vector<field> parameters_;
   std::string body_;
-  detail::route_meter* meter_ = nullptr;  // of the route that it has matched
+  std::optional<std::uint64_t> length_;
+  net::address peer_;
+  const net::connection* connection_ = nullptr;
+  detail::streamed_body* stream_ = nullptr;  // if its route streams the body
+  std::string_view route_;
+  detail::route_meter* meter_ = nullptr;  // of that route
+  mutable bool has_given_body_ = false;
   bool http11_ = true;
 };
 

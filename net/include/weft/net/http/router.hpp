@@ -1,15 +1,25 @@
 // Picks a handler by method and path.
 #pragma once
 
+#include <weft/core/detail/function_ref.hpp>
 #include <weft/net/http/request.hpp>
 #include <weft/net/http/response.hpp>
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace weft::http {
+
+/// Makes a route's handler begin as soon as the head has arrived, and take the body with
+/// `request::read_body`.
+struct streamed {
+  /// It takes the place of `limits::body_bytes`.
+  std::uint64_t body_bytes = std::uint64_t{1} << 30;
+};
 
 /// A pattern is a path in which `{name}` matches one segment that is not empty, and a last
 /// `{name...}` matches the rest. The first route that matches wins. HEAD falls back to GET. Other
@@ -18,9 +28,14 @@ class router {
  public:
   using handler = std::function<void(const request&, response&)>;
 
+  /// Runs the rest: the later wrappers, and then the route's handler or the 404 or 405.
+  using next_step = weft::detail::function_ref<void()>;
+  using wrapper = std::function<void(request&, response&, next_step)>;
+
   /// Throws `std::invalid_argument` for a method that is not a word in capitals, and for a pattern
-  /// that is not well-formed.
+  /// that is not well-formed. The method "*" stands for every method.
   router& add(std::string_view method, std::string_view pattern, handler handle);
+  router& add(std::string_view method, std::string_view pattern, streamed body, handler handle);
 
   router& get(std::string_view pattern, handler handle) {
     return add("GET", pattern, std::move(handle));
@@ -29,9 +44,15 @@ class router {
     return add("POST", pattern, std::move(handle));
   }
 
+  /// Puts `around` around every request, after its route has been found. The first that is added is
+  /// the outermost.
+  router& wrap(wrapper around);
+
   void operator()(request& incoming, response& reply) const;
 
  private:
+  friend class detail::session;
+
   struct segment {
     enum class kind : unsigned char { literal, one, rest } matches;
     std::string text;
@@ -39,15 +60,22 @@ class router {
 
   struct route {
     std::string method;
-    std::vector<segment> pattern;
+    std::string text;
+    std::vector<segment> pattern{};
     handler handle;
+    std::optional<streamed> body{};
     detail::route_meter* meter = nullptr;
   };
 
   static bool match(const route& candidate, request& incoming);
   [[nodiscard]] const route* find(std::string_view method, request& incoming) const;
+  [[nodiscard]] std::optional<streamed> streaming_for(request& incoming) const;
+  void run_from(std::size_t step, const route* found, request& incoming, response& reply) const;
+  void refuse(request& incoming, response& reply) const;
 
   std::vector<route> routes_;
+  std::vector<wrapper> wrappers_;
+  bool streams_any_ = false;
 };
 
 }  // namespace weft::http

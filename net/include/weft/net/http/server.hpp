@@ -8,19 +8,39 @@
 #include <weft/net/http/router.hpp>
 #include <weft/net/serve.hpp>
 
+#include <concepts>
+#include <type_traits>
+
 namespace weft::http {
 
 /// A `router`, or any function of this shape. It runs in the connection's fiber and may suspend. An
 /// exception from it is reported, and answered with 500.
-using request_handler = weft::detail::function_ref<void(request&, response&)>;
+class request_handler {
+ public:
+  /// It borrows `handler`.
+  template <std::invocable<request&, response&> F>
+    requires(!std::same_as<std::remove_cvref_t<F>, request_handler>)
+  request_handler(F&& handler) noexcept
+      : call_(handler) {  // NOLINT(bugprone-forwarding-reference-overload)
+    if constexpr (std::derived_from<std::remove_cvref_t<F>, router>) routes_ = &handler;
+  }
+
+  void operator()(request& incoming, response& reply) const { call_(incoming, reply); }
+
+ private:
+  friend class detail::session;
+
+  weft::detail::function_ref<void(request&, response&)> call_;
+  const router* routes_ = nullptr;  // It knows which bodies are streamed.
+};
 
 /// Answers one connection's requests in order, until it should be closed.
 void serve_connection(net::connection& client, request_handler handler, const limits& bounds = {});
 
 /// Runs `net::serve`, and handles each connection with `serve_connection`.
-inline void serve(net::listener source, const net::serve_options& options, request_handler handler,
+inline void serve(net::entrance door, const net::serve_options& options, request_handler handler,
                   const limits& bounds = {}) {
-  net::serve(std::move(source), options,
+  net::serve(std::move(door), options,
              [&](net::connection& client) { serve_connection(client, handler, bounds); });
 }
 

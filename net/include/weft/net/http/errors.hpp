@@ -1,0 +1,25 @@
+// Failures that are particular to HTTP and WebSocket.
+#pragma once
+
+#include <system_error>
+
+namespace weft::http {
+
+enum class errc {
+  bad_url = 1,
+  login_in_url,
+  bad_method,
+  bad_header,
+  wrong_length,  ///< A request's body is not as long as was declared.
+  malformed,     ///< The peer has broken the protocol.
+  incomplete,    ///< The connection has ended before the message had.
+  too_many_redirects,
+  insecure_redirect,
+};
+
+std::error_code make_error_code(errc code) noexcept;
+
+}  // namespace weft::http
+
+template <>
+struct std::is_error_code_enum<weft::http::errc> : std::true_type {};
