@@ -2,6 +2,7 @@ test_sources += files(
   'admin_test.cpp',
   'connection_test.cpp',
   'faults_test.cpp',
+  'http/client_test.cpp',
   'http/http_test.cpp',
   'http/metrics_test.cpp',
   'http/pipelining_test.cpp',
