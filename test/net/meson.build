@@ -7,6 +7,7 @@ test_sources += files(
   'http/metrics_test.cpp',
   'http/pipelining_test.cpp',
   'http/streaming_test.cpp',
+  'http/websocket_test.cpp',
   'resolve_test.cpp',
   'serve_test.cpp',
   'socket_kinds_test.cpp',
