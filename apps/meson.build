@@ -37,6 +37,7 @@ kv_dep = declare_dependency(link_with: kv_library, include_directories: include_
                             dependencies: boost_headers)
 
 program_sources = {
+  'weft-gateway': {'sources': files('gateway/main.cpp')},
   'weft-httpd': {'sources': files('httpd/main.cpp')},
   'weft-kv': {'sources': kv_main, 'dependencies': [kv_dep]},
   'weft-starter': {'sources': files('starter/main.cpp'), 'install': false},

@@ -107,6 +107,15 @@ void peek(const weft::partitioned<counts>& tallies, const http::request& request
   reply.print("{}", total);
 }
 
+void echo_messages(const http::request& request, http::response& reply) {
+  // An echo has nothing that another site's page could misuse.
+  auto client = http::websocket::accept(request, reply, {.origins = {"*"}});
+  if (!client) return;
+  while (const auto message = client->receive()) {
+    if (!client->send(*message)) return;
+  }
+}
+
 void metrics(const http::request& /*request*/, http::response& reply) {
   reply.add_header("Content-Type", weft::metrics::content_type);
   reply.write(weft::metrics::text());
@@ -116,8 +125,8 @@ void metrics(const http::request& /*request*/, http::response& reply) {
 
 int main(int argc, char** argv) {
   weft::command_line options(
-      "An HTTP server: GET /, /spin?us=N, /count/KEY, /tally/KEY, /peek/KEY and /metrics.");
-  weft::net::listen_options where(options, 8080);
+      "An HTTP server: GET /, /spin?us=N, /count/KEY, /tally/KEY, /peek/KEY, /ws and /metrics.");
+  weft::tls::listen_options where(options, 8080, {.protocols = {"http/1.1", "http/1.0"}});
 
   return weft::run(options, argc, argv, [&] {
     weft::sharded<counts> shards;
@@ -128,6 +137,7 @@ int main(int argc, char** argv) {
         .get("/count/{key}", [&](auto& request, auto& reply) { count(shards, request, reply); })
         .get("/tally/{key}", [&](auto& request, auto& reply) { tally(tallies, request, reply); })
         .get("/peek/{key}", [&](auto& request, auto& reply) { peek(tallies, request, reply); })
+        .get("/ws", echo_messages)
         .get("/metrics", metrics);
     http::serve(where.listen(), {.mobility = weft::mobile}, routes);
   });

@@ -39,7 +39,7 @@ void keep_alive(net::socket& peer) noexcept {
                 peer.set_option(SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
-void serve(const options& chosen, const net::listen_options& where) {
+void serve(const options& chosen, const tls::listen_options& where) {
   const std::size_t most_clients = most_connections(available_address_space());
   store keys(chosen.memory_only ? std::nullopt : std::optional(chosen.storage),
              memory_limits::choose(chosen.max_memory, available_memory()));
@@ -59,7 +59,7 @@ void serve(const options& chosen, const net::listen_options& where) {
 int main(int argc, char** argv) {
   weft::kv::configure_allocator();
   weft::command_line line("A key-value store for Redis clients.");
-  weft::net::listen_options where(line, 6379);
+  weft::tls::listen_options where(line, 6379);
   weft::kv::options chosen(line);
   return weft::run(line, argc, argv, [&] {
     chosen.check(line);

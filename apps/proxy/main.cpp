@@ -13,7 +13,7 @@ namespace net = weft::net;
 /// One client's connection, and its connection to the target.
 class tunnel {
  public:
-  tunnel(net::socket& client, net::socket& target, weft::duration idle_timeout)
+  tunnel(net::transport& client, net::transport& target, weft::duration idle_timeout)
       : client_(client), target_(target), idle_timeout_(idle_timeout) {}
 
   /// Returns when both directions have ended. Throws if either fails, or both have been idle.
@@ -22,7 +22,7 @@ class tunnel {
   }
 
  private:
-  void pump(net::socket& from, net::socket& to) {
+  void pump(net::transport& from, net::transport& to) {
     std::array<char, 65536> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     for (;;) {
       const auto count = unless_idle([&] { return from.read_some(buffer); });
@@ -33,7 +33,8 @@ class tunnel {
     }
     // If `to` is gone already, the other direction finds out by itself, after what it has to
     // deliver.
-    static_cast<void>(to.shutdown_write());
+    const auto finished = weft::with_timeout(idle_timeout_, [&] { return to.shutdown_write(); });
+    if (finished.error() == std::errc::timed_out) finished.value();
   }
 
   /// Traffic in either direction keeps both alive.
@@ -48,26 +49,26 @@ class tunnel {
     }
   }
 
-  net::socket& client_;
-  net::socket& target_;
+  net::transport& client_;
+  net::transport& target_;
   weft::duration idle_timeout_;
   std::atomic<weft::time_point> last_traffic_{weft::now()};
 };
 
-void forward(net::socket& client, const std::string& address, weft::duration idle_timeout) {
+void forward(net::connection& client, const std::string& address, weft::duration idle_timeout) {
   constexpr std::chrono::seconds connect_timeout(10);
   // An orderly end would tell each side that it has had everything, so until that is true, any end
   // is a reset.
-  client.reset_on_close(true).value();
+  client.socket().reset_on_close(true).value();
   auto target = weft::with_timeout(connect_timeout, [&] { return net::connect(address); });
   try {
     target->reset_on_close(true).value();
-    tunnel(client, *target, idle_timeout).run();
+    tunnel(client.stream(), *target, idle_timeout).run();
     target->reset_on_close(false).value();
-    client.reset_on_close(false).value();
+    client.socket().reset_on_close(false).value();
   } catch (const std::system_error& failure) {
     if (!target) weft::log::warning("cannot connect to {}: {}", address, failure.what());
-    client.close();
+    client.reset();
   }
 }
 
@@ -77,7 +78,7 @@ int main(int argc, char** argv) {
   std::string target;
   unsigned idle_seconds = 300;
   weft::command_line options("Forwards each connection to a target.");
-  net::listen_options where(options, 8000);
+  weft::tls::listen_options where(options, 8000);
   options.option(
       "--target", "HOST:PORT", [&](std::string_view text) { target = text; },
       "Where to forward to, or unix:PATH (required)");
@@ -92,7 +93,7 @@ int main(int argc, char** argv) {
                               fmt::format("cannot use --target \"{}\" as HOST:PORT", target));
     }
     net::serve(where.listen(), {.mobility = weft::mobile}, [&](net::connection& client) {
-      forward(client.socket(), target, std::chrono::seconds(idle_seconds));
+      forward(client, target, std::chrono::seconds(idle_seconds));
     });
   });
 }

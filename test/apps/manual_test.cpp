@@ -93,6 +93,17 @@ TEST_CASE("the README's program counts words, in every mode", "[apps]") {
   }
 }
 
+TEST_CASE("the program that drives hiredis counts its visits", "[apps]") {
+  const std::string program = WEFT_BUILD_DIR "/test/manual/hiredis-example";
+  NEEDS(std::filesystem::exists(program), "hiredis");
+  process server({"weft-kv", "--port=0", "--cores=1", "--memory-only"});
+  const std::string address = server.listening_address();
+  for (const char* count : {"1\n", "2\n"}) {
+    CHECK(process({program, "--redis-port", address.substr(address.rfind(':') + 1)}).wait().out ==
+          count);
+  }
+}
+
 TEST_CASE("the simulation's example passes", "[apps]") {
   CHECK(process({"test/manual/simulation-example"}).wait().out == "all seeds pass\n");
 }

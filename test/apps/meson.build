@@ -1,4 +1,5 @@
 test_sources += files(
+  'gateway_test.cpp',
   'httpd_test.cpp',
   'kv/clients_test.cpp',
   'kv/differential_test.cpp',
@@ -10,4 +11,5 @@ test_sources += files(
   'kv/transaction_test.cpp',
   'manual_test.cpp',
   'proxy_test.cpp',
+  'tls_peers_test.cpp',
 )

@@ -5,8 +5,9 @@ docs = meson.project_source_root() / 'docs'
 # These pages open with a few statements. They all go into one program, which compiles much faster
 # than one for each page would.
 opening_pages = []
-foreach page : ['architecture', 'coming-from', 'fibers', 'files', 'mobile-code', 'network',
-                'operations', 'partitions', 'runtime', 'shards', 'stealing', 'synchronisation']
+foreach page : ['architecture', 'coming-from', 'fibers', 'files', 'http', 'http-client',
+                'mobile-code', 'network', 'operations', 'partitions', 'runtime', 'shards',
+                'stealing', 'synchronisation']
   opening_pages += docs / page + '.md'
 endforeach
 example_sources = {
@@ -29,10 +30,19 @@ foreach name, block : {
   }
 endforeach
 
+hiredis = dependency('hiredis', required: false, include_type: 'system')
+if hiredis.found()
+  example_sources += {
+    'hiredis-example': custom_target(input: docs / 'c-libraries.md', output: 'hiredis-example.cpp',
+                                     capture: true, command: [extract_example, '@INPUT@', '1']),
+  }
+endif
+
 examples = []
 example_files = []
 foreach name, source : example_sources
-  examples += executable(name, source, dependencies: weft_dep, override_options: test_options)
+  examples += executable(name, source, dependencies: [weft_dep, hiredis],
+                         override_options: test_options)
   example_files += source
 endforeach
 
