@@ -174,7 +174,7 @@ TEST_CASE("rates and servers are read as people type them", "[tools]") {
   CHECK(compare::parse_server("redis://me:p%40ss@127.0.0.1:1/2").greeting ==
         commands{{"AUTH", "me", "p@ss"}, {"SELECT", "2"}});
   for (const char* bad :
-       {"https://localhost/", "http://me:pw@localhost/", "redis://localhost/x", "http://"}) {
+       {"ftp://localhost/", "http://me:pw@localhost/", "redis://localhost/x", "http://"}) {
     CHECK_THROWS_AS(compare::parse_server(bad), std::invalid_argument);
   }
 }

@@ -1,7 +1,7 @@
 tools_common_library = static_library('weft-tools-common',
   files('child_process.cpp', 'cpu_time.cpp', 'http_reply.cpp', 'interruption.cpp', 'machine.cpp',
-        'text_table.cpp'),
-  dependencies: weft_dep,
+        'text_table.cpp', openssl.found() ? 'tls_filter.cpp' : 'without_openssl.cpp'),
+  dependencies: [weft_dep, openssl],
 )
 # Its headers are spelled "common/NAME.hpp".
 tools_common_dep = declare_dependency(link_with: tools_common_library,

@@ -76,12 +76,17 @@ void client::reconnect() {
 }
 
 void client::greet() {
+  if (offered_->tls) tls_.emplace(*offered_->tls);
   for (const auto& command : offered_->greeting) send(encode_command(command));
 }
 
 void client::send(std::string_view bytes) {
   const bool blocked = has_queued();
-  outgoing_ += bytes;
+  if (tls_) {
+    tls_->encrypt(bytes, outgoing_);
+  } else {
+    outgoing_ += bytes;
+  }
   if (!blocked) send_queued();
 }
 
@@ -99,7 +104,13 @@ void client::receive() {
   const std::optional<std::size_t> arrived = transferred(count);
   ended_ = count == 0 || !arrived;
   incoming_.erase(0, std::exchange(taken_, 0));
-  incoming_.append(bytes.data(), arrived.value_or(0));
+  const std::string_view received(bytes.data(), arrived.value_or(0));
+  if (!tls_) {
+    incoming_ += received;
+    return;
+  }
+  ended_ |= !tls_->decrypt(received, incoming_, outgoing_);
+  if (has_queued() && !ended_) send_queued();
 }
 
 void client::require_progress() const {

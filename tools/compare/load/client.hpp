@@ -6,6 +6,7 @@
 #include "compare/load/load.hpp"
 #include "compare/load/wire.hpp"
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -58,6 +59,7 @@ class client {
   net::address server_;
   const load* offered_;
   descriptor socket_;
+  std::optional<tools::tls_filter> tls_;
   std::string outgoing_;
   std::string incoming_;
   std::size_t taken_ = 0;

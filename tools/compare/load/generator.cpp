@@ -103,7 +103,11 @@ class generator {
     }
     connection.receive();
     take_replies(id);
-    if (!connection.has_ended()) return;
+    if (!connection.has_ended()) {
+      // The end of a TLS handshake releases the requests that have waited for it.
+      if (connection.has_queued()) watch(EPOLL_CTL_MOD, connection.fd(), EPOLLIN | EPOLLOUT, id);
+      return;
+    }
     watch(EPOLL_CTL_DEL, connection.fd(), 0, id);
     if (awaited_[id].empty()) return;  // The next request will make a new connection.
     connection.require_progress();

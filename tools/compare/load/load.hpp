@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/core/time.hpp>
+#include "common/tls_filter.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -50,6 +51,7 @@ struct load {
   std::vector<std::string> expected{};
   /// The Redis commands that each connection begins with.
   std::vector<std::vector<std::string>> greeting{};
+  std::optional<tools::tls_server> tls{};
 
   /// `hot_share` of the requests go over the connections of one core. After each `hot_for`, another
   /// core takes that role.

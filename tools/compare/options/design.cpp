@@ -61,6 +61,8 @@ void check_combination(const options& asked) {
          "--keys and --zipf are for {key} in --http or --redis");
   insist(!asked.simulate || !(own_requests || elsewhere),
          "--simulate runs the built-in scenarios, not a server");
+  insist(!asked.url.tls_name.empty() || !any_given({"--tls-ca"}),
+         "--tls-ca is for --connect with https:// or rediss://");
   insist(asked.simulate || !any_given({"--cost"}), "--cost is for --simulate");
   insist(!asked.simulate || !asked.time, "a simulation repeats exactly, so it takes no --time");
   const bool running = direct.address && !direct.own_server;
@@ -163,6 +165,7 @@ std::vector<load> choose_loads(const options& asked, const experiment& settings)
       each.headers.push_back(parse_header("Host: " + asked.url.host));
     }
     each.expected = asked.expected;
+    each.tls = settings.tls;
     if (asked.connections != 0 || each.connections == 0 || settings.admin)
       each.connections = settings.connections;
     double& rate = each.requests_per_second;
@@ -218,6 +221,7 @@ experiment design_experiment(const options& asked) {
   experiment settings = asked.direct;
   settings.server = asked.line.settings;
   settings.modes = modes_to_compare(asked);
+  if (!asked.url.tls_name.empty()) settings.tls.emplace(asked.url.tls_name, asked.tls_roots);
   if (asked.simulate) {
     settings.simulated = asked.costs;
     if (settings.server.cores == 0)

@@ -170,6 +170,8 @@ void options::add_server_options() {
                          direct.address = url.address;
                        }),
               "Where the server listens (default: as its \"listening on\" line says)");
+  line.option("--tls-ca", tls_roots,
+              "For https:// and rediss://: trust this PEM file, and not the system's roots");
   line.option(
       "--admin", "ADDRESS",
       [this](std::string_view text) { direct.admin = parse_server(text).address; },

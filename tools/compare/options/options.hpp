@@ -47,6 +47,7 @@ struct options {
   std::vector<std::string> headers;
   std::vector<std::string> expected;
   server_url url;
+  std::string tls_roots;
   unsigned keys = 100'000;
   double zipf = 0.99;
 

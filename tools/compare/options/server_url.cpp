@@ -58,18 +58,22 @@ std::vector<std::string> login_command(std::string login) {
 }
 
 /// `rest` is what follows "://".
-server_url parse_url(protocol scheme, std::string rest) {
+server_url parse_url(protocol scheme, bool is_secure, std::string rest) {
   split_off(rest, "#");
   std::string path = split_off(rest, "/?");
   const std::size_t at_sign = rest.rfind('@');
   const std::string login = at_sign == std::string::npos ? "" : rest.substr(0, at_sign);
   const std::string host = rest.substr(at_sign + 1);
   const bool has_port = host.find(':') != std::string::npos && !host.ends_with(']');
-  const char* const usual_port = scheme == protocol::http ? ":80" : ":6379";
+  const char* const usual_port = scheme == protocol::redis ? ":6379" : is_secure ? ":443" : ":80";
   if (scheme == protocol::http && !login.empty()) {
     throw std::invalid_argument("a URL without a login (give that with --header)");
   }
   server_url made{.address = address_of(has_port ? host : host + usual_port), .scheme = scheme};
+  if (is_secure) {
+    made.tls_name = boost::trim_copy_if(host.substr(0, has_port ? host.rfind(':') : host.size()),
+                                        boost::is_any_of("[]."));
+  }
   if (path == "/") path.clear();
   if (scheme == protocol::http) {
     made.host = host;
@@ -95,14 +99,15 @@ server_url parse_server(std::string_view text) {
   if (scheme_end == std::string::npos) {
     // People leave out "http://" as they do in a browser.
     return plain.find('/') == std::string::npos ? server_url{address_of(plain)}
-                                                : parse_url(protocol::http, plain);
+                                                : parse_url(protocol::http, false, plain);
   }
   const std::string scheme = boost::to_lower_copy(plain.substr(0, scheme_end));
-  if (scheme != "http" && scheme != "redis") {
-    throw std::invalid_argument("an address, or an http:// or redis:// URL (there is no TLS)");
+  const bool is_http = scheme == "http" || scheme == "https";
+  if (!is_http && scheme != "redis" && scheme != "rediss") {
+    throw std::invalid_argument("an address, or a URL with http, https, redis or rediss");
   }
-  return parse_url(scheme == "http" ? protocol::http : protocol::redis,
-                   plain.substr(scheme_end + 3));
+  return parse_url(is_http ? protocol::http : protocol::redis,
+                   scheme == "https" || scheme == "rediss", plain.substr(scheme_end + 3));
 }
 
 }  // namespace weft::compare

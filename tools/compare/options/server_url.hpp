@@ -20,11 +20,13 @@ struct server_url {
   std::string path{};
   /// For Redis: the commands that log in and select the database.
   std::vector<std::vector<std::string>> greeting{};
+  /// For https and rediss: the name that the server's certificate must have.
+  std::string tls_name{};
 };
 
 /// Reads a port on loopback, "HOST:PORT", "unix:PATH", "http://HOST[:PORT][/PATH]" or
-/// "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]". Throws `std::invalid_argument` with what was
-/// expected.
+/// "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]", and those URLs with https and rediss. Throws
+/// `std::invalid_argument` with what was expected.
 server_url parse_server(std::string_view text);
 
 }  // namespace weft::compare

@@ -57,6 +57,7 @@ struct experiment {
   bool own_server = false;
   /// If this is unset, the address is taken from the server's "listening on" line.
   std::optional<net::address> address;
+  std::optional<tools::tls_server> tls;
   duration start_timeout = std::chrono::seconds(10);
   /// The process id of a server that is running already.
   int pid = 0;

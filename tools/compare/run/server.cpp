@@ -152,7 +152,8 @@ std::string server::metrics() const {
   const load asking{.name = {},
                     .description = {},
                     .classes = {parse_request(protocol::http, settings_.metrics_path)},
-                    .headers = settings_.loads.front().headers};
+                    .headers = settings_.loads.front().headers,
+                    .tls = settings_.tls};
   return std::string(client(address_, asking).exchange({}));
 }
 
