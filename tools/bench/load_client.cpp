@@ -69,6 +69,7 @@ void load_client::connect(link& anew) {
   if (anew.socket) ::setsockopt(anew.socket.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
   anew.socket = connect_to_loopback(port_);
   if (!anew.socket) throw std::runtime_error("the server refused a connection");
+  if (traffic_.tls) anew.tls.emplace(*traffic_.tls);
   // One read takes all that has arrived, so edges are enough.
   epoll_event interest{.events = EPOLLIN | EPOLLET,
                        .data = {.u32 = static_cast<std::uint32_t>(&anew - links_.data())}};
@@ -117,10 +118,17 @@ void load_client::exchange(const batch_source& next) {
 bool load_client::send_batch(link& to, const std::string* batch) {
   if (batch == nullptr) return false;
   if (traffic_.reconnects) connect(to);
-  const ssize_t sent = ::send(to.socket.get(), batch->data(), batch->size(), MSG_NOSIGNAL);
-  require_call(sent == std::ssize(*batch), "cannot send a request");
+  std::string wire;
+  if (to.tls) to.tls->encrypt(*batch, wire);
+  send_whole(to, to.tls ? wire : *batch);
   to.awaited = traffic_.depth;
   return true;
+}
+
+void load_client::send_whole(const link& to, std::string_view bytes) {
+  require_call(
+      ::send(to.socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes),
+      "cannot send a request");
 }
 
 void load_client::receive_replies(link& from) {
@@ -128,7 +136,15 @@ void load_client::receive_replies(link& from) {
   if (size < 0 && errno == EAGAIN) return;
   require_call(size >= 0, "cannot read a reply");
   if (size == 0) throw std::runtime_error("the server closed a connection");
-  std::string_view rest = from.input.append(buffer_.data(), static_cast<std::size_t>(size));
+  const std::string_view received(buffer_.data(), static_cast<std::size_t>(size));
+  if (std::string wire; from.tls) {
+    if (!from.tls->decrypt(received, from.input, wire))
+      throw std::runtime_error("the server closed a connection");
+    if (!wire.empty()) send_whole(from, wire);
+  } else {
+    from.input += received;
+  }
+  std::string_view rest = from.input;
   while (!rest.empty()) {
     if (from.awaited == 0) throw std::runtime_error("the server sent more than was asked for");
     const std::size_t reply = traffic_.reply_size(rest);

@@ -35,6 +35,7 @@ class load_client {
     descriptor socket;
     std::string input{};
     unsigned awaited = 0;
+    std::optional<tools::tls_filter> tls{};
   };
 
   /// Gives the next batch, or null when no more should be sent.
@@ -43,6 +44,7 @@ class load_client {
   void exchange(const batch_source& next);
   void connect(link& anew);
   bool send_batch(link& to, const std::string* batch);
+  void send_whole(const link& to, std::string_view bytes);
   void receive_replies(link& from);
 
   const traffic& traffic_;

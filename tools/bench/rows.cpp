@@ -3,6 +3,7 @@
 #include "row.hpp"
 #include "server_arms.hpp"
 #include "tail_arms.hpp"
+#include "tls_arms.hpp"
 
 #include <utility>
 
@@ -164,6 +165,20 @@ row http_row() {
        {"ring-wrk", under_wrk(ring)}},
       {ratio("cpu_us", "weft", "ring", at_most(1.05)),
        ratio("cpu_us", "weft-wrk", "ring-wrk", at_most(1.05)), ratio("cpu_us", "weft", "nginx")}};
+}
+
+row against_nginx(const char* name, const char* title, measurement (*measure)(tls_peer)) {
+  return {name,
+          title,
+          {{"weft", measure(tls_peer::weft)}, {"nginx", measure(tls_peer::nginx)}},
+          {ratio("cpu_us", "weft", "nginx", at_most(1))}};
+}
+
+row idle_tls_row() {
+  row made = against_nginx("idle-tls", "memory for each idle TLS connection", idle_https);
+  made.comparisons = {{.value = {"weft", "bytes"}, .target = at_most(48 << 10)}};
+  made.once = true;
+  return made;
 }
 
 server kv_in_memory() {
@@ -404,6 +419,11 @@ std::vector<row> all_rows() {
       accept_row(),
       echo_row(),
       http_row(),
+      against_nginx("https", "weft-httpd with TLS, CPU per request", https_requests),
+      against_nginx("handshake", "a full TLS handshake and one request, CPU for each",
+                    https_handshakes),
+      against_nginx("gateway", "weft-gateway, CPU per request", through_gateway),
+      idle_tls_row(),
       kv_row(),
       durable_kv_row("kv-durable", "durable SETs, one at a time on each connection", 1),
       durable_kv_row("kv-durable-16", "durable SETs at pipeline depth 16", 16),

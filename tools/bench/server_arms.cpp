@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include <deque>
 #include <fstream>
 #include <future>
 #include <thread>
@@ -18,8 +19,9 @@ namespace {
 
 constexpr unsigned load_connections = 128;
 
-// Without a master, the one worker is weft-bench's own child, and so cannot outlive it. The
-// temporary folders are named because the built-in ones are root's.
+// The argument is what else the http block holds. Without a master, the one worker is weft-bench's
+// own child, and so cannot outlive it. The temporary folders are named because the built-in ones
+// are root's.
 constexpr std::string_view nginx_configuration = R"(daemon off;
 master_process off;
 pid nginx.pid;
@@ -34,10 +36,7 @@ http {{
   proxy_temp_path nginx-temp;
   scgi_temp_path nginx-temp;
   uwsgi_temp_path nginx-temp;
-  server {{
-    listen 127.0.0.1:{};
-    location = / {{ return 200 ok; }}
-  }}
+  {}
 }}
 )";
 
@@ -102,13 +101,21 @@ server peer_server(const program& which, const std::vector<std::string>& options
           }};
 }
 
-server nginx_server() {
-  return {"nginx", 1, [](workbench& bench, std::uint16_t port) -> std::vector<std::string> {
+server nginx_server(std::function<std::string(workbench&, std::uint16_t port)> blocks) {
+  return {"nginx", 1,
+          [blocks = std::move(blocks)](workbench& bench,
+                                       std::uint16_t port) -> std::vector<std::string> {
             const std::string nginx = bench.locate({"nginx", origin::system, "-v"});
             const std::filesystem::path file = bench.scratch_folder() / "nginx.conf";
-            std::ofstream(file) << fmt::format(nginx_configuration, port);
+            std::ofstream(file) << fmt::format(nginx_configuration, blocks(bench, port));
             return {nginx, "-e", "stderr", "-p", bench.scratch_folder(), "-c", file};
           }};
+}
+
+server nginx_server() {
+  return nginx_server([](workbench& /*bench*/, std::uint16_t port) {
+    return fmt::format("server {{ listen 127.0.0.1:{}; location = / {{ return 200 ok; }} }}", port);
+  });
 }
 
 server redis_server(const std::vector<std::string>& options) {
@@ -177,6 +184,33 @@ measurement under_redis_benchmark(server target) {
       return 2 * each;
     });
   });
+}
+
+measurement holding_connections(server target, std::function<traffic()> make_traffic) {
+  return with_client(std::move(target), [make_traffic = std::move(make_traffic)](
+                                            workbench& /*bench*/, const tools::child_process& child,
+                                            std::uint16_t port) {
+    // They open a group at a time, and the first group pays for what the server sets up only once.
+    constexpr unsigned group = 20;
+    constexpr unsigned groups = 40;
+    traffic kind = make_traffic();
+    kind.preparation.assign(group, kind.batches.front());
+    const std::string status = fmt::format("/proc/{}/status", child.pid());
+    std::deque<load_client> open;
+    open.emplace_back(port, group, kind).prepare();
+    const double before = bytes_in(status.c_str(), "VmRSS:");
+    while (open.size() <= groups) open.emplace_back(port, group, kind).prepare();
+    return figures{{"bytes", (bytes_in(status.c_str(), "VmRSS:") - before) / (group * groups)}};
+  });
+}
+
+measurement in_front_of(server upstream, std::function<measurement(std::uint16_t port)> make) {
+  return [upstream = std::move(upstream), make = std::move(make)](workbench& bench) {
+    const std::uint16_t port = free_loopback_port();
+    const tools::child_process child(upstream.command(bench, port), {.cpus = bench.cpus_after(1)});
+    await_listening(child, upstream.name, port);
+    return make(port)(bench);
+  };
 }
 
 measurement holding_keys(server target) {

@@ -25,7 +25,10 @@ server weft_server(const program& which, unsigned cores = 1, steal_mode steal = 
 server peer_server(const program& which, const std::vector<std::string>& options = {},
                    unsigned cores = 1);
 
+/// It answers `GET /`, or does what `blocks` returns for the inside of its http block.
 server nginx_server();
+server nginx_server(std::function<std::string(workbench&, std::uint16_t port)> blocks);
+
 server redis_server(const std::vector<std::string>& options = {});
 
 /// The same server with `--dir`, and a new, empty folder for each run.
@@ -39,6 +42,13 @@ measurement under_wrk(server target);
 
 /// The same figures, with redis-benchmark's SETs and GETs as the load.
 measurement under_redis_benchmark(server target);
+
+/// Gives "bytes": how much the server's resident memory grows for each connection that has made one
+/// request and is then idle.
+measurement holding_connections(server target, std::function<traffic()> make_traffic);
+
+/// Runs what `make` returns for the port of `upstream`, which shares the client's CPU.
+measurement in_front_of(server upstream, std::function<measurement(std::uint16_t port)> make);
 
 /// Gives "bytes": the server's resident memory once it has a million small keys, for each key.
 measurement holding_keys(server target);

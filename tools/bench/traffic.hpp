@@ -1,7 +1,10 @@
 // What the load client sends to each kind of server, and what it accepts in return.
 #pragma once
 
+#include "common/tls_filter.hpp"
+
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +23,7 @@ struct traffic {
   std::size_t (*reply_size)(std::string_view input) = nullptr;
   /// Whether each batch gets a new connection.
   bool reconnects = false;
+  std::optional<tools::tls_server> tls{};
 };
 
 /// Sends messages of 64 bytes, which the server must send back.
