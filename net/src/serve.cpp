@@ -1,7 +1,7 @@
 #include <weft/net/serve.hpp>
 
 #include <weft/core/cancellation.hpp>
-#include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/nursery.hpp>
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/require.hpp>
@@ -24,7 +24,7 @@ namespace weft::net {
 namespace {
 
 using namespace std::chrono_literals;
-using weft::detail::fiber_group;
+using weft::detail::nursery;
 using weft::detail::scheduler;
 
 /// Failures that pass when other connections close.
@@ -60,13 +60,13 @@ class server {
   }
 
   void drain() noexcept {
-    for (core_handlers& each : handlers_) each.group.raise(weft::detail::stop_level::drain);
+    for (core_handlers& each : handlers_) each.fibers.raise(weft::detail::stop_level::drain);
     const time_point give_up = deadline_after(options_.drain_timeout);
     const auto cancel_all = [this] {
-      for (core_handlers& each : handlers_) each.group.raise(weft::detail::stop_level::cancel);
+      for (core_handlers& each : handlers_) each.fibers.raise(weft::detail::stop_level::cancel);
     };
     bool late = false;
-    for (core_handlers& each : handlers_) late |= each.group.wait_for_members(give_up, cancel_all);
+    for (core_handlers& each : handlers_) late |= each.fibers.wait_for_members(give_up, cancel_all);
     if (late && options_.drain_timeout > 0s) {
       weft::detail::report("connections that had not finished by the drain_timeout were cancelled");
     }
@@ -85,7 +85,7 @@ class server {
 
   /// The fibers of the connections that were given to one core.
   struct alignas(weft::detail::cache_line) core_handlers {
-    fiber_group group{fiber_group::kind::shielded, "net::serve()"};
+    nursery fibers{nursery::kind::shielded, "net::serve()"};
   };
 
   unsigned place(const socket& client) {
@@ -129,7 +129,7 @@ class server {
                               .core = core,
                               .stack_size = options_.stack_size,
                               .name = "connection"};
-    handlers_[core].group.spawn(where, [this, admitted = next.get()] {
+    handlers_[core].fibers.spawn(where, [this, admitted = next.get()] {
       const std::unique_ptr<arrival> own(admitted);
       handle(std::move(own->client));
       open_.end_on(own->core);

@@ -1,6 +1,6 @@
 #include <weft/core/detail/fiber_record.hpp>
 
-#include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/nursery.hpp>
 #include <weft/core/detail/panic.hpp>
 #include "core/src/fiber/scheduler.hpp"
 #include "core/src/observe/diagnostic_line.hpp"
@@ -36,7 +36,7 @@ void fiber_record::run_to_end() noexcept {
   invoke();
   while (locals != nullptr) delete std::exchange(locals, locals->next);
   node.close();
-  if (group != nullptr) group->leave(*this);
+  if (member_of != nullptr) member_of->leave(*this);
   const auto [joined, last_reference] = state.finish();
   if (joined) {
     // The joiner cannot leave its wait, and its reference keeps the record until this wake.

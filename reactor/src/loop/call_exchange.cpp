@@ -10,14 +10,14 @@ void call_exchange::send(event_loop& target, call_message& message) noexcept {
   if (calls_sent_.send(message, target.mail().calls, target.core())) target.wake();
 }
 
-void call_exchange::open(call_group& group, std::size_t parts) noexcept {
-  group.tie_breaker = ++groups_opened_ * own_.fibers().settings().core_count + own_.core();
-  group.unanswered.store(parts, std::memory_order_relaxed);
+void call_exchange::open(call_header& header, std::size_t parts) noexcept {
+  header.tie_breaker = ++headers_opened_ * own_.fibers().settings().core_count + own_.core();
+  header.unanswered.store(parts, std::memory_order_relaxed);
 }
 
-void call_exchange::stamp(call_group& group) const noexcept {
+void call_exchange::stamp(call_header& header) const noexcept {
   order_with_clock();
-  group.stamp.store(own_.now(), std::memory_order_relaxed);
+  header.stamp.store(own_.now(), std::memory_order_relaxed);
 }
 
 void call_exchange::begin_turn(fiber_queue& woken) noexcept {
@@ -43,7 +43,7 @@ std::size_t call_exchange::answer(event_loop& shard) noexcept {
 
 void call_exchange::take_calls(event_loop& shard) noexcept {
   shard.mail().calls.take_all([&](call_message& each) {
-    each.group != nullptr ? shard.calls().held_.hold(static_cast<call_part&>(each)) : run(each);
+    each.header != nullptr ? shard.calls().held_.hold(static_cast<call_part&>(each)) : run(each);
   });
 }
 
@@ -78,8 +78,8 @@ void call_exchange::run(call_message& call) noexcept {
 }
 
 void call_exchange::reply(call_message& answered) noexcept {
-  if (answered.group != nullptr &&
-      answered.group->unanswered.fetch_sub(1, std::memory_order_acq_rel) != 1) {
+  if (answered.header != nullptr &&
+      answered.header->unanswered.fetch_sub(1, std::memory_order_acq_rel) != 1) {
     return;
   }
   if (event_loop* home = answered.reply_to) {

@@ -20,11 +20,11 @@ class call_exchange {
 
   void send(event_loop& target, call_message& message) noexcept;
 
-  /// Gives the group its number. It must be called before any of its parts is pushed.
-  void open(call_group& group, std::size_t parts) noexcept;
+  /// Gives the call its number. It must be called before any of its parts is pushed.
+  void open(call_header& header, std::size_t parts) noexcept;
 
-  /// Gives the group its place in the order. call_order.hpp says when.
-  void stamp(call_group& group) const noexcept;
+  /// Gives the call its place in the order. call_order.hpp says when.
+  void stamp(call_header& header) const noexcept;
 
   /// At the start of a turn: ends the waits of the callers whose replies have come, and adds them
   /// to `woken`.
@@ -47,7 +47,7 @@ class call_exchange {
 
   event_loop& own_;
   std::size_t answered_ = 0;
-  std::uint64_t groups_opened_ = 0;
+  std::uint64_t headers_opened_ = 0;
   message_outbox calls_sent_;
   message_outbox replies_sent_;
 

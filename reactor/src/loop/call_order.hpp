@@ -34,7 +34,7 @@
 namespace weft::detail {
 
 /// What the parts of one call share. It lives on the caller's stack.
-struct alignas(cache_line) call_group {
+struct alignas(cache_line) call_header {
   std::atomic<time_point> stamp{never};
   std::uint64_t tie_breaker = 0;
   /// The answer that takes this to zero wakes the caller. The decrements are acquire-release, so
@@ -42,12 +42,12 @@ struct alignas(cache_line) call_group {
   std::atomic<std::size_t> unanswered{0};
 };
 
-/// Every message that has a `group` is one of these.
+/// Every message that has a `header` is one of these.
 struct call_part : call_message, list_link {
   explicit call_part(function_ref<void()> what) noexcept
       : call_message{.work = what, .caller = {}} {}
 
-  std::pair<time_point, std::uint64_t> rank{};  ///< The receiver's copy from the group.
+  std::pair<time_point, std::uint64_t> rank{};  ///< The receiver's copy from the header.
 };
 
 /// It stands between the caller's pushes and its reading of the clock, and between a core's reading
@@ -71,7 +71,7 @@ class held_parts {
   /// Step 3.
   void release(time_point horizon, const auto& run) noexcept {
     while (call_part* part = unstamped_.front()) {
-      part->rank = {part->group->stamp.load(std::memory_order_relaxed), part->group->tie_breaker};
+      part->rank = {part->header->stamp.load(std::memory_order_relaxed), part->header->tie_breaker};
       if (part->rank.first == never) return;
       part->unlink();
       // They come nearly in order, so the search from the back is short.

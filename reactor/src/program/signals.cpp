@@ -6,7 +6,7 @@
 // a descriptor that has been closed.
 #include <weft/reactor/signals.hpp>
 
-#include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/nursery.hpp>
 #include <weft/core/detail/require.hpp>
 #include <weft/reactor/descriptor.hpp>
 #include <weft/reactor/readiness.hpp>
@@ -118,7 +118,7 @@ class signal_listener::relay {
   descriptor doorbell_ =
       detail::created(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot create an eventfd");
   std::vector<std::unique_ptr<catcher>> catchers_;
-  detail::fiber_group fiber_{detail::fiber_group::kind::shielded, "destroying a signal_listener"};
+  detail::nursery fiber_{detail::nursery::kind::shielded, "destroying a signal_listener"};
 };
 
 signal_listener::signal_listener(std::initializer_list<int> signals) {

@@ -1,7 +1,7 @@
 #include <weft/reactor/detail/shard_call.hpp>
 
 #include <weft/core/cancellation.hpp>
-#include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/nursery.hpp>
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/pool_allocator.hpp>
 #include <weft/core/detail/require.hpp>
@@ -95,15 +95,15 @@ struct part {
 };
 
 /// Follows the caller's steps in call_order.hpp.
-void send_in_order(scheduler& here, call_group& group, std::span<part> parts) noexcept {
+void send_in_order(scheduler& here, call_header& header, std::span<part> parts) noexcept {
   const auto loop_of = [&](const part& each) -> event_loop& {
     return event_loop::of(here.host().peer(each.core));
   };
   call_exchange& own = event_loop::of(here).calls();
-  own.open(group, parts.size());
-  if (parts.size() == 1) own.stamp(group);
+  own.open(header, parts.size());
+  if (parts.size() == 1) own.stamp(header);
   for (part& each : parts) loop_of(each).mail().calls.push(each.message);
-  if (parts.size() > 1) own.stamp(group);
+  if (parts.size() > 1) own.stamp(header);
   for (const part& each : parts) loop_of(each).wake();
 }
 
@@ -147,7 +147,7 @@ void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)>
   if (cores.empty()) return;
   wait waiting(*here.running());
   pooled_vector<part> parts(cores.size());
-  call_group group;
+  call_header header;
   const float_mode mode = float_mode::current();
   for (std::size_t index = 0; index < cores.size(); ++index) {
     part& each = parts[index];
@@ -155,14 +155,14 @@ void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)>
     each.core = cores[index];
     if (mode != here.loop_float_mode()) each.mode = mode;
     each.message.caller = waiting.ticket();
-    each.message.group = &group;
+    each.message.header = &header;
   }
   if (cores.size() == 1 && try_without_message(here, cores[0], parts.front(), true)) {
     // Several shards could not all leave their mode to the caller, so none does.
     if (float_mode::current() != mode) mode.apply();
     here.spend_budget();
   } else {
-    send_in_order(here, group, parts);
+    send_in_order(here, header, parts);
     waiting.block_regardless();
   }
   throw_first_error(parts, "a call to several shards");
@@ -173,7 +173,7 @@ void on_each_core_regardless(function_ref<bool(unsigned)> wanted,
   constexpr const char* operation = "destroying a sharded<T>";
   require_fiber(operation);
   const shield regardless;
-  fiber_group fibers(fiber_group::kind::inheriting, operation);
+  nursery fibers(nursery::kind::inheriting, operation);
   for (unsigned core = 0; core < core_count();) {
     try {
       if (wanted(core)) fibers.spawn(on_core(core), [work, core] { work(core); });

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <weft/core/cancellation.hpp>
-#include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/nursery.hpp>
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/spawn_options.hpp>
 
@@ -40,9 +40,9 @@ class scope {
   template <std::invocable<scope&> F>
   friend auto with_scope(F&& body);
 
-  scope() : members_(detail::fiber_group::kind::enclosing, "with_scope()") {}
+  scope() : members_(detail::nursery::kind::enclosing, "with_scope()") {}
 
-  detail::fiber_group members_;
+  detail::nursery members_;
 };
 
 /// Runs `body(scope&)` on this fiber, waits for every fiber of the scope, and returns the body's

@@ -1,7 +1,7 @@
 // Fibers whose results are taken in the order in which they finish.
 #pragma once
 
-#include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/nursery.hpp>
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/detail/waiter_list.hpp>
 #include <weft/core/result.hpp>
@@ -84,8 +84,7 @@ class task_set {
   detail::spin_lock lock_;  // guards `finished_` and `takers_`
   detail::intrusive_queue<entry> finished_;
   detail::waiter_list takers_;
-  detail::fiber_group members_{detail::fiber_group::kind::inheriting,
-                               "making or destroying a task_set"};
+  detail::nursery members_{detail::nursery::kind::inheriting, "making or destroying a task_set"};
 };
 
 }  // namespace weft

@@ -9,7 +9,7 @@
 // one fiber sleeps until the oldest expires.
 #pragma once
 
-#include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/nursery.hpp>
 #include <weft/core/detail/spin_lock.hpp>
 #include <weft/core/once.hpp>
 #include <weft/core/semaphore.hpp>
@@ -92,7 +92,7 @@ class connection_pool {
 
   std::vector<core_part> parts_;
   once<tls::client> usual_tls_;
-  weft::detail::fiber_group reapers_{weft::detail::fiber_group::kind::shielded, "an http::client"};
+  weft::detail::nursery reapers_{weft::detail::nursery::kind::shielded, "an http::client"};
 };
 
 }  // namespace weft::http::detail

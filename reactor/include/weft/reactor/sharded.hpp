@@ -1,7 +1,7 @@
 // State that is split by core.
 #pragma once
 
-#include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/nursery.hpp>
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/detail/pool_allocator.hpp>
 #include <weft/core/detail/spin_lock.hpp>
@@ -161,7 +161,7 @@ class sharded {
 
   /// This group lives as long as the shards, so that fibers which a `T` spawned when it was built
   /// stay shielded. They must go on working while a cancelled server drains.
-  detail::fiber_group keepers_{detail::fiber_group::kind::shielded, "making a sharded<T>"};
+  detail::nursery keepers_{detail::nursery::kind::shielded, "making a sharded<T>"};
   std::vector<std::unique_ptr<instance>> shards_;
   std::vector<unsigned> all_shards_;
 };

@@ -25,7 +25,7 @@
 
 namespace weft::detail {
 
-class fiber_group;
+class nursery;
 class scheduler;
 struct stack;
 
@@ -92,7 +92,7 @@ class fiber_record : public pooled {
   cancel_node* obeys = &node;
   cancel_node node{*this};
   fiber_record* joiner = nullptr;
-  fiber_group* group = nullptr;
+  nursery* member_of = nullptr;
   local_value* locals = nullptr;
   std::exception_ptr exception;
   std::array<char, 24> name{};

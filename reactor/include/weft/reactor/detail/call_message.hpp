@@ -8,7 +8,7 @@
 namespace weft::detail {
 
 class event_loop;
-struct call_group;
+struct call_header;
 
 /// Work for shard context. It lives on the stack of a caller that stays until it is woken, or, if
 /// there is no caller, in something that the work itself frees.
@@ -16,7 +16,7 @@ struct call_message {  // NOLINT(cppcoreguidelines-pro-type-member-init): `work`
   function_ref<void()> work;
   ticket caller;
   /// Set if this message is one part of a call to several shards.
-  call_group* group = nullptr;
+  call_header* header = nullptr;
   /// If set, the message is sent back to this loop, the caller's, which then wakes the caller. That
   /// keeps the fiber's record in one core's cache, but a thief cannot take such a reply. The push
   /// of the reply publishes the call's result.

@@ -1,4 +1,4 @@
-#include <weft/core/detail/fiber_group.hpp>
+#include <weft/core/detail/nursery.hpp>
 
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/wait.hpp>
@@ -9,50 +9,50 @@
 namespace weft::detail {
 namespace {
 
-cancel_node& open_node(fiber_group::kind inheritance, const char* operation) {
+cancel_node& open_node(nursery::kind inheritance, const char* operation) {
   fiber_record& creator = running_fiber(operation);
   return cancel_node::open(*creator.obeys,
-                           inheritance == fiber_group::kind::enclosing ? &creator : nullptr,
-                           inheritance == fiber_group::kind::shielded);
+                           inheritance == nursery::kind::enclosing ? &creator : nullptr,
+                           inheritance == nursery::kind::shielded);
 }
 
 }  // namespace
 
-fiber_group::fiber_group(kind inheritance, const char* operation)
+nursery::nursery(kind inheritance, const char* operation)
     : operation_(operation),
       node_(open_node(inheritance, operation)),
       deadline_(inheritance == kind::shielded ? never : running_fiber(operation).deadline),
       shielded_(inheritance == kind::shielded) {}
 
-fiber_group::~fiber_group() {
+nursery::~nursery() {
   if (pending_.load(std::memory_order_acquire) > 1) {
     raise(stop_level::cancel);
     wait_for_members();
   }
-  if (failure_) report_unobserved("a group of fibers", failure_);
+  if (failure_) report_unobserved("a set of fibers", failure_);
   node_.close();
 }
 
-void fiber_group::launch(new_fiber fiber, const spawn_options& options) {
+void nursery::launch(new_fiber fiber, const spawn_options& options) {
   scheduler& here = scheduler::required("spawn()");
   prepare(*fiber, options, here);
   const fiber_record* spawner = shielded_ ? nullptr : here.running();
   fiber->deadline = spawner != nullptr ? std::min(deadline_, spawner->deadline) : deadline_;
-  fiber->group = this;
+  fiber->member_of = this;
   pending_.fetch_add(1, std::memory_order_relaxed);
   start(std::move(fiber), node_);
 }
 
-void fiber_group::dismiss() noexcept {
+void nursery::dismiss() noexcept {
   dismissed_.store(true, std::memory_order_relaxed);
   raise(stop_level::cancel);
 }
 
-bool fiber_group::excuses(const std::exception_ptr& error) const noexcept {
+bool nursery::excuses(const std::exception_ptr& error) const noexcept {
   return dismissed_.load(std::memory_order_relaxed) && is_cancellation(error);
 }
 
-void fiber_group::fail(std::exception_ptr error, std::string_view source) noexcept {
+void nursery::fail(std::exception_ptr error, std::string_view source) noexcept {
   if (failed_.exchange(true, std::memory_order_relaxed)) {
     report_unobserved(source, error);
     return;
@@ -61,7 +61,7 @@ void fiber_group::fail(std::exception_ptr error, std::string_view source) noexce
   raise(stop_level::cancel);
 }
 
-void fiber_group::leave(fiber_record& member) noexcept {
+void nursery::leave(fiber_record& member) noexcept {
   if (std::exception_ptr error = std::exchange(member.exception, nullptr);
       error && !excuses(error)) {
     fail(std::move(error), member.label());
@@ -69,7 +69,7 @@ void fiber_group::leave(fiber_record& member) noexcept {
   if (pending_.fetch_sub(1, std::memory_order_acq_rel) == 1) hand_over(owner_);
 }
 
-bool fiber_group::wait_for_members(time_point when, function_ref<void()> hurry) noexcept {
+bool nursery::wait_for_members(time_point when, function_ref<void()> hurry) noexcept {
   // With no member there is nothing to wait for, and so no need for a fiber.
   if (pending_.load(std::memory_order_acquire) == 1) return false;
   wait waiting(operation_);
@@ -84,7 +84,7 @@ bool fiber_group::wait_for_members(time_point when, function_ref<void()> hurry) 
   return late;
 }
 
-void fiber_group::join() {
+void nursery::join() {
   wait_for_members();
   failed_.store(false, std::memory_order_relaxed);
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));

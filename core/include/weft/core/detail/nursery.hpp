@@ -2,8 +2,8 @@
 //
 // `pending_` counts the members, plus one for the owner while it is not joining. The owner writes
 // `owner_` and then subtracts its own count. Whoever takes the count to zero is the last to touch
-// the group, and wakes the owner unless it is the owner. The decrements are acquire-release, which
-// hands `owner_` to the last member, and every member's writes to the owner.
+// the nursery, and wakes the owner unless it is the owner. The decrements are acquire-release,
+// which hands `owner_` to the last member, and every member's writes to the owner.
 #pragma once
 
 #include <weft/core/detail/fiber_record.hpp>
@@ -18,21 +18,21 @@
 
 namespace weft::detail {
 
-class fiber_group {
+class nursery {
  public:
   enum class kind : std::uint8_t {
     inheriting,  ///< Members get the creator's cancellation and deadline.
-    enclosing,   ///< Like `inheriting`, and the creator will obey the group's node too.
+    enclosing,   ///< Like `inheriting`, and the creator will obey the nursery's node too.
     shielded,    ///< Members get neither its cancellation nor its deadline.
   };
 
   /// `operation` names the user's call in messages and fiber dumps.
-  fiber_group(kind inheritance, const char* operation);
-  fiber_group(const fiber_group&) = delete;
-  fiber_group& operator=(const fiber_group&) = delete;
+  nursery(kind inheritance, const char* operation);
+  nursery(const nursery&) = delete;
+  nursery& operator=(const nursery&) = delete;
 
   /// Cancels and awaits any members.
-  ~fiber_group();
+  ~nursery();
 
   /// May be called by the owner, by members, and by fibers that the owner awaits before it joins.
   template <class F>
@@ -66,7 +66,7 @@ class fiber_group {
   /// Waits until there is no member, then throws the first failure, if any.
   void join();
 
-  /// Each member calls this as it finishes. It must not touch the group afterwards.
+  /// Each member calls this as it finishes. It must not touch the nursery afterwards.
   void leave(fiber_record& member) noexcept;
 
  private:
