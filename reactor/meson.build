@@ -15,6 +15,7 @@ sources += files(
   'src/loop/call_exchange.cpp',
   'src/loop/cluster.cpp',
   'src/loop/event_loop.cpp',
+  'src/loop/group_runner.cpp',
   'src/loop/shard_loan.cpp',
   'src/loop/steal_switch.cpp',
   'src/observe/core_probe.cpp',

@@ -9,11 +9,11 @@ gang::gang(cluster& cores, alarm_clock& alarm)
       lookout_(cores.size(), cores.settings().rescue_after),
       rounds_(lookout_, gauges_, alarm) {
   alarm.ring_for([this](time_point now) {
-    // On the board, a stuck core is also seen by distant cores that search and never sleep.
-    const auto announce = [this](unsigned core) {
-      if (neighbourhoods_.size() > 1) board_.add(core);
-    };
-    if (const auto stuck = rounds_.make_round(now, announce)) summon_near(*stuck);
+    rounds_.make_round(now, [this](unsigned stuck) {
+      // On the board, it is also seen by distant cores that search and never sleep.
+      if (neighbourhoods_.size() > 1) board_.add(stuck);
+      if (!lookout_.has_watcher()) summon_near(stuck);
+    });
   });
 
   // The neighbourhoods are as nearly equal in size as they can be.
@@ -31,7 +31,7 @@ gang::gang(cluster& cores, alarm_clock& alarm)
 bool gang::has_backlog(unsigned core) const noexcept {
   if (!cores_.loop(core).mail().partition_calls.empty()) return true;
   if (is_shunned(core) || is_reserved(core)) return false;
-  const std::size_t queued = members_[core].queue.size();
+  const std::size_t queued = queued_on(core, foreground());
   return queued > 0 && (queued >= backlog || cores_.loop(core).fibers().ready().slot_taken());
 }
 

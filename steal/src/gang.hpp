@@ -10,9 +10,11 @@
 #include "steal/src/turn_gauge.hpp"
 #include "steal/src/watch.hpp"
 
+#include <array>
 #include <atomic>
 #include <deque>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace weft::detail {
@@ -27,9 +29,15 @@ class gang {
   gang(cluster& cores, alarm_clock& alarm);
 
   [[nodiscard]] cluster& cores() const noexcept { return cores_; }
-  [[nodiscard]] mobile_queue& queue_of(unsigned core) noexcept { return members_[core].queue; }
+  [[nodiscard]] mobile_queue& queue_of(unsigned core, group_index lane) noexcept {
+    return members_[core].queues[lane];
+  }
+  [[nodiscard]] std::span<mobile_queue, most_groups> queues_of(unsigned core) noexcept {
+    return members_[core].queues;
+  }
   [[nodiscard]] neighbourhood& around(unsigned core) noexcept { return *members_[core].near; }
   [[nodiscard]] turn_gauge& gauge_of(unsigned core) noexcept { return gauges_[core]; }
+  [[nodiscard]] const std::deque<turn_gauge>& gauges() const noexcept { return gauges_; }
   [[nodiscard]] help_board& board() noexcept { return board_; }
   [[nodiscard]] watch& lookout() noexcept { return lookout_; }
   [[nodiscard]] patrol& rounds() noexcept { return rounds_; }
@@ -53,9 +61,21 @@ class gang {
     return members_[core].reserved.load() && cores_.steal().mode() == steal_mode::on;
   }
 
-  /// The number of fibers and partition calls in the queues of `core`.
+  /// The default group and the named ones.
+  [[nodiscard]] group_set foreground() const noexcept {
+    return (only(cores_.groups().size()) - 1) & foreground_groups;
+  }
+
+  /// The number of fibers of those groups in the queues of `core`.
+  [[nodiscard]] std::size_t queued_on(unsigned core, group_set groups) const noexcept {
+    std::size_t total = 0;
+    for_each_group(groups, [&](group_index lane) { total += members_[core].queues[lane].size(); });
+    return total;
+  }
+
+  /// The number of foreground fibers and partition calls in the queues of `core`.
   [[nodiscard]] std::size_t stealable_on(unsigned core) const noexcept {
-    return members_[core].queue.size() + cores_.loop(core).mail().partition_calls.size();
+    return queued_on(core, foreground()) + cores_.loop(core).mail().partition_calls.size();
   }
 
   [[nodiscard]] bool has_backlog(unsigned core) const noexcept;
@@ -72,7 +92,7 @@ class gang {
 
  private:
   struct member {
-    mobile_queue queue;
+    std::array<mobile_queue, most_groups> queues;
     alignas(cache_line) neighbourhood* near = nullptr;
     std::atomic<bool> shunned{false};
     std::atomic<bool> reserved{false};

@@ -40,29 +40,25 @@ void patrol::put_off(time_point due, time_point now) noexcept {
   if (next > due && due_.compare_exchange_strong(due, next)) alarm_.set(next);
 }
 
-std::optional<unsigned> patrol::make_round(time_point now,
-                                           function_ref<void(unsigned)> is_stuck) noexcept {
+void patrol::make_round(time_point now, function_ref<void(unsigned)> found) noexcept {
   if (lookout_.oldest_turn_began() == never) {
     due_.store({});
     if (lookout_.oldest_turn_began() != never) put_off({}, now);
-    return std::nullopt;
+    return;
   }
-  std::optional<unsigned> stuck;
   time_point oldest_in_time = now;
   for (unsigned core = 0; core < gauges_.size(); ++core) {
     const time_point began = lookout_.turn_began(core);
     if (began > now - interval_) {
       oldest_in_time = std::min(oldest_in_time, began);
     } else if (needs_rescue(core, now - began)) {
-      stuck = core;
-      is_stuck(core);
+      lookout_.alert_until(now + 2 * interval_);
+      found(core);
     }
   }
-  if (stuck) lookout_.alert_until(now + 2 * interval_);
   const time_point next = round_after(oldest_in_time, now);
   due_.store(next);
   alarm_.set(next);
-  return lookout_.has_watcher() ? std::nullopt : stuck;
 }
 
 }  // namespace weft::detail

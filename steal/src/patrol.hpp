@@ -22,7 +22,6 @@
 
 #include <atomic>
 #include <deque>
-#include <optional>
 
 namespace weft::detail {
 
@@ -35,10 +34,8 @@ class patrol {
     if (const time_point due = due_.load(); due < now + interval_ / 2) put_off(due, now);
   }
 
-  /// The alarm calls this. It calls `is_stuck` with each stuck core, and returns one of those if a
-  /// sleeping core must be woken.
-  [[nodiscard]] std::optional<unsigned> make_round(time_point now,
-                                                   function_ref<void(unsigned)> is_stuck) noexcept;
+  /// The alarm calls this. It calls `found` with each core that is stuck, after raising an alert.
+  void make_round(time_point now, function_ref<void(unsigned)> found) noexcept;
 
  private:
   void put_off(time_point due, time_point now) noexcept;

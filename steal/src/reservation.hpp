@@ -10,10 +10,12 @@
 
 #include "reactor/src/loop/cluster.hpp"
 #include "steal/src/neighbourhood.hpp"
+#include "steal/src/turn_gauge.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <limits>
 #include <utility>
 
@@ -21,14 +23,15 @@ namespace weft::detail {
 
 class reservation_policy {
  public:
-  reservation_policy(const event_loop& own, const neighbourhood& near) noexcept
-      : own_(own), near_(near) {}
+  reservation_policy(const event_loop& own, const neighbourhood& near,
+                     const std::deque<turn_gauge>& gauges) noexcept
+      : own_(own), near_(near), gauges_(gauges) {}
 
   void becomes_idle() noexcept { busy_since_ = never; }
 
-  /// It is called at the end of each turn, with how long a fiber has lately run at a time. Returns
-  /// how many ready fibers the core may have before it shares them.
-  [[nodiscard]] std::size_t most_reserved(duration usual_run, time_point now) noexcept {
+  /// It is called at the end of each turn. Returns how many ready fibers the core may have before
+  /// it shares them.
+  [[nodiscard]] std::size_t most_reserved(time_point now) noexcept {
     busy_since_ = std::min(busy_since_, now);
     if (now - period_began_ >= period) {
       period_began_ = now;
@@ -39,6 +42,10 @@ class reservation_policy {
       if (now - weighed_at_ >= short_streak) weigh(read_runs(), now);
       if (is_hot_ || (is_above_others_ && streak >= long_streak)) return 0;
     }
+    const turn_gauge& gauge = gauges_[own_.core()];
+    // Slow runs in two turns show a new load long before the average does.
+    if (gauge.latest_run() >= short_queue) return 0;
+    const duration usual_run = gauge.average_run();
     if (usual_run < brief_run) return std::numeric_limits<std::size_t>::max();
     return static_cast<std::size_t>(short_queue / usual_run);
   }
@@ -59,8 +66,7 @@ class reservation_policy {
   [[nodiscard]] run_counts read_runs() const noexcept {
     run_counts runs{};
     for (unsigned index = 0; index < near_.size(); ++index) {
-      runs[index] =
-          own_.owner().loop(near_.member(index)).fibers().counters().get(counter::switches);
+      runs[index] = gauges_[near_.member(index)].runs();
     }
     return runs;
   }
@@ -82,7 +88,8 @@ class reservation_policy {
 
   const event_loop& own_;
   const neighbourhood& near_;
-  time_point busy_since_ = never;  // without a break
+  const std::deque<turn_gauge>& gauges_;  // one for each core
+  time_point busy_since_ = never;         // without a break
   time_point period_began_;
   time_point weighed_at_;
   run_counts runs_at_period_{};

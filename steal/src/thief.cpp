@@ -1,6 +1,7 @@
-// One core's balancer: its stealable queue, and its search for work when it has none.
+// One core's balancer: its stealable queues, and its search for work when it has none.
 #include "reactor/src/loop/balancer.hpp"
 #include "steal/src/gang.hpp"
+#include "steal/src/group_spreader.hpp"
 #include "steal/src/install.hpp"
 #include "steal/src/rescue.hpp"
 #include "steal/src/reservation.hpp"
@@ -27,10 +28,12 @@ class alignas(cache_line) thief final : public balancer {
   thief(std::shared_ptr<gang> members, unsigned core) noexcept
       : gang_(std::move(members)),
         loop_(gang_->cores().loop(core)),
-        queue_(gang_->queue_of(core)),
+        ready_(loop_.fibers().ready()),
+        queues_(gang_->queues_of(core)),
         near_(gang_->around(core)),
         watched_(*gang_, core),
-        reserving_(loop_, near_),
+        reserving_(loop_, near_, gang_->gauges()),
+        spreader_(*gang_, core),
         core_(core),
         is_whole_cluster_(near_.size() == gang_->cores().size()) {}
 
@@ -45,52 +48,62 @@ class alignas(cache_line) thief final : public balancer {
     gang_->lookout().stand_down(core_);
   }
 
-  void push(fiber_record& fiber) noexcept override {
-    // The past says how long a fiber will run after a wait, but not how long new work will.
-    const bool like_the_past = fiber.started && loop_.fibers().running() == nullptr;
-    const std::size_t ready = queue_.push(fiber) + in_slot();
-    if (!reserves_ || !like_the_past || ready > most_reserved_) announce_backlog(ready);
+  void push(fiber_record& fiber, group_index lane) noexcept override {
+    const bool has_started = fiber.started;  // A thief may have the fiber once it is pushed.
+    if (lane != default_index || has_other_groups()) [[unlikely]] {
+      queue(lane).push(fiber);
+      if (lane != background_index) note_push(has_started, queued());
+    } else {
+      note_push(has_started, queue(default_index).push(fiber));
+    }
   }
 
   void partition_calls_wait() noexcept override { announce_backlog(backlog); }
 
   void long_call_begins() noexcept override {
-    if (fiber_record* next = loop_.fibers().ready().steal_slot()) queue_.push(*next);
+    if (fiber_record* next = ready_.steal_slot()) queue(default_index).push(*next);
     if (const std::size_t others = gang_->stealable_on(core_)) announce_backlog(others + 1);
   }
 
-  void slot_filled() noexcept override { announce_backlog(queue_.size() + 1); }
+  void slot_filled(group_index lane) noexcept override { announce_backlog(queue(lane).size() + 1); }
 
-  fiber_record* pop() noexcept override { return queue_.pop(); }
+  fiber_record* pop(group_index lane) noexcept override {
+    // With a constant, the processor need not wait for the lane's number.
+    return lane == default_index ? queue(default_index).pop() : queue(lane).pop();
+  }
 
-  [[nodiscard]] std::size_t size() const noexcept override { return queue_.size(); }
+  [[nodiscard]] std::size_t size(group_index lane) const noexcept override {
+    return queue(lane).size();
+  }
 
   void collect() noexcept override {
     for (fiber_record* fiber : gang_->homeless().take_share(gang_->cores().size(), batch_)) {
-      loop_.fibers().ready().push_back(*fiber);
+      ready_.push_back(*fiber);
     }
   }
 
   [[nodiscard]] bool has_homeless() const noexcept override { return !gang_->homeless().empty(); }
 
   void working(time_point now) noexcept override {
-    stop_shunning();  // This core may be busy for long, and could not look again in time.
+    // This core may be busy for long, and could not look again in time.
+    if (!has_spare_time_) stop_shunning();
     if (stop_searching()) pass_search_on();
     if (now >= next_glance_) glance_at_neighbours(now);
-    if (!rescues_) return;
-    watched_.turn_begins(now);
     // An alert may have begun while this core was idle.
-    if (reserves_ && gang_->lookout().is_alert(now)) end_reservation();
+    if (rescues_ && watched_.turn_begins(now) && reserves_) end_reservation();
   }
 
   /// Without rescue there is no reservation, since nobody would end it if this core got stuck.
-  void worked_since(time_point start) noexcept override {
+  void worked_since(time_point start, bool was_spare) noexcept override {
+    has_spare_time_ = was_spare;
+    if (has_other_groups()) spreader_.offer_background(start);
     if (!rescues_) return;
     const time_point now = loop_.now();
-    watched_.turn_ends(start, now);
-    most_reserved_ = reserving_.most_reserved(gang_->gauge_of(core_).usual_run(), now);
+    watched_.turn_ends(start, now, was_spare);
+    if (was_spare) reserving_.becomes_idle();
+    most_reserved_ = reserving_.most_reserved(now);
     // A reservation must not begin over new work that has been announced.
-    if (most_reserved_ >= backlog && queue_.size() <= (reserves_ ? most_reserved_ : 0) &&
+    if (most_reserved_ >= backlog && queued() <= (reserves_ ? most_reserved_ : 0) &&
         !gang_->lookout().is_alert(now)) {
       set_reservation(true);
     } else {
@@ -102,16 +115,16 @@ class alignas(cache_line) thief final : public balancer {
     watched_.becomes_idle(now);
     reserving_.becomes_idle();
     start_searching();
-    judge_loot(now);
-    const unsigned start = loop_.fibers().random().below(gang_->cores().size() * near_.size());
-    for (unsigned step = 0; step < near_.size(); ++step) {
-      const unsigned victim = near_.member(start + step);
-      if (victim != core_ && (steal_from(victim, now) || rescue_from(victim, now))) return true;
-    }
-    if (!is_whole_cluster_ && help_further_away(start / near_.size(), now)) {
-      return true;
+    if (look_around(looker::idle, now)) return true;
+    for (unsigned index = 0; index < near_.size(); ++index) {
+      if (take_background(near_.member(index))) return true;
     }
     return now < poke_answer_due_;
+  }
+
+  /// Such a core does not count as searching, since a background fiber may keep it for long.
+  bool find_foreground_work(time_point now) noexcept override {
+    return look_around(looker::in_spare_time, now);
   }
 
   time_point going_to_sleep(time_point now) noexcept override {
@@ -132,14 +145,30 @@ class alignas(cache_line) thief final : public balancer {
   }
 
  private:
-  [[nodiscard]] std::size_t in_slot() const noexcept {
-    return loop_.fibers().ready().slot_taken() ? 1 : 0;
+  enum class looker : std::uint8_t { idle, in_spare_time };
+
+  [[nodiscard]] mobile_queue& queue(group_index lane) const noexcept { return queues_[lane]; }
+
+  [[nodiscard]] bool has_other_groups() const noexcept { return ready_.may_have_other_groups(); }
+
+  [[nodiscard]] std::size_t queued() const noexcept {
+    return has_other_groups() ? gang_->queued_on(core_, gang_->foreground())
+                              : queue(default_index).size();
+  }
+
+  [[nodiscard]] std::size_t in_slot() const noexcept { return ready_.slot_taken() ? 1 : 0; }
+
+  void note_push(bool has_started, std::size_t in_queues) noexcept {
+    const std::size_t ready = in_queues + in_slot();
+    // The past says how long a fiber will run after a wait, but not how long new work will.
+    const bool like_the_past = has_started && loop_.fibers().running() == nullptr;
+    if (!reserves_ || !like_the_past || ready > most_reserved_) announce_backlog(ready);
   }
 
   void announce_backlog(std::size_t ready) noexcept {
     if (ready < backlog) return;
     // A longer queue has been announced already, unless it was reserved.
-    if (!set_reservation(false) && ready == backlog) queue_.fence();
+    if (!set_reservation(false) && ready == backlog) queue(default_index).fence();
     if (near_.anyone_searching() || (is_whole_cluster_ && !near_.anyone_idle())) return;
     gang_->call_help_for(core_);
   }
@@ -152,7 +181,7 @@ class alignas(cache_line) thief final : public balancer {
   }
 
   void end_reservation() noexcept {
-    if (set_reservation(false)) announce_backlog(queue_.size() + in_slot());
+    if (set_reservation(false)) announce_backlog(queued() + in_slot());
   }
 
   /// The calls that a stuck core holds up may be this core's own, so it helps even while it is
@@ -167,6 +196,8 @@ class alignas(cache_line) thief final : public balancer {
         rescue_calls(loop_, other);
       }
     }
+    spreader_.find_missing_groups(
+        now, [this](unsigned victim, group_index lane) { take_half(victim, lane); });
   }
 
   void start_searching() noexcept {
@@ -178,21 +209,46 @@ class alignas(cache_line) thief final : public balancer {
     return std::exchange(searching_, false) && near_.stop_searching();
   }
 
-  bool help_further_away(unsigned start, time_point now) noexcept {
-    if (gang_->lookout().is_watcher(core_) && watch_further_away(start, now)) return true;
+  bool look_around(looker who, time_point now) noexcept {
+    judge_loot(now);
+    const unsigned start = loop_.fibers().random().below(gang_->cores().size() * near_.size());
+    for (unsigned step = 0; step < near_.size(); ++step) {
+      const unsigned victim = near_.member(start + step);
+      if (victim != core_ && help(victim, who, now)) return true;
+    }
+    return !is_whole_cluster_ && help_further_away(start / near_.size(), who, now);
+  }
+
+  bool help(unsigned victim, looker who, time_point now) noexcept {
+    return steal_from(victim, who, now) || rescue_from(victim, now);
+  }
+
+  bool help_further_away(unsigned start, looker who, time_point now) noexcept {
+    if (is_watching(who, now) && watch_further_away(start, who, now)) return true;
     help_board& board = gang_->board();
     return board.any_of(start, [&](unsigned victim) {
-      if (!near_.has(victim) && (steal_from(victim, now) || rescue_from(victim, now))) return true;
+      if (!near_.has(victim) && help(victim, who, now)) return true;
       if (is_stuck(victim, now) || gang_->stealable_on(victim) > 0) return false;
+      if (gang_->queue_of(victim, background_index).size() > 0)
+        return who == looker::idle && take_background(victim);
       board.remove(victim);
       if (gang_->has_backlog(victim)) board.add(victim);
       return false;
     });
   }
 
+  /// If no core sleeps, there is no watcher. Those with spare time then share its job.
+  bool is_watching(looker who, time_point now) noexcept {
+    const watch& lookout = gang_->lookout();
+    if (who == looker::idle) return lookout.is_watcher(core_);
+    if (now < next_far_look_ || !lookout.is_alert(now) || lookout.has_watcher()) return false;
+    next_far_look_ = now + neighbourhood::largest * gang_->cores().settings().rescue_after;
+    return true;
+  }
+
   /// A stuck core's neighbours may all be asleep, so the watcher helps it. If they are all busy, or
   /// it stays stuck, it goes on the board, so that every idle core helps.
-  bool watch_further_away(unsigned start, time_point now) noexcept {
+  bool watch_further_away(unsigned start, looker who, time_point now) noexcept {
     const unsigned cores = gang_->cores().size();
     const time_point long_ago = now - 3 * gang_->cores().settings().rescue_after;
     bool found = false;
@@ -202,14 +258,14 @@ class alignas(cache_line) thief final : public balancer {
       if (is_stuck(victim, long_ago) || !gang_->around(victim).anyone_idle())
         gang_->board().add(victim);
       if (near_.has(victim)) continue;
-      found = found || steal_from(victim, now) || rescue_from(victim, now);
+      found = found || help(victim, who, now);
     }
     return found;
   }
 
   /// A partition call comes first, since other calls may be waiting behind it.
-  bool steal_from(unsigned victim, time_point now) noexcept {
-    if (!searching_) return false;
+  bool steal_from(unsigned victim, looker who, time_point now) noexcept {
+    if (!searching_ && who == looker::idle) return false;
     if (!loop_.partitions().steal_from(gang_->cores().loop(victim)) && !steal_fibers(victim, now))
       return false;
     if (stop_searching()) {
@@ -222,17 +278,35 @@ class alignas(cache_line) thief final : public balancer {
   bool steal_fibers(unsigned victim, time_point now) noexcept {
     if (gang_->is_shunned(victim) || (gang_->is_reserved(victim) && !is_stuck(victim, now)))
       return false;
-    const auto loot = gang_->queue_of(victim).take_half(batch_);
-    if (loot.empty()) return false;
-    if (loot.size() >= backlog) set_reservation(false);
-    // The first goes in the slot, or thieves could pass it round for ever without running it.
-    loop_.fibers().ready().push_next(*loot.front());
-    for (fiber_record* fiber : loot.subspan(1)) queue_.push(*fiber);
-    loop_.fibers().counters().add(counter::steals, loot.size());
+    std::size_t taken = 0;
+    for_each_group(gang_->foreground(),
+                   [&](group_index lane) { taken += take_half(victim, lane); });
+    if (taken == 0) return false;
     stop_shunning();
     last_victim_ = victim;
-    if (loot.size() >= telling_loot) brief_if_done_by_ = now + std::ssize(loot) * brief_fiber;
+    if (taken >= telling_loot)
+      brief_if_done_by_ = now + static_cast<duration::rep>(taken) * brief_fiber;
     return true;
+  }
+
+  bool take_background(unsigned victim) noexcept {
+    return victim != core_ && spreader_.has_background_waiting(victim) &&
+           take_half(victim, background_index) > 0;
+  }
+
+  /// Returns how many fibers it took.
+  std::size_t take_half(unsigned victim, group_index lane) noexcept {
+    const auto loot = gang_->queue_of(victim, lane).take_half(batch_);
+    if (loot.empty()) return 0;
+    if (loot.size() >= backlog) set_reservation(false);
+    // The first is kept, or thieves could pass it round for ever without running it.
+    ready_.keep(*loot.front());
+    for (fiber_record* fiber : loot.subspan(1)) {
+      fiber->group == default_index ? static_cast<void>(queue(default_index).push(*fiber))
+                                    : ready_.push_back(*fiber);
+    }
+    loop_.fibers().counters().add(counter::steals, loot.size());
+    return loot.size();
   }
 
   void judge_loot(time_point now) noexcept {
@@ -261,18 +335,26 @@ class alignas(cache_line) thief final : public balancer {
 
   bool rescue_from(unsigned victim, time_point now) noexcept {
     if (!is_stuck(victim, now)) return false;
-    const rescue_outcome outcome = rescue(loop_, gang_->cores().loop(victim), now);
+    event_loop& stuck = gang_->cores().loop(victim);
+    const rescue_outcome outcome = rescue(loop_, stuck, now);
     if (outcome.poked) poke_answer_due_ = now + poke_wait;
-    return outcome.took_work;
+    // One of its background fibers may hold a lock that the foreground waits for.
+    return outcome.took_work ||
+           (stuck.fibers().ready().lifts_seen() !=
+                stuck.fibers().groups().lifts.load(std::memory_order_relaxed) &&
+            take_background(victim));
   }
 
   std::shared_ptr<gang> gang_;
   event_loop& loop_;
-  mobile_queue& queue_;
+  run_queue& ready_;
+  std::span<mobile_queue, most_groups> queues_;
   neighbourhood& near_;
   watched_core watched_;
   reservation_policy reserving_;
+  group_spreader spreader_;
   time_point poke_answer_due_;
+  time_point next_far_look_;
   time_point next_glance_;
   time_point brief_if_done_by_;  // for the latest loot
   time_point shun_until_ = never;
@@ -283,6 +365,7 @@ class alignas(cache_line) thief final : public balancer {
   bool reserves_ = false;
   bool rescues_ = false;
   bool searching_ = false;
+  bool has_spare_time_ = false;  // in the last turn
   mobile_queue::batch batch_{};
 };
 

@@ -27,15 +27,17 @@ class alignas(cache_line) turn_gauge {
     usage_read_at_ = now;
   }
 
-  /// Returns the part of the turn's `length` for which its own code held the core.
-  duration turn_ends(duration length) noexcept {
+  /// Returns the part of the turn's `length` for which its own code held the core. A spare turn
+  /// says nothing about the foreground's runs.
+  duration turn_ends(duration length, bool was_spare) noexcept {
     in_turn_ = false;
     if (length >= long_turn_) {
       const thread_usage used = own_usage();
       if (used.times_blocked <= times_blocked_)
         length = std::min(length, used.cpu_time - cpu_time_.get());
     }
-    if (const std::uint64_t runs = counted(counter::switches) - switches_; runs > 0) {
+    if (const std::uint64_t runs = counted(counter::switches) - switches_; runs > 0 && !was_spare) {
+      runs_ += runs;
       const auto count = static_cast<duration::rep>(runs);
       recent_time_ += length - recent_time_ / turns_remembered;
       recent_runs_ += count * one_run - recent_runs_ / turns_remembered;
@@ -44,13 +46,16 @@ class alignas(cache_line) turn_gauge {
     return length;
   }
 
-  /// How long a fiber has lately run at a time. One turn of slow runs may be a preemption, but two
-  /// in a row show a new load long before the average does.
-  [[nodiscard]] duration usual_run() const noexcept {
-    const duration average = recent_time_ * one_run / recent_runs_;
-    const duration latest = std::min(last_run_, run_before_);
-    return latest >= slow_run ? std::max(latest, average) : average;
+  /// How long a fiber has lately run at a time, on average.
+  [[nodiscard]] duration average_run() const noexcept {
+    return recent_time_ * one_run / recent_runs_;
   }
+
+  /// The same for the quicker of the last two turns. One slow turn may be a preemption.
+  [[nodiscard]] duration latest_run() const noexcept { return std::min(last_run_, run_before_); }
+
+  /// How many times the core has run a fiber, other than in spare time. Any thread may ask.
+  [[nodiscard]] std::uint64_t runs() const noexcept { return runs_; }
 
   /// Whether a fiber or a call is what makes the present turn long. If not, the thread is in the
   /// next poll, or waits for a CPU. Any thread may ask.
@@ -61,7 +66,6 @@ class alignas(cache_line) turn_gauge {
  private:
   static constexpr duration::rep turns_remembered = 32;
   static constexpr duration::rep one_run = 256;
-  static constexpr duration slow_run = std::chrono::microseconds(80);
 
   [[nodiscard]] std::uint64_t counted(counter kind) const noexcept {
     return loop_.fibers().counters().get(kind);
@@ -83,6 +87,7 @@ class alignas(cache_line) turn_gauge {
   duration last_run_{};
   duration run_before_{};
 
+  relaxed<std::uint64_t> runs_;
   relaxed<bool> in_turn_;
   std::uint64_t switches_ = 0;  // when the turn began
 

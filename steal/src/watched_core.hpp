@@ -13,7 +13,8 @@ class watched_core {
   watched_core(gang& members, unsigned core) noexcept
       : gang_(members), lookout_(members.lookout()), gauge_(members.gauge_of(core)), core_(core) {}
 
-  void turn_begins(time_point now) noexcept {
+  /// Returns whether there is an alert.
+  bool turn_begins(time_point now) noexcept {
     gauge_.turn_begins(now);
     if (std::exchange(busy_, true)) {
       lookout_.stays_busy(core_, now);
@@ -26,10 +27,11 @@ class watched_core {
     if (!std::exchange(has_asked_for_watcher_, alert) && alert && !lookout_.has_watcher()) {
       gang_.summon_near(core_);
     }
+    return alert;
   }
 
-  void turn_ends(time_point start, time_point now) noexcept {
-    const duration length = gauge_.turn_ends(now - start);
+  void turn_ends(time_point start, time_point now, bool was_spare) noexcept {
+    const duration length = gauge_.turn_ends(now - start, was_spare);
     if (length < lookout_.long_turn()) return;
     lookout_.note_long_turn(length, now);
     has_asked_for_watcher_ = false;  // An earlier alert may have ended during the turn.

@@ -5,7 +5,7 @@ docs = meson.project_source_root() / 'docs'
 # These pages open with a few statements. They all go into one program, which compiles much faster
 # than one for each page would.
 opening_pages = []
-foreach page : ['architecture', 'coming-from', 'fibers', 'files', 'http', 'http-client',
+foreach page : ['architecture', 'coming-from', 'fibers', 'files', 'groups', 'http', 'http-client',
                 'mobile-code', 'network', 'operations', 'partitions', 'runtime', 'shards',
                 'stealing', 'synchronisation']
   opening_pages += docs / page + '.md'

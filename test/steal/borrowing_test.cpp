@@ -122,7 +122,7 @@ TEST_CASE("a core that is stuck in a pinned fiber keeps its shard", "[steal]") {
     EXPECT_EQ(shards.call(1, std::identity()), 1);
     holder.join();
   });
-  CHECK(take_findings().failures.empty());
+  check_findings();
 }
 
 TEST_CASE("a pinned fiber's long call to another shard or a partition frees its own", "[steal]") {
@@ -144,7 +144,7 @@ TEST_CASE("a pinned fiber's long call to another shard or a partition frees its 
       EXPECT(answered);
     }
   });
-  CHECK(take_findings().failures.empty());
+  check_findings();
 }
 
 TEST_CASE("borrowers starve no pinned fiber, though its core runs long mobile ones", "[steal]") {
@@ -169,7 +169,7 @@ TEST_CASE("borrowers starve no pinned fiber, though its core runs long mobile on
       EXPECT(done);
     });
   }
-  CHECK(take_findings().failures.empty());
+  check_findings();
 }
 
 TEST_CASE("partitions are reached while their home is stuck in a pinned fiber", "[steal]") {

@@ -90,9 +90,7 @@ TEST_CASE("thousands of switches under load lose, double and strand nothing", "[
     }
     enough = true;
     load.get();
-    const findings found = take_findings();
-    for (const std::string& failure : found.failures) FAIL_CHECK(failure);
-    CHECK(found.checked > 100);
+    CHECK(check_findings() > 100);
   }
 }
 
@@ -140,7 +138,7 @@ TEST_CASE("after a switch to off nothing moves, and after one to on it does agai
   for (unsigned seed = 1; seed <= 20; ++seed) {
     simulation({.cores = 2 + seed % 9, .switchable = true}, {.seed = seed, .time_limit = 10s})
         .run(program);
-    CHECK(take_findings().failures.empty());
+    check_findings();
   }
 }
 
@@ -172,9 +170,7 @@ TEST_CASE("a partition that is never free goes home after a switch to off", "[st
             fibers.cancel();
           });
         });
-    const findings found = take_findings();
-    for (const std::string& failure : found.failures) FAIL_CHECK(failure);
-    CHECK(found.checked > 0);
+    CHECK(check_findings() > 0);
   }
 }
 

@@ -63,9 +63,7 @@ TEST_CASE("the first stall after a quiet spell is rescued within 2 ms, and the n
         sleep_for(2s).value();  // By then the alert is over.
         under_requests(500, 30us, [](unsigned /*core*/) { return 2U; }, stall_twice);
       });
-      const findings found = take_findings();
-      for (const std::string& failure : found.failures) FAIL_CHECK(failure);
-      CHECK(found.checked == 4);
+      CHECK(check_findings() == 4);
     }
   }
 }

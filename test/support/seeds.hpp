@@ -24,6 +24,14 @@ inline std::pair<std::uint64_t, std::uint64_t> seeds_to_run() {
   return range;
 }
 
+/// With two seeds in three, a program keeps to the default group.
+inline scheduling_group any_group(std::uint64_t seed, std::mt19937_64& random) {
+  if (seed % 3 != 0) return default_group;
+  return std::array{default_group, background_group, scheduling_group("few", {.shares = 10}),
+                    scheduling_group("many", {.shares = 1000})}
+      .at(random() % 4);
+}
+
 /// Changes the steal mode at random moments, some hundreds of times or until it is cancelled.
 inline void switch_modes_at_random(std::uint64_t seed) {
   std::mt19937_64 random(seed);
@@ -61,9 +69,7 @@ std::optional<counter_values> run_each_seed() {
       program.run();
     });
 
-    const findings found = take_findings();
-    for (const std::string& failure : found.failures) FAIL_CHECK(failure);
-    REQUIRE(found.failures.empty());
+    check_findings();
     for (const counter_values& core : cores.last_run().counters) totals += core;
     REQUIRE(totals[counter::io_finished] == totals[counter::io_started]);
     REQUIRE(totals[counter::posts_run] == totals[counter::posts_sent]);

@@ -87,6 +87,13 @@ std::vector<variant> main_variants() {
   return variants;
 }
 
+std::size_t check_findings() {
+  const findings found = take_findings();
+  for (const std::string& failure : found.failures) FAIL_CHECK(failure);
+  REQUIRE(found.failures.empty());
+  return found.checked;
+}
+
 counter_values run(const variant& chosen, body_ref body) {
   INFO(chosen.name());
   const watchdog guard(chosen.name());
@@ -94,10 +101,7 @@ counter_values run(const variant& chosen, body_ref body) {
   runtime cores(chosen.settings);
   cores.run([&] { spawn({.mobility = chosen.mobility, .name = "test"}, body).join(); });
 
-  const findings found = take_findings();
-  for (const std::string& failure : found.failures) FAIL_CHECK(failure);
-  REQUIRE(found.failures.empty());
-  REQUIRE(found.checked > 0);
+  REQUIRE(check_findings() > 0);
 
   counter_values totals;
   for (const counter_values& each : cores.counters()) totals += each;

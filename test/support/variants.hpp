@@ -42,6 +42,9 @@ std::vector<variant> all_variants();
 /// For tests that take too long to run on all.
 std::vector<variant> main_variants();
 
+/// Hands the failures of `EXPECT` to Catch2, and returns how many checks were made.
+std::size_t check_findings();
+
 /// Runs `body` in a fiber of the variant's mobility, and returns the counters of all cores.
 counter_values run(const variant& chosen, body_ref body);
 

@@ -9,6 +9,7 @@
 #include <weft/core/detail/float_mode.hpp>
 #include "core/src/fiber/host.hpp"
 #include "core/src/fiber/shard_state.hpp"
+#include "core/src/group/group_table.hpp"
 #include "core/src/memory/core_memory.hpp"
 #include "core/src/observe/work_meter.hpp"
 #include "core/src/support/random.hpp"
@@ -30,14 +31,16 @@ struct core_settings {
   /// hold depends on what the process did earlier.
   bool simulated = false;
   std::uint64_t seed = 0;
+  group_table* groups = nullptr;
 };
 
 /// The scheduler derives from this, so that a switch reaches the parts without a pointer.
 class core_parts {
  public:
-  // These three never change, and any thread may read them.
+  // These four never change, and any thread may read them.
   [[nodiscard]] detail::host& host() const noexcept { return host_; }
   [[nodiscard]] const core_settings& settings() const noexcept { return settings_; }
+  [[nodiscard]] group_table& groups() const noexcept { return *settings_.groups; }
   /// The floating-point mode in which the loop computes. It is the same on all cores.
   [[nodiscard]] float_mode loop_float_mode() const noexcept { return loop_float_mode_; }
 

@@ -1,4 +1,4 @@
-// Making a fiber that does not suspend by itself give way to the others.
+// Making a fiber that does not suspend by itself give way to the others, and one group to another.
 #include "core/src/fiber/scheduler.hpp"
 
 #include <algorithm>
@@ -34,6 +34,23 @@ void scheduler::give_way(duration overrun) noexcept {
     self.home->defer();
   } while (others_have_work(*self.home) && self.obeys->level() != stop_level::cancel &&
            self.home->host().now() < until);
+}
+
+void scheduler::run_slice_of(group_index group, time_point end, bool is_spare) noexcept {
+  ready_.activate(group);
+  slice_is_spare_ = is_spare;
+  run_slice(is_spare ? std::min(end, next_due()) : end);
+  slice_is_spare_ = false;
+  ready_.activate(default_index);
+}
+
+bool scheduler::foreground_has_work() noexcept {
+  return host().has_news() || (ready_groups() & foreground_groups) != 0;
+}
+
+void scheduler::charge_from_now_to(group_index group) noexcept {
+  meter().advance(host().now());
+  meter().charge_to(group);
 }
 
 }  // namespace weft::detail

@@ -3,6 +3,7 @@
 #include <weft/core/detail/nursery.hpp>
 #include <weft/core/detail/panic.hpp>
 #include "core/src/fiber/scheduler.hpp"
+#include "core/src/group/lock_holder.hpp"
 #include "core/src/observe/diagnostic_line.hpp"
 
 #include <fmt/core.h>
@@ -35,6 +36,7 @@ std::string fiber_record::label_for(std::string_view name) {
 void fiber_record::run_to_end() noexcept {
   invoke();
   while (locals != nullptr) delete std::exchange(locals, locals->next);
+  if (holder != nullptr) std::exchange(holder, nullptr)->fiber_ends();
   node.close();
   if (member_of != nullptr) member_of->leave(*this);
   const auto [joined, last_reference] = state.finish();

@@ -1,6 +1,7 @@
 // The interfaces through which a core's scheduler calls the layers above it.
 #pragma once
 
+#include <weft/core/detail/group_index.hpp>
 #include <weft/core/time.hpp>
 
 #include <cstddef>
@@ -30,6 +31,9 @@ class host {
   /// nothing.
   virtual void pass_time(time_point until) noexcept = 0;
 
+  /// Whether a message or a completion is known to have come since the last poll. It is cheap.
+  [[nodiscard]] virtual bool has_news() const noexcept = 0;
+
   /// Hands this core a fiber that is ready. Any thread may call it.
   virtual void deliver(fiber_record& fiber) noexcept = 0;
 
@@ -43,7 +47,7 @@ class host {
   [[nodiscard]] virtual scheduler& random_peer() noexcept = 0;
 };
 
-/// Takes the place of a scheduler's private queue of movable fibers when they can be stolen. The
+/// Takes the place of a scheduler's private queues of movable fibers when they can be stolen. The
 /// scheduler's own core makes these calls.
 class shared_run_queue {
  public:
@@ -52,13 +56,13 @@ class shared_run_queue {
   shared_run_queue& operator=(const shared_run_queue&) = delete;
   virtual ~shared_run_queue() = default;
 
-  virtual void push(fiber_record& fiber) noexcept = 0;
+  virtual void push(fiber_record& fiber, group_index lane) noexcept = 0;
 
   /// Called when the LIFO slot has been filled, which makes the queued fibers wait for one more.
-  virtual void slot_filled() noexcept = 0;
+  virtual void slot_filled(group_index lane) noexcept = 0;
 
-  virtual fiber_record* pop() noexcept = 0;
-  [[nodiscard]] virtual std::size_t size() const noexcept = 0;
+  virtual fiber_record* pop(group_index lane) noexcept = 0;
+  [[nodiscard]] virtual std::size_t size(group_index lane) const noexcept = 0;
 };
 
 }  // namespace weft::detail

@@ -3,6 +3,7 @@
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/wait.hpp>
 #include "core/src/fiber/scheduler.hpp"
+#include "core/src/group/lock_holder.hpp"
 #include "core/src/memory/stack_depot.hpp"
 
 #include <fmt/core.h>
@@ -28,9 +29,17 @@ bool starts_mobile(const spawn_options& options, const fiber_record* parent,
 unsigned apply(const spawn_options& options, fiber_record& fiber, scheduler& base, bool is_mobile) {
   fiber.declared_mobile = fiber.movable = is_mobile;
   fiber.home = options.core ? &base.checked_peer(*options.core) : &base;
+  if (options.group) fiber.group = base.groups().checked(options.group->index());
   if (!options.name.empty()) options.name.copy(fiber.name.data(), fiber.name.size() - 1);
   return options.stack_size == 0 ? base.settings().stack_class
                                  : stack_class_for(options.stack_size);
+}
+
+void share_locks_of_spawner(fiber_record& fiber) noexcept {
+  const scheduler* const here = scheduler::current();
+  if (here == nullptr || &here->groups() != &fiber.home->groups()) return;
+  const fiber_record* const spawner = here->running();
+  if (spawner != nullptr && spawner->holder != nullptr) fiber.holder = spawner->holder->share();
 }
 
 }  // namespace
@@ -39,6 +48,7 @@ void prepare(fiber_record& fiber, const spawn_options& options, scheduler& here)
   const fiber_record* parent = here.running();
   const bool is_mobile = starts_mobile(
       options, parent, parent != nullptr ? parent->declared_mobile : here.acts_for() == nullptr);
+  fiber.group = here.acting_group();
   fiber.memory =
       &here.memory().stacks().reserve(apply(options, fiber, here.apparent_core(), is_mobile));
   fiber.memory->first_mode = float_mode::current();
@@ -51,6 +61,7 @@ void prepare_from_outside(fiber_record& fiber, const spawn_options& options, sch
 }
 
 void start(new_fiber fiber, cancel_node& parent, unsigned extra_references) noexcept {
+  if (fiber->group == background_index) share_locks_of_spawner(*fiber);
   fiber->state.set_references(1 + extra_references);
   fiber->node.attach_to(parent);
   make_ready(*fiber.release());
@@ -62,6 +73,7 @@ time_point launch_child(new_fiber fiber, const spawn_options& options) {
   const fiber_record* parent = here.running();
   const time_point deadline = parent != nullptr ? parent->deadline : never;
   fiber->deadline = deadline;
+  if (parent != nullptr) fiber->limited_by = parent->limited_by;
   fiber->node.remember();
   start(std::move(fiber), parent != nullptr ? *parent->obeys : here.cancel_root(), 1);
   return deadline;

@@ -18,11 +18,12 @@ cancel_node& open_node(nursery::kind inheritance, const char* operation) {
 
 }  // namespace
 
-nursery::nursery(kind inheritance, const char* operation)
+nursery::nursery(kind inheritance, const char* operation, std::size_t most_members)
     : operation_(operation),
       node_(open_node(inheritance, operation)),
       deadline_(inheritance == kind::shielded ? never : running_fiber(operation).deadline),
-      shielded_(inheritance == kind::shielded) {}
+      shielded_(inheritance == kind::shielded),
+      places_(most_members) {}
 
 nursery::~nursery() {
   if (pending_.load(std::memory_order_acquire) > 1) {
@@ -33,12 +34,33 @@ nursery::~nursery() {
   node_.close();
 }
 
+void nursery::prepare_within_limit(fiber_record& fiber, const spawn_options& options) {
+  constexpr const char* operation = "spawn() with most_fibers";
+  places_.enter(operation, running_fiber(operation).limited_by == this).value();
+  try {
+    // A member that fails cancels the spawner, and gives it its place at the same moment.
+    to_result(interruption(running_fiber(operation))).value();
+    prepare(fiber, options, *scheduler::current());
+  } catch (...) {
+    places_.leave();
+    throw;
+  }
+}
+
 void nursery::launch(new_fiber fiber, const spawn_options& options) {
-  scheduler& here = scheduler::required("spawn()");
-  prepare(*fiber, options, here);
-  const fiber_record* spawner = shielded_ ? nullptr : here.running();
+  if (places_.is_limited()) {
+    prepare_within_limit(*fiber, options);
+  } else {
+    prepare(*fiber, options, scheduler::required("spawn()"));
+  }
+  const fiber_record* spawner = shielded_ ? nullptr : scheduler::current()->running();
   fiber->deadline = spawner != nullptr ? std::min(deadline_, spawner->deadline) : deadline_;
   fiber->member_of = this;
+  if (places_.is_limited()) {
+    fiber->limited_by = this;
+  } else if (spawner != nullptr) {
+    fiber->limited_by = spawner->limited_by;
+  }
   pending_.fetch_add(1, std::memory_order_relaxed);
   start(std::move(fiber), node_);
 }
@@ -66,6 +88,7 @@ void nursery::leave(fiber_record& member) noexcept {
       error && !excuses(error)) {
     fail(std::move(error), member.label());
   }
+  if (places_.is_limited()) places_.leave();
   if (pending_.fetch_sub(1, std::memory_order_acq_rel) == 1) hand_over(owner_);
 }
 

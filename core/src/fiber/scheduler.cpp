@@ -151,7 +151,7 @@ void scheduler::tend_shard(time_point now) noexcept {
   if (fiber == nullptr) return nullptr;
   if (const duration delay = meter().clock() - fiber->since.get();
       delay > work_meter::delay_bounds[0]) [[unlikely]] {
-    meter().note_delay(delay, fiber->movable);
+    if (fiber->group != background_index) meter().note_delay(delay, fiber->movable);
   }
   return fiber;
 }
@@ -241,11 +241,11 @@ void scheduler::tend_shard(time_point now) noexcept {
   switch_away(how);
 }
 
-void scheduler::run_slice(time_point now) noexcept {
+void scheduler::run_slice(time_point end) noexcept {
   fiber_record* first = take_next();
   if (first == nullptr) return;
   meter().turn_to(activity_of(*first));
-  slice_end_ = now + slice;
+  slice_end_ = end;
   switch_pacer_.expire();
   io_unpolled_ = false;
   jump(loop_, enter(first));

@@ -63,9 +63,16 @@ class scheduler : public core_base, private context_switcher, public core_parts 
   void admit(fiber_queue& arrived, time_point last_turn) noexcept;
 
   /// Whether a fiber is deferred or can run, or something is due.
-  [[nodiscard]] bool has_work(time_point now) const noexcept {
+  [[nodiscard]] bool has_work(time_point now) noexcept {
     return (shard().is_away() ? ready_.has_unpinned() : !ready_.empty()) || deferred_ != nullptr ||
-           next_due() <= now;
+           next_due() <= now || (ready_.may_have_other_groups() && ready_groups() != 0);
+  }
+
+  /// The groups that have a fiber which can run.
+  [[nodiscard]] group_set ready_groups() noexcept { return ready_.ready_groups(shard().is_away()); }
+
+  [[nodiscard]] bool has_deferred(group_index group) const noexcept {
+    return deferred_ != nullptr && deferred_->group == group;
   }
 
   /// Fires the mobile fibers' timeouts. A movable fiber that ran out of budget is queued behind
@@ -75,8 +82,11 @@ class scheduler : public core_base, private context_switcher, public core_parts 
   /// Does the same for the local timers, and for any other fiber that ran out of budget.
   void tend_shard(time_point now) noexcept;
 
-  /// Runs fibers until none is ready or the slice that began at `now` is over.
-  void run_slice(time_point now) noexcept;
+  /// Runs fibers of the default group until none is ready or the slice is over at `end`.
+  void run_slice(time_point end) noexcept;
+
+  /// The same for any group. A slice of spare time also ends when there is anything else to do.
+  void run_slice_of(group_index group, time_point end, bool is_spare) noexcept;
 
   // For the running fiber.
 
@@ -97,7 +107,7 @@ class scheduler : public core_base, private context_switcher, public core_parts 
 
   [[nodiscard]] bool slice_is_over() noexcept {
     meter().advance(host().checkpoint());
-    return meter().clock() >= slice_end_;
+    return meter().clock() >= slice_end_ || (slice_is_spare_ && foreground_has_work());
   }
 
   /// The running fiber has left I/O for the next poll to submit. Its switch will read the clock,
@@ -168,6 +178,21 @@ class scheduler : public core_base, private context_switcher, public core_parts 
     return served_ != nullptr ? served_ : running_ != nullptr ? running() : hidden();
   }
 
+  [[nodiscard]] group_index acting_group() const noexcept {
+    const fiber_record* const fiber = acting_fiber();
+    return fiber != nullptr ? fiber->group : default_index;
+  }
+
+  /// Runs `work`, and charges its time to `group`.
+  void charge(group_index group, const auto& work) noexcept {
+    const group_index outer = meter().charged();
+    if (group != outer) charge_from_now_to(group);
+    work();
+    if (group != outer) charge_from_now_to(outer);
+  }
+
+  void charge_from_now_to(group_index group) noexcept;
+
   /// Outside shard context, it is this core.
   [[nodiscard]] scheduler* acts_for() const noexcept { return static_cast<scheduler*>(acts_for_); }
 
@@ -202,6 +227,7 @@ class scheduler : public core_base, private context_switcher, public core_parts 
   void enqueue(fiber_record& fiber) noexcept;
   void suspend(departure how) noexcept;
   void switch_away(departure how) noexcept;
+  [[nodiscard]] bool foreground_has_work() noexcept;
   [[nodiscard]] bool may_run_another() noexcept;
   [[nodiscard]] bool has_time_for_another() noexcept;
   void park_late_fiber() noexcept;
@@ -218,6 +244,7 @@ class scheduler : public core_base, private context_switcher, public core_parts 
   relaxed<fiber_record*> hidden_;  // the one whose stack shard context is borrowing
   fiber_record* served_ = nullptr;
   bool shares_work_ = false;
+  bool slice_is_spare_ = false;
   bool io_started_ = false;   // by the running fiber
   bool io_unpolled_ = false;  // by any fiber of this slice
   clock_pacer switch_pacer_;

@@ -61,6 +61,10 @@ std::string_view fiber_name() noexcept {
   return detail::running_fiber("fiber_name()").name.data();
 }
 
+time_point ready_since() noexcept {
+  return detail::running_fiber("ready_since()").since;
+}
+
 void move_to_core(unsigned core) {
   const detail::fiber_record& self = detail::running_fiber("move_to_core()");
   scheduler& here = *self.home;

@@ -37,7 +37,8 @@ void core_memory::trim() noexcept {
   }
   giving_back_ = stacks_.give_back_some();
   if (giving_back_) {
-    const duration pause = owner_.ready().empty() ? duration() : pause_while_giving_back;
+    const duration pause =
+        owner_.ready().foreground_size() == 0 ? duration() : pause_while_giving_back;
     next_trim_ = owner_.host().now() + pause;
   } else if (stacks_.has_surplus() || blocks_.has_surplus()) {
     trim_later();

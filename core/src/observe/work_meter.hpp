@@ -4,6 +4,7 @@
 // the kind of work changes. The core writes, and any thread may read.
 #pragma once
 
+#include <weft/core/detail/group_index.hpp>
 #include <weft/core/detail/relaxed.hpp>
 #include <weft/core/time.hpp>
 
@@ -27,13 +28,19 @@ class work_meter {
   [[nodiscard]] time_point clock() const noexcept { return clock_; }
   [[nodiscard]] activity doing() const noexcept { return doing_; }
 
-  /// Books the time since the latest reading to the present activity.
+  /// Books the time since the latest reading to the present activity and group.
   void advance(time_point now) noexcept {
-    spent_[static_cast<std::size_t>(doing_)] += now - std::exchange(clock_, now);
+    const duration passed = now - std::exchange(clock_, now);
+    spent_[static_cast<std::size_t>(doing_)] += passed;
+    if (doing_ != activity::idle) spent_on_[charged_] += passed;
   }
 
   /// Counts the time from the latest reading onwards as `next`.
   void turn_to(activity next) noexcept { doing_ = next; }
+
+  /// Charges the time from the latest reading onwards to `group`.
+  void charge_to(group_index group) noexcept { charged_ = group; }
+  [[nodiscard]] group_index charged() const noexcept { return charged_; }
 
   /// Whether to time the next inline call. Reading the clock costs more than most such calls, so
   /// while they are short only a sample is timed.
@@ -71,6 +78,8 @@ class work_meter {
     return spent_[static_cast<std::size_t>(kind)];
   }
 
+  [[nodiscard]] duration spent_on(group_index group) const noexcept { return spent_on_[group]; }
+
   /// Each entry counts the delays above `delay_bounds[index]` and not above the next bound.
   std::array<relaxed<std::uint64_t>, delay_bounds.size()> delays_above;
   relaxed<duration> total_delay;
@@ -91,8 +100,10 @@ class work_meter {
 
   time_point clock_;
   activity doing_ = activity::idle;
+  group_index charged_ = default_index;
   unsigned calls_until_timed_ = 1;
   std::array<relaxed<duration>, 5> spent_;
+  std::array<relaxed<duration>, most_groups> spent_on_;
 
   const void* last_written_ = nullptr;
   duration serial_writes_{};  // the time of writes that followed one to the same partition

@@ -77,6 +77,11 @@ class driver {
   /// so.
   [[nodiscard]] virtual bool may_have_completions() const noexcept { return true; }
 
+  /// Whether `poll` is known to have something to do. It makes no system call.
+  [[nodiscard]] virtual bool has_news() const noexcept {
+    return needs_poke() || may_have_completions();
+  }
+
   /// Whether there are submissions or completions that only the owner's thread can process. Any
   /// core may ask.
   [[nodiscard]] virtual bool needs_poke() const noexcept { return false; }

@@ -17,8 +17,9 @@ class balancer : public shared_run_queue {
   /// It is called in each turn that has work, before any user code runs.
   virtual void working(time_point now) noexcept = 0;
 
-  /// It is called when the user code of the turn that began at `start` has run.
-  virtual void worked_since(time_point start) noexcept = 0;
+  /// It is called when the user code of the turn that began at `start` has run. `was_spare` says
+  /// that the core had only background work.
+  virtual void worked_since(time_point start, bool was_spare) noexcept = 0;
 
   /// It is called when partition calls that are worth stealing are in this core's queue.
   virtual void partition_calls_wait() noexcept = 0;
@@ -30,6 +31,10 @@ class balancer : public shared_run_queue {
   /// It is called in each turn that has no work. Returns true if the core should turn again, and
   /// not sleep.
   virtual bool find_work(time_point now) noexcept = 0;
+
+  /// It is called before the core gives spare time to the background. Returns true if it has taken
+  /// work from another core.
+  virtual bool find_foreground_work(time_point now) noexcept = 0;
 
   /// It is called after the core has announced its sleep. Returns the time by which it must be
   /// awake again.

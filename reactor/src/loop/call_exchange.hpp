@@ -1,10 +1,15 @@
 // One core's part in calls between cores: sending its own, and answering those of others.
+//
+// A plain call waits for its group's turn on the shard's core, unless it is of the default group
+// and no named group competes there. A borrower of the shard answers the foreground's calls, by
+// their groups' shares of its own core.
 #pragma once
 
 #include <weft/core/detail/relaxed.hpp>
 #include <weft/reactor/detail/call_message.hpp>
 #include "reactor/src/loop/call_order.hpp"
 #include "reactor/src/loop/message_batches.hpp"
+#include "reactor/src/loop/waiting_calls.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -30,30 +35,55 @@ class call_exchange {
   /// to `woken`.
   void begin_turn(fiber_queue& woken) noexcept;
 
-  /// Whether calls are waiting for this core's shard. Any core may ask these two, and the answer is
-  /// exact for the holder of the lease.
-  [[nodiscard]] bool has_calls() const noexcept;
-  [[nodiscard]] bool holds_parts() const noexcept { return holds_parts_; }
+  // Any core may ask these three, and the answer is exact for the holder of the lease.
 
-  /// Runs the calls that have come for `shard`, whose lease this core must hold, and returns their
-  /// number.
+  /// Whether calls are waiting for this core's shard. The background's calls that have been taken
+  /// from the mailbox do not count, unless their callers may have been lifted.
+  [[nodiscard]] bool has_calls() const noexcept;
+
+  /// Whether any calls have been taken from the mailbox, and not answered.
+  [[nodiscard]] bool holds_calls() const noexcept { return holds_parts_ || waiting_.groups() != 0; }
+  [[nodiscard]] group_set waiting_groups() const noexcept { return waiting_.groups(); }
+
+  /// Whether this core has sent or answered a call since it last asked.
+  [[nodiscard]] bool has_conversed() noexcept { return std::exchange(has_conversed_, false); }
+
+  /// Sets whether the default group's calls to this core's shard wait for their turn too.
+  void make_default_wait(bool waits) noexcept { default_waits_ = waits; }
+
+  // This core must hold the lease of the shard for these.
+
+  /// Runs the calls that have come for `shard` and need not wait, and returns their number.
   std::size_t answer(event_loop& shard) noexcept;
 
+  /// Runs the calls of `group` that wait for this core's own shard: at least one, and more until
+  /// `end`.
+  void answer_group(group_index group, time_point end) noexcept;
+
  private:
+  [[nodiscard]] bool has_new_lifts() const noexcept;
+  void lift_lock_holders(event_loop& shard) noexcept;
+  void answer_by_shares(event_loop& shard) noexcept;
   void take_calls(event_loop& shard) noexcept;
+  void sort_in(event_loop& shard, call_message& call) noexcept;
   void run_held_parts(event_loop& shard) noexcept;
+  void run_for(group_index group, call_message& call) noexcept;
   void run(call_message& call) noexcept;
   void reply(call_message& answered) noexcept;
 
   event_loop& own_;
   std::size_t answered_ = 0;
   std::uint64_t headers_opened_ = 0;
+  bool has_conversed_ = false;
+  bool default_waits_ = false;
   message_outbox calls_sent_;
   message_outbox replies_sent_;
 
   // Only the holder of this core's lease may change these.
   alignas(cache_line) held_parts held_;
   relaxed<bool> holds_parts_;
+  relaxed<std::uint64_t> lifts_seen_;
+  waiting_calls waiting_;
 };
 
 }  // namespace weft::detail

@@ -26,6 +26,7 @@
 #include <weft/core/detail/spin_lock.hpp>
 #include <weft/core/time.hpp>
 #include <weft/reactor/detail/call_message.hpp>
+#include "reactor/src/loop/call_header.hpp"
 
 #include <atomic>
 #include <cstdint>
@@ -33,16 +34,7 @@
 
 namespace weft::detail {
 
-/// What the parts of one call share. It lives on the caller's stack.
-struct alignas(cache_line) call_header {
-  std::atomic<time_point> stamp{never};
-  std::uint64_t tie_breaker = 0;
-  /// The answer that takes this to zero wakes the caller. The decrements are acquire-release, so
-  /// that wake carries the writes of them all.
-  std::atomic<std::size_t> unanswered{0};
-};
-
-/// Every message that has a `header` is one of these.
+/// Every message whose header says `is_ordered` is one of these.
 struct call_part : call_message, list_link {
   explicit call_part(function_ref<void()> what) noexcept
       : call_message{.work = what, .caller = {}} {}

@@ -74,6 +74,7 @@ class cluster {
   [[nodiscard]] const config& settings() const noexcept { return settings_; }
   [[nodiscard]] steal_switch& steal() noexcept { return steal_; }
   [[nodiscard]] const steal_switch& steal() const noexcept { return steal_; }
+  [[nodiscard]] group_table& groups() noexcept { return groups_; }
   [[nodiscard]] bool simulated() const noexcept { return seed_.has_value(); }
   [[nodiscard]] std::uint64_t seed() const noexcept { return seed_.value_or(0); }
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
@@ -93,6 +94,7 @@ class cluster {
   alignas(cache_line) config settings_;
   std::uint64_t id_;  // never reused, unlike an address
   std::optional<std::uint64_t> seed_;
+  group_table groups_;
   std::unique_ptr<blocking_pool> blocking_threads_;
   std::unique_ptr<blocking_pool> file_threads_;
   std::vector<std::unique_ptr<event_loop>> loops_;

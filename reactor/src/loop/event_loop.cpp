@@ -15,7 +15,7 @@ constexpr duration poke_patience = std::chrono::milliseconds(1);
 
 constexpr duration gathering_time = std::chrono::microseconds(1);
 
-core_settings settings_for(const cluster& owner, unsigned core) {
+core_settings settings_for(cluster& owner, unsigned core) {
   const config& settings = owner.settings();
   return {.core = core,
           .core_count = settings.cores,
@@ -24,7 +24,8 @@ core_settings settings_for(const cluster& owner, unsigned core) {
           .chaos = settings.chaos,
           .fibers_move = fibers_move(settings),
           .simulated = owner.simulated(),
-          .seed = owner.seed()};
+          .seed = owner.seed(),
+          .groups = &owner.groups()};
 }
 
 }  // namespace
@@ -47,7 +48,11 @@ void event_loop::run() noexcept {
     fiber_queue arrived;
     collect(arrived);
     const time_point now = io_->now();
+    // A poll is work for the group that it wakes, or else for the one whose I/O it has submitted.
+    if (groups_.is_dividing() && !arrived.empty())
+      fibers_.meter().charge_to(arrived.front()->group);
     fibers_.meter().advance(now);
+    fibers_.meter().charge_to(default_index);
     fibers_.meter().begin_turn();
     if (!mail_.stacks.empty()) {
       take_back_stacks();
@@ -55,8 +60,8 @@ void event_loop::run() noexcept {
     }
     if (!arrived.empty()) fibers_.admit(arrived, std::min(busy_since(), now));
     if (has_work(now) || partitions_.has_calls()) {
-      work(now);
-      if (stealing_ != nullptr) stealing_->worked_since(now);
+      const bool was_spare = work(now);
+      if (stealing_ != nullptr) stealing_->worked_since(now, was_spare);
     } else {
       rest(now);
     }
@@ -91,16 +96,17 @@ void event_loop::take_back_stacks() noexcept {
 }
 
 /// Calls to partitions do not count.
-bool event_loop::has_work(time_point now) const noexcept {
-  return fibers_.has_work(now) || (calls_.has_calls() && !fibers_.shard().is_away()) ||
-         helped_ != nullptr;
+bool event_loop::has_work(time_point now) noexcept {
+  return fibers_.has_work(now) || helped_ != nullptr ||
+         ((calls_.has_calls() || calls_.holds_calls()) && !fibers_.shard().is_away());
 }
 
 bool event_loop::has_mail() const noexcept {
   return !mail_.empty_but_for_calls() || (!mail_.calls.empty() && !fibers_.shard().is_away());
 }
 
-void event_loop::work(time_point now) noexcept {
+/// Returns whether the turn went to the background, for want of other work.
+bool event_loop::work(time_point now) noexcept {
   busy_since_ = now;
   idle_.found_work(now);
   if (stealing_ != nullptr) stealing_->working(now);
@@ -113,20 +119,30 @@ void event_loop::work(time_point now) noexcept {
   if (partitions_.has_calls()) {
     fibers_.shard().let_go();
     now = partitions_.run_slice(now);
-    if (!has_work(now)) return;
+    if (!has_work(now)) return false;
     partitions_.offer_next();
   }
   if (helped_ != nullptr) help_stuck_core();
   fibers_.tend_shard(now);
-  fibers_.meter().queue_depth = fibers_.ready().size();
+  fibers_.meter().queue_depth = fibers_.ready().foreground_size();
   // The answers will wake the cores that have slept for want of them.
   const bool callers_slept =
       fibers_.meter().call_delay() != duration() && calls_.has_calls() && another_core_sleeps();
   answer_calls();
-  fibers_.run_slice(now);
+  const bool was_spare = run_slice(now);
   if (fibers_.meter().has_delays()) {
     fibers_.meter().book_delays(callers_slept || another_core_sleeps());
   }
+  return was_spare;
+}
+
+bool event_loop::run_slice(time_point now) noexcept {
+  if (fibers_.ready().may_have_other_groups() || calls_.waiting_groups() != 0 ||
+      groups_.is_dividing()) [[unlikely]] {
+    return groups_.run_slice();
+  }
+  fibers_.run_slice(now + scheduler::slice);
+  return false;
 }
 
 void event_loop::help_stuck_core() noexcept {
@@ -152,7 +168,7 @@ void event_loop::answer_calls() noexcept {
   const std::size_t count = calls_.answer(*this);
   if (count > 0 && !fibers_.ready().empty()) {
     fibers_.meter().advance(io_->now());
-  } else if (count > 1) {
+  } else if (count > 1 && !groups_.is_dividing()) {
     let_calls_gather();
   }
 }

@@ -6,6 +6,7 @@
 #include "reactor/src/io/driver.hpp"
 #include "reactor/src/loop/balancer.hpp"
 #include "reactor/src/loop/call_exchange.hpp"
+#include "reactor/src/loop/group_runner.hpp"
 #include "reactor/src/loop/idle_policy.hpp"
 #include "reactor/src/loop/mailbox.hpp"
 #include "reactor/src/partition/partition_runner.hpp"
@@ -57,6 +58,7 @@ class event_loop final : public host {
   time_point now() noexcept override { return io_->now(); }
   time_point checkpoint() noexcept override { return io_->checkpoint(); }
   void pass_time(time_point until) noexcept override { io_->pass_time(until); }
+  [[nodiscard]] bool has_news() const noexcept override { return has_mail() || io_->has_news(); }
   void deliver(fiber_record& fiber) noexcept override;
   void deliver(stack& bundle) noexcept override;
   scheduler& peer(unsigned core) noexcept override;
@@ -69,10 +71,14 @@ class event_loop final : public host {
   /// Tells any thread when the present turn began, or `never` if the core has no work.
   [[nodiscard]] time_point busy_since() const noexcept { return busy_since_; }
 
+  /// For this core only: whether its mailbox has anything that it can act on.
+  [[nodiscard]] bool has_mail() const noexcept;
+
   [[nodiscard]] mailbox& mail() noexcept { return mail_; }
   [[nodiscard]] const mailbox& mail() const noexcept { return mail_; }
   [[nodiscard]] scheduler& fibers() noexcept { return fibers_; }
   [[nodiscard]] const scheduler& fibers() const noexcept { return fibers_; }
+  [[nodiscard]] group_runner& groups() noexcept { return groups_; }
   [[nodiscard]] call_exchange& calls() noexcept { return calls_; }
   [[nodiscard]] partition_runner& partitions() noexcept { return partitions_; }
   /// For this core only. It is null while the core's mode is `off`.
@@ -84,9 +90,9 @@ class event_loop final : public host {
   void collect(fiber_queue& arrived) noexcept;
   void take_back_stacks() noexcept;
   [[nodiscard]] bool another_core_sleeps() noexcept;
-  [[nodiscard]] bool has_work(time_point now) const noexcept;
-  [[nodiscard]] bool has_mail() const noexcept;
-  void work(time_point now) noexcept;
+  [[nodiscard]] bool has_work(time_point now) noexcept;
+  bool work(time_point now) noexcept;
+  bool run_slice(time_point now) noexcept;
   void answer_calls() noexcept;
   void help_stuck_core() noexcept;
   void let_calls_gather() noexcept;
@@ -113,6 +119,7 @@ class event_loop final : public host {
   event_loop* helped_ = nullptr;
   partition_runner partitions_{*this};
   call_exchange calls_{*this};
+  group_runner groups_{*this};
 };
 
 }  // namespace weft::detail

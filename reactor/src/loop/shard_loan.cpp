@@ -25,7 +25,7 @@ shard_loan::shard_loan(event_loop& own, event_loop& owner) noexcept
 shard_loan::~shard_loan() {
   if (!granted_) return;
   shard_state& shard = owner_.fibers().shard();
-  if (shard.lease().give_back(shard.has_earlier_timer() || owner_.calls().holds_parts())) {
+  if (shard.lease().give_back(shard.has_earlier_timer() || owner_.calls().holds_calls())) {
     owner_.wake();
   }
 }

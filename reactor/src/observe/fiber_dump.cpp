@@ -20,7 +20,7 @@ std::string spell_span(duration span) {
   return seconds < 1 ? fmt::format("{:.1f} ms", seconds * 1000) : fmt::format("{:.1f} s", seconds);
 }
 
-/// A group of fibers that differ only in how long they have been in their present state.
+/// Fibers that differ only in how long they have been in their present state.
 struct crowd {
   std::size_t count = 0;
   time_point earliest = never;

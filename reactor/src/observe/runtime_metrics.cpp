@@ -30,6 +30,7 @@ class runtime_exposition {
                [&](const scheduler& core) { return core.counters().get(each.id); });
     }
     busy_time();
+    groups();
     scheduling_delay();
     per_core(
         "weft_stealable_wait_seconds_total", "counter",
@@ -113,6 +114,25 @@ class runtime_exposition {
       out_.sample(name, label + R"(,work="partitions")",
                   in_seconds(core.meter().spent(activity::partitions)));
     });
+  }
+
+  void groups() {
+    group_table& table = cores_.loop(0).fibers().groups();
+    const auto label_of = [&](group_index group) {
+      return exposition::label("group", table[group].name);
+    };
+    const std::string name = "weft_group_busy_seconds_total";
+    out_.family(name, "counter", "Time spent on a scheduling group's fibers and their calls");
+    for_each_core([&](const scheduler& core, const std::string& label) {
+      for (group_index group = 0; group < table.size(); ++group) {
+        out_.sample(name, fmt::format("{},{}", label, label_of(group)),
+                    in_seconds(core.meter().spent_on(group)));
+      }
+    });
+    out_.family("weft_group_shares", "gauge", "A scheduling group's shares");
+    for (group_index group = 0; group < table.size(); ++group) {
+      out_.sample("weft_group_shares", label_of(group), table[group].shares);
+    }
   }
 
   void scheduling_delay() {

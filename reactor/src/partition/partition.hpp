@@ -26,7 +26,8 @@ struct partition_call {  // NOLINT(cppcoreguidelines-pro-type-member-init): `wor
   partition* target = nullptr;
   access_kind kind = access_kind::write;
   bool granted = false;  ///< Whether it holds the lease. If not, the core that runs it must try.
-  float_mode mode{};     ///< The caller's, and afterwards the one that `work` left behind.
+  group_index group = default_index;
+  float_mode mode{};  ///< The caller's, and afterwards the one that `work` left behind.
   ticket caller{};
   event_loop* origin = nullptr;  ///< The core on which the caller made it.
   /// How many calls the caller waits for, and how many cores are lining one up. Whoever takes it to

@@ -163,10 +163,11 @@ time_point partition_runner::run_slice(time_point now) noexcept {
 /// It must be called on the thread's own stack, and `call` must hold the lease.
 void partition_runner::run(partition_call& call, partition_calls& granted) noexcept {
   scheduler& here = own_.fibers();
-  here.serve(call.caller.fiber, [&] {
+  const auto work = [&] {
     call.mode =
         run_in_mode(here, call.mode, [&] { run_leased(*call.target, call.kind, call.work); });
-  });
+  };
+  here.charge(call.group, [&] { here.serve(call.caller.fiber, work); });
   here.counters().add(counter::calls_answered);
   call.target->lease.release(call.kind, granted);
   count_down(*call.unanswered, call.caller);

@@ -6,6 +6,7 @@
 #include <weft/reactor/detail/partition_table.hpp>
 
 #include <weft/core/detail/pool_allocator.hpp>
+#include <weft/core/this_fiber.hpp>
 #include <weft/reactor/detail/shard_call.hpp>
 #include <weft/reactor/partitioned.hpp>
 #include "reactor/src/loop/cluster.hpp"
@@ -87,6 +88,7 @@ void call_with_lease(event_loop& own, partition& part, access_kind kind,
   partition_call call{.work = work,
                       .target = &part,
                       .kind = kind,
+                      .group = waiting.fiber().group,
                       .mode = mode,
                       .caller = waiting.ticket(),
                       .origin = &own,
@@ -160,6 +162,7 @@ void call_each_with_lease(event_loop& own, std::span<piece> pieces) noexcept {
       has_time = !here.slice_is_over();
       continue;
     }
+    call.group = waiting.fiber().group;
     call.mode = float_mode::current();
     call.caller = waiting.ticket();
     call.origin = &own;
@@ -238,7 +241,15 @@ void partition_table::call_each(std::span<const unsigned> indices, access_kind k
     each.place = place;
     each.home = set_->home_of(indices[place]);
   }
-  if (!own.fibers().shares_work()) call_each_at_home(pieces);
+  if (own.fibers().running()->group == background_index) {
+    // Each call waits for spare time, so that a scan never holds a core for long.
+    for (piece& each : pieces) {
+      call(indices[each.place], kind, each);
+      maybe_yield();
+    }
+  } else if (!own.fibers().shares_work()) {
+    call_each_at_home(pieces);
+  }
   if (!std::ranges::all_of(pieces, &piece::done)) {
     call_each_with_lease(event_loop::of(*scheduler::current()), pieces);
   }

@@ -107,6 +107,28 @@ void send_in_order(scheduler& here, call_header& header, std::span<part> parts) 
   for (const part& each : parts) loop_of(each).wake();
 }
 
+/// It is not inlined, for the same reason as `try_on_loan`.
+[[gnu::noinline]] void send_with_header(event_loop& own, event_loop& target, call_message& message,
+                                        wait& waiting) noexcept {
+  call_header header{.group = waiting.fiber().group};
+  message.header = &header;
+  own.calls().send(target, message);
+  waiting.block_regardless();
+  message.header = nullptr;
+}
+
+/// A call to several shards cannot wait for its group's turn once it has its place in their order.
+/// So a background fiber first waits for a turn on each of them that is busy.
+void await_turns(std::span<const unsigned> cores, const char* operation) {
+  for (const unsigned core : cores) {
+    scheduler& here = calling_core(operation);
+    if (core != here.settings().core &&
+        event_loop::of(here.checked_peer(core)).busy_since() != never) {
+      call_by_message(here, core, [] {});
+    }
+  }
+}
+
 }  // namespace
 
 void call_by_message(scheduler& here, unsigned core, function_ref<void()> work) {
@@ -123,8 +145,13 @@ void call_by_message(scheduler& here, unsigned core, function_ref<void()> work) 
       .caller = waiting.ticket(),
       .reply_to = stays ? &own : nullptr,
       .mode = here.loop_float_mode()};
-  own.calls().send(event_loop::of(here.checked_peer(core)), message);
-  waiting.block_regardless();
+  event_loop& target = event_loop::of(here.checked_peer(core));
+  if (waiting.fiber().group == default_index) [[likely]] {
+    own.calls().send(target, message);
+    waiting.block_regardless();
+  } else {
+    send_with_header(own, target, message, waiting);
+  }
   if (message.mode != mode) message.mode.apply();
 }
 
@@ -143,11 +170,12 @@ void call_on_core(unsigned core, function_ref<void()> work) {
 
 void call_on_cores(std::span<const unsigned> cores, function_ref<void(unsigned)> work,
                    const char* operation) {
+  if (running_fiber(operation).group == background_index) await_turns(cores, operation);
   scheduler& here = calling_core(operation);
   if (cores.empty()) return;
   wait waiting(*here.running());
   pooled_vector<part> parts(cores.size());
-  call_header header;
+  call_header header{.group = waiting.fiber().group};
   const float_mode mode = float_mode::current();
   for (std::size_t index = 0; index < cores.size(); ++index) {
     part& each = parts[index];

@@ -55,7 +55,7 @@ TEST_CASE("a fiber yields after 128 operations, unless it is unconstrained", "[c
     const unconstrained greedy;
     EXPECT_EQ(calls_before_another_runs(), 1000);
   });
-  CHECK(take_findings().failures.empty());
+  check_findings();
 }
 
 /// How many runs of a millisecond begin between a timer's time and its callback, when the slice
@@ -174,7 +174,7 @@ TEST_CASE("a fiber that has overrun by seconds gives way for milliseconds", "[co
     for (int round = 0; round < 20; ++round) const std::lock_guard held(lock);
     EXPECT(now() - start > 1ms && now() - start < 6ms);
   });
-  CHECK(take_findings().failures.empty());
+  check_findings();
 }
 
 }  // namespace

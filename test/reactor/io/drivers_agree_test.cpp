@@ -139,7 +139,7 @@ TEST_CASE("seeded random socket programs give the same results on both drivers",
     CHECK(results_on(backend::epoll) == on_ring);
     for (const std::string& each : on_ring) endings.insert(each.substr(each.find(": ") + 2));
   }
-  CHECK(take_findings().failures.empty());
+  check_findings();
   for (const std::error_code each :
        {make_error_code(std::errc::timed_out), make_error_code(std::errc::operation_canceled),
         make_error_code(errc::end_of_stream)}) {

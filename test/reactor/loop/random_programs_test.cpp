@@ -14,7 +14,7 @@ namespace {
 /// on one thread, so the books need no lock.
 class random_program {
  public:
-  explicit random_program(std::uint64_t seed) : random_(seed) {}
+  explicit random_program(std::uint64_t seed) : seed_(seed), random_(seed) {}
 
   void run() {
     sharded<long> shards;
@@ -46,7 +46,9 @@ class random_program {
   duration some_time() { return 1us * below(std::size_t{1} << below(10)); }
 
   spawn_options random_place() {
-    return {.mobility = below(3) == 0 ? pinned : mobile, .core = below(core_count())};
+    return {.mobility = below(3) == 0 ? pinned : mobile,
+            .core = below(core_count()),
+            .group = any_group(seed_, random_)};
   }
 
   std::function<void()> counted(int depth) {
@@ -166,7 +168,8 @@ class random_program {
   }
 
   void call() {
-    const auto work = [this](long& own) {
+    const auto work = [this, group = this_group()](long& own) {
+      EXPECT(this_group() == group);
       const long before = own;
       burn(some_time() / 8);
       own = before + 1;  // loses a count unless the shard is its alone
@@ -181,7 +184,7 @@ class random_program {
   }
 
   void nest(int depth) {
-    switch (below(7)) {
+    switch (below(8)) {
       case 0:
         return spawn(random_place(), counted(depth)).join();
       case 1: {
@@ -206,6 +209,8 @@ class random_program {
       }
       case 5:
         return shards_->call_in_fiber(below(core_count()), [&](long& /*own*/) { steps(depth); });
+      case 6:
+        return with_group(any_group(seed_, random_), [&] { steps(depth); });
       default: {
         const stay_on_core held;
         const unsigned core = this_core();
@@ -215,6 +220,7 @@ class random_program {
     }
   }
 
+  std::uint64_t seed_;
   std::mt19937_64 random_;
   sharded<long>* shards_ = nullptr;
   std::array<mutex, 3> locks_;

@@ -276,7 +276,7 @@ TEST_CASE("signals at a bad moment: backtraces and dumps during throws, switches
     cores.stop();
     busy.get();
     CHECK(caught >= 10);
-    CHECK(take_findings().failures.empty());
+    check_findings();
   }
 }
 

@@ -250,9 +250,7 @@ TEST_CASE("the metrics name the partitions that have been busiest lately", "[rea
           EXPECT_EQ(percent(11), 100.0);
         });
   }
-  const findings found = take_findings();
-  for (const std::string& failure : found.failures) FAIL_CHECK(failure);
-  CHECK(found.checked > 0);
+  CHECK(check_findings() > 0);
 }
 
 }  // namespace

@@ -131,7 +131,7 @@ TEST_CASE("a stream of overlapping reads starves no call, nor calls a read", "[r
       });
     }
   }
-  CHECK(take_findings().failures.empty());
+  check_findings();
 }
 
 TEST_CASE("a partition passes on values, exceptions and the rounding mode", "[reactor]") {

@@ -65,7 +65,7 @@ TEST_CASE("calls to overlapping sets of shards have one order", "[reactor]") {
                {.seed = seed})
         .run([] { call_random_shards(64, 10); });
   }
-  CHECK(take_findings().failures.empty());
+  check_findings();
 }
 
 TEST_CASE("a call that begins after another has had an effect comes after it", "[reactor]") {

@@ -24,7 +24,7 @@ int overlapping_reads = 0;
 /// Every wait in it ends by itself in the end, so any deadlock is the runtime's.
 class random_calls {
  public:
-  explicit random_calls(std::uint64_t seed) : random_(seed) {}
+  explicit random_calls(std::uint64_t seed) : seed_(seed), random_(seed) {}
 
   void run() {
     // The runtime's stop cancels this one, in the middle of whatever it is doing.
@@ -46,7 +46,9 @@ class random_calls {
   duration some_time() { return 1us * below(std::size_t{1} << below(10)); }
 
   spawn_options random_place() {
-    return {.mobility = below(3) == 0 ? pinned : mobile, .core = below(core_count())};
+    return {.mobility = below(3) == 0 ? pinned : mobile,
+            .core = below(core_count()),
+            .group = any_group(seed_, random_)};
   }
 
   void play(bool until_stopped) {
@@ -201,6 +203,7 @@ class random_calls {
     }
   }
 
+  std::uint64_t seed_;
   std::mt19937_64 random_;
 };
 

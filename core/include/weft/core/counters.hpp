@@ -32,6 +32,7 @@ enum class counter : std::uint8_t {
   rescued_calls,
   partition_moves,
   partition_steals,
+  requests_shed,
 };
 
 struct counter_description {
@@ -63,6 +64,7 @@ inline constexpr auto all_counters = std::to_array<counter_description>({
     {counter::rescued_calls, "rescued_calls", "Such calls that had waited for their own core"},
     {counter::partition_moves, "partition_moves", "Calls whose partition had last run elsewhere"},
     {counter::partition_steals, "partition_steals", "Partition calls taken from another's queue"},
+    {counter::requests_shed, "requests_shed", "Requests refused because they had waited too long"},
 });
 
 /// A reading of one core's counters, or the sum of several.

@@ -5,6 +5,9 @@
 // `lock` throws `std::system_error` if the fiber is cancelled or its deadline passes, since a guard
 // that might hold nothing is too easy to overlook. `acquire` returns that failure instead. A
 // destructor that locks needs a `shield` first.
+//
+// A background fiber that holds one runs in the default group while a foreground fiber waits for
+// it.
 #pragma once
 
 #include <weft/core/result.hpp>
@@ -20,20 +23,9 @@ class lock_units {
  public:
   explicit lock_units(std::size_t total) noexcept : units_(total), total_(total) {}
 
-  result<void> take(const char* operation, std::size_t count) noexcept {
-    auto permit = units_.acquire_for(operation, count);
-    if (!permit) return permit.error();
-    permit->consume();
-    return {};
-  }
-
-  bool try_take(std::size_t count) noexcept {
-    auto permit = units_.try_acquire(count);
-    if (permit) permit->consume();
-    return permit.has_value();
-  }
-
-  void give(std::size_t count) noexcept { units_.give_back(count, total_); }
+  result<void> take(const char* operation, std::size_t count) noexcept;
+  bool try_take(std::size_t count) noexcept;
+  void give(std::size_t count) noexcept { units_.unlock(count, total_); }
 
  private:
   semaphore units_;

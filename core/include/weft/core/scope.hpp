@@ -14,9 +14,12 @@ namespace weft {
 /// What `with_scope` gives its body. The body and the scope's fibers may use it.
 class scope {
  public:
-  /// Starts `body` in a fiber of the scope, and never suspends. The fiber gets the scope's
-  /// cancellation, and the earlier of the scope's deadline and the caller's. It fails by throwing,
-  /// or by returning a `result` that is an error.
+  /// Starts `body` in a fiber of the scope. The fiber gets the scope's cancellation, and the
+  /// earlier of the scope's deadline and the caller's. It fails by throwing, or by returning a
+  /// `result` that is an error.
+  ///
+  /// It suspends only if the scope has a `fiber_limit`. It then throws `std::system_error`, and
+  /// starts nothing, if the caller is cancelled or its deadline passes.
   template <std::invocable F>
   void spawn(const spawn_options& options, F&& body) {
     members_.spawn(options, std::forward<F>(body));
@@ -38,9 +41,10 @@ class scope {
 
  private:
   template <std::invocable<scope&> F>
-  friend auto with_scope(F&& body);
+  friend auto with_scope(fiber_limit limit, F&& body);
 
-  scope() : members_(detail::nursery::kind::enclosing, "with_scope()") {}
+  explicit scope(fiber_limit limit)
+      : members_(detail::nursery::kind::enclosing, "with_scope()", limit.most_fibers) {}
 
   detail::nursery members_;
 };
@@ -53,9 +57,9 @@ class scope {
 /// The fibers may borrow anything that outlives this call. They must not borrow the body's own
 /// locals, which are destroyed before the fibers are awaited.
 template <std::invocable<scope&> F>
-auto with_scope(F&& body) {
+auto with_scope(fiber_limit limit, F&& body) {
   using value = detail::value_of<F&, scope&>;
-  scope fibers;
+  scope fibers(limit);
   detail::value_slot<value> returned;
   auto run = [&]() -> value {
     if constexpr (detail::is_result<value>) {
@@ -77,6 +81,11 @@ auto with_scope(F&& body) {
   }
   fibers.members_.join();
   return returned.take();
+}
+
+template <std::invocable<scope&> F>
+auto with_scope(F&& body) {
+  return with_scope(fiber_limit(), std::forward<F>(body));
 }
 
 }  // namespace weft

@@ -1,6 +1,8 @@
 // Where and how a fiber runs.
 #pragma once
 
+#include <weft/core/scheduling_group.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -27,6 +29,14 @@ struct spawn_options {
   std::size_t stack_size = 0;
   /// Shown in diagnostics. The first 23 bytes are copied.
   std::string_view name{};
+  /// If unset, the fiber is in its spawner's group.
+  std::optional<scheduling_group> group{};
+};
+
+/// For a scope or a `task_set`.
+struct fiber_limit {
+  /// While this many of its fibers have not ended, `spawn` waits. 0 means no limit.
+  std::size_t most_fibers = 0;
 };
 
 /// Options for a fiber that is pinned to `core`.

@@ -20,7 +20,10 @@ namespace weft {
 template <class T = void>
 class task_set {
  public:
-  task_set() = default;
+  task_set() : task_set(fiber_limit()) {}
+  explicit task_set(fiber_limit limit)
+      : members_(detail::nursery::kind::inheriting, "making or destroying a task_set",
+                 limit.most_fibers) {}
   task_set(const task_set&) = delete;
   task_set& operator=(const task_set&) = delete;
   ~task_set() {
@@ -29,7 +32,8 @@ class task_set {
     while (const entry* untaken = finished_.pop_front()) delete untaken;
   }
 
-  /// Never suspends.
+  /// It suspends only if the set has a `fiber_limit`. It then throws `std::system_error`, and
+  /// starts nothing, if the caller is cancelled or its deadline passes.
   template <std::invocable F>
   void spawn(const spawn_options& options, F&& body) {
     members_.spawn(options, [this, place = std::make_unique<entry>(),
@@ -84,7 +88,7 @@ class task_set {
   detail::spin_lock lock_;  // guards `finished_` and `takers_`
   detail::intrusive_queue<entry> finished_;
   detail::waiter_list takers_;
-  detail::nursery members_{detail::nursery::kind::inheriting, "making or destroying a task_set"};
+  detail::nursery members_;
 };
 
 }  // namespace weft

@@ -22,6 +22,10 @@ bool is_mobile() noexcept;
 /// The name that the calling fiber was spawned with, or an empty one.
 std::string_view fiber_name() noexcept;
 
+/// About when the calling fiber last became ready to run. Right after a wait, the time since then
+/// is how long it has queued for a core.
+time_point ready_since() noexcept;
+
 /// Moves the calling fiber to `core`. A pinned fiber is then pinned there; a mobile one may be
 /// stolen again at once. Ignores cancellation. Throws `std::out_of_range` if there is no such core.
 void move_to_core(unsigned core);

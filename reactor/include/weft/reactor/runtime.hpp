@@ -70,7 +70,9 @@ class runtime {
   auto run(F&& body) {
     refuse_own_core("runtime::run()");
     const std::unique_ptr<runtime, stopper> started_here(start() ? this : nullptr);
-    return submit([&body] { return body(); }).get();
+    detail::outcome<detail::value_of<F&>> returned;
+    submit([&] { returned.capture(body); }).get();
+    return returned.take();
   }
 
   /// Returns each core's counters. After a stop, it returns the final values of that run.

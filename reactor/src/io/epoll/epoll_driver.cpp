@@ -74,6 +74,8 @@ class epoll_driver final : public driver {
 
   void reap(fiber_queue& woken) noexcept override { collect(0, woken); }
 
+  [[nodiscard]] bool has_news() const noexcept override { return false; }
+
  private:
   using waiter_list = intrusive_list<io_request>;
 

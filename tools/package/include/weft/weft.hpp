@@ -17,6 +17,7 @@
 #include <weft/core/mutex.hpp>
 #include <weft/core/once.hpp>
 #include <weft/core/result.hpp>
+#include <weft/core/scheduling_group.hpp>
 #include <weft/core/scope.hpp>
 #include <weft/core/select.hpp>
 #include <weft/core/semaphore.hpp>
@@ -40,6 +41,7 @@
 #include <weft/net/listen_options.hpp>
 #include <weft/net/resolve.hpp>
 #include <weft/net/serve.hpp>
+#include <weft/net/shedder.hpp>
 #include <weft/net/tls/client.hpp>
 #include <weft/net/tls/listen_options.hpp>
 #include <weft/reactor/blocking.hpp>

@@ -1,5 +1,5 @@
 // The tree along which cancellation spreads. Every fiber has a node under its parent's, and a
-// shield or a group of fibers adds one in between.
+// shield or a nursery adds one in between.
 //
 // A node's lock guards its list of children, and changes to its other fields. Locks are taken from
 // ancestor to descendant only. `raise` holds every lock on the path that it is walking, and

@@ -9,6 +9,7 @@
 
 #include <weft/core/detail/cancel_node.hpp>
 #include <weft/core/detail/fiber_state.hpp>
+#include <weft/core/detail/group_index.hpp>
 #include <weft/core/detail/intrusive_queue.hpp>
 #include <weft/core/detail/outcome.hpp>
 #include <weft/core/detail/pooled.hpp>
@@ -25,6 +26,7 @@
 
 namespace weft::detail {
 
+class lock_holder;
 class nursery;
 class scheduler;
 struct stack;
@@ -85,6 +87,7 @@ class fiber_record : public pooled {
   bool handed_over = false;  ///< Its wait has been ended by `hand_over`.
   /// A foreign pointer of its own core was dropped for it, and waits in that core's mailbox.
   relaxed<bool> dropped_at_home;
+  group_index group = default_index;
   relaxed<time_point> since;  ///< Roughly when the fiber last began to wait, or joined a run queue.
   relaxed<const char*> waits_in{""};
   time_point deadline = never;
@@ -93,6 +96,9 @@ class fiber_record : public pooled {
   cancel_node node{*this};
   fiber_record* joiner = nullptr;
   nursery* member_of = nullptr;
+  /// The innermost nursery with a limit that it or an ancestor is in. It may only be compared.
+  const nursery* limited_by = nullptr;
+  lock_holder* holder = nullptr;  ///< It is made when the fiber first locks in the background.
   local_value* locals = nullptr;
   std::exception_ptr exception;
   std::array<char, 24> name{};

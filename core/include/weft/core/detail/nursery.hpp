@@ -9,6 +9,7 @@
 #include <weft/core/detail/fiber_record.hpp>
 #include <weft/core/detail/function_ref.hpp>
 #include <weft/core/detail/launch.hpp>
+#include <weft/core/detail/occupancy.hpp>
 
 #include <atomic>
 #include <cstddef>
@@ -26,8 +27,9 @@ class nursery {
     shielded,    ///< Members get neither its cancellation nor its deadline.
   };
 
-  /// `operation` names the user's call in messages and fiber dumps.
-  nursery(kind inheritance, const char* operation);
+  /// `operation` names the user's call in messages and fiber dumps. With `most_members`, a spawn
+  /// waits until there are fewer.
+  nursery(kind inheritance, const char* operation, std::size_t most_members = 0);
   nursery(const nursery&) = delete;
   nursery& operator=(const nursery&) = delete;
 
@@ -71,11 +73,13 @@ class nursery {
 
  private:
   void launch(new_fiber fiber, const spawn_options& options);
+  void prepare_within_limit(fiber_record& fiber, const spawn_options& options);
 
   const char* operation_;
   cancel_node& node_;
   time_point deadline_;
   bool shielded_;
+  occupancy places_;
   ticket owner_;
   std::atomic<std::size_t> pending_{1};
   std::atomic<bool> failed_{false};  // whoever sets it writes `failure_`

@@ -13,6 +13,7 @@
 // claim is gone is dropped. The fiber takes each of those locks again before it reads what it got.
 #pragma once
 
+#include <weft/core/detail/function_ref.hpp>
 #include <weft/core/detail/intrusive_list.hpp>
 #include <weft/core/detail/intrusive_queue.hpp>
 #include <weft/core/detail/spin_lock.hpp>
@@ -59,6 +60,12 @@ class wake_guard {
       }
     }
     return lock;
+  }
+
+  /// Interrupts the fiber of `sleeper`, which is in no `waiter_list`.
+  void interrupt(waiter& sleeper) noexcept {
+    sleeper.contested = true;
+    if (sleeper.ticket.fiber->state.interrupt()) to_wake_.push_back(sleeper);
   }
 
  private:
@@ -117,18 +124,25 @@ class waiter_list {
     self.ticket = waiting.ticket();
     waiters_.push_back(self);
     spin_lock& lock = *held.unlock();
-    const wait_status status = waiting.block();
-    if (status == wait_status::woken) return {};
+    return end_wait(waiting.block(), waiting, self, lock, after_leaving);
+  }
 
-    wake_guard again(lock);
-    if (self.granted) {
-      again.unlock();
-      waiting.block_regardless();
-      return {};
-    }
-    self.unlink();
-    after_leaving(again);
-    return to_result(status);
+  using step = function_ref<void(wake_guard&)>;
+
+  /// What a wait can do beyond the usual.
+  struct extras {  // NOLINT(cppcoreguidelines-pro-type-member-init): it has no default constructor
+    bool goes_first = false;
+    /// Whoever sets it must interrupt the fiber. That runs `on_alarm` under the lock, and waits on.
+    const std::atomic<bool>* alarm = nullptr;
+    step on_alarm;
+  };
+
+  result<void> wait(waiter& self, wake_guard& held, step after_leaving,
+                    const extras& more) noexcept;
+
+  void move_to_front(waiter& listed) noexcept {
+    listed.unlink();
+    waiters_.insert_after(nullptr, listed);
   }
 
   result<void> wait(waiter& self, wake_guard& held) noexcept {
@@ -144,6 +158,21 @@ class waiter_list {
   }
 
  private:
+  [[gnu::always_inline]] static result<void> end_wait(wait_status status, detail::wait& waiting,
+                                                      waiter& self, spin_lock& lock,
+                                                      const auto& after_leaving) noexcept {
+    if (status == wait_status::woken) return {};
+    wake_guard again(lock);
+    if (self.granted) {
+      again.unlock();
+      waiting.block_regardless();
+      return {};
+    }
+    self.unlink();
+    after_leaving(again);
+    return to_result(status);
+  }
+
   intrusive_list<waiter> waiters_;
 };
 

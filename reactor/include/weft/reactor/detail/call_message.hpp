@@ -15,7 +15,7 @@ struct call_header;
 struct call_message {  // NOLINT(cppcoreguidelines-pro-type-member-init): `work` has no default
   function_ref<void()> work;
   ticket caller;
-  /// Set if this message is one part of a call to several shards.
+  /// Set if this message is one part of a call to several shards, or not of the default group.
   call_header* header = nullptr;
   /// If set, the message is sent back to this loop, the caller's, which then wakes the caller. That
   /// keeps the fiber's record in one core's cache, but a thief cannot take such a reply. The push
