@@ -1,6 +1,7 @@
 sources += files(
   'src/aligned_buffer.cpp',
   'src/crc32c.cpp',
+  'src/disk_turn.cpp',
   'src/error.cpp',
   'src/file.cpp',
   'src/lock_file.cpp',

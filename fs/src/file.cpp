@@ -5,6 +5,7 @@
 #include <weft/core/detail/require.hpp>
 #include <weft/core/mutex.hpp>
 #include <weft/reactor/detail/io_handle.hpp>
+#include "fs/src/disk_turn.hpp"
 #include "fs/src/system_calls.hpp"
 
 #include <fcntl.h>
@@ -63,14 +64,53 @@ struct file::state {
   }
 
   weft::result<std::size_t> transfer(io_kind kind, std::uint64_t offset, const char* data,
-                                     std::size_t size) const noexcept {
+                                     std::size_t size) noexcept {
     io_request request(kind);
     request.data = const_cast<char*>(data);
     request.size = size;
-    request.offset = is_stream ? 0 : offset;
-    if (is_stream && kind <= io_kind::write)
+    if (is_stream) {
       request.events = kind == io_kind::read ? POLLIN : POLLOUT;
-    return handle.perform(request);
+      return handle.perform(request);
+    }
+    request.offset = offset;
+    const detail::disk_turn turn;
+    if (const std::error_code interrupted = turn.failure()) return interrupted;
+    if (!turn.is_limited()) return handle.perform(request);
+
+    // Another writer's bytes could come between the pieces of an append.
+    if (kind == io_kind::read || !appends)
+      request.size = std::min(size, std::max(detail::largest_limited_transfer, alignment));
+    auto count = handle.perform(request);
+    if (!count || kind != io_kind::write || alignment != 1) return count;
+    write_behind(*count);
+    if (const std::error_code lost = sync_failure()) return lost;
+    return count;
+  }
+
+  /// A write only fills the page cache, and the kernel would later send it all to the disk at once.
+  /// So a group with a limit sends it in small steps, each within its turn.
+  void write_behind(std::size_t written) noexcept {
+    if (unwritten.fetch_add(written, std::memory_order_relaxed) + written <
+        detail::largest_limited_transfer)
+      return;
+    // As a sync does, this takes the kernel's one report of a lost write.
+    const std::unique_lock turn(one_sync, std::try_to_lock);
+    const io_handle::use held(handle);
+    if (!turn || held.fd() < 0) return;
+    unwritten.store(0, std::memory_order_relaxed);
+    const auto write_out = [&] {
+      constexpr unsigned steps =
+          SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+      if (::sync_file_range(held.fd(), 0, 0, steps) == 0) return;
+      const int cause = last_os_error().value();
+      // These say that it is not a file which can be written out.
+      if (cause != ESPIPE && cause != EINVAL && cause != ENOSYS && cause != EPERM &&
+          cause != EINTR) {
+        failed_sync.store(cause, std::memory_order_relaxed);
+      }
+    };
+    static_cast<void>(
+        weft::detail::run_blocking(write_out, nullptr, weft::detail::pool_kind::files));
   }
 
   io_handle handle;
@@ -78,6 +118,8 @@ struct file::state {
   std::size_t alignment = 1;
   bool is_stream =
       false;  ///< A pipe or a terminal. It has no offsets, and is waited for as a socket is.
+  bool appends = false;
+  std::atomic<std::size_t> unwritten{0};  // by `write_behind`; it orders nothing
   /// The kernel reports a lost write to one sync only, so a second at the same time would succeed.
   mutex one_sync;
   std::atomic<int> failed_sync{0};  // written under `one_sync`
@@ -112,6 +154,7 @@ result<file> file::open(const std::filesystem::path& path, const open_options& o
   made.state_ = std::make_unique<state>();
   state& own = *made.state_;
   own.path = path;
+  own.appends = options.mode == mode::append;
   const auto done = detail::on_pool("open", own.path, [&] {
     descriptor fd(detail::uninterrupted(
         [&] { return ::open(path.c_str(), flags_for(options), options.permissions); }));
@@ -132,7 +175,7 @@ result<file> file::open(const std::filesystem::path& path, const open_options& o
 
 result<std::size_t> file::read_at(std::uint64_t offset, std::span<char> buffer) const {
   weft::detail::require_fiber("file::read_at()");
-  const state& own = opened();
+  state& own = opened();
   if (!own.fits(offset, buffer.data(), buffer.size())) {
     return own.failure(std::make_error_code(std::errc::invalid_argument), "read");
   }
@@ -151,7 +194,7 @@ result<std::size_t> file::read_at(std::uint64_t offset, std::span<char> buffer) 
 }
 
 result<void> file::write_counting(std::uint64_t& offset, std::string_view bytes) const {
-  const state& own = opened();
+  state& own = opened();
   if (const auto earlier = own.sync_failure()) return own.failure(earlier, "write");
   if (!own.fits(offset, bytes.data(), bytes.size())) {
     return own.failure(std::make_error_code(std::errc::invalid_argument), "write");
@@ -195,6 +238,9 @@ result<void> file::sync_data() const {
 
 result<void> file::sync(io_kind kind) const {
   state& own = opened();
+  const detail::disk_turn of_group;
+  if (const std::error_code interrupted = of_group.failure())
+    return own.failure(interrupted, "sync");
   if (const auto turn = own.one_sync.acquire(); !turn) return own.failure(turn.error(), "sync");
   const std::lock_guard held(own.one_sync, std::adopt_lock);
   if (const auto earlier = own.sync_failure()) return own.failure(earlier, "sync");

@@ -5,6 +5,7 @@
 
 #include <weft/core/detail/require.hpp>
 #include <weft/reactor/descriptor.hpp>
+#include "fs/src/disk_turn.hpp"
 #include "fs/src/system_calls.hpp"
 
 #include <fcntl.h>
@@ -170,6 +171,8 @@ class replacement {
 
 result<void> replace_file(const std::filesystem::path& path, std::string_view content) {
   weft::detail::require_fiber("fs::replace_file()");
+  const detail::disk_turn turn;
+  if (turn.failure()) return error(turn.failure(), "replace", path);
   try {
     return detail::on_pool("replace", path, [&] {
       replacement(path).run(content);

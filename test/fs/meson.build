@@ -1,6 +1,7 @@
 test_sources += files(
   'append_log_test.cpp',
   'file_test.cpp',
+  'group_limit_test.cpp',
   'log_copy_test.cpp',
   'log_crash_test.cpp',
   'log_damage_test.cpp',

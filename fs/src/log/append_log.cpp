@@ -12,6 +12,7 @@
 #include <weft/core/detail/require.hpp>
 #include <weft/core/event.hpp>
 #include <weft/core/mutex.hpp>
+#include <weft/core/scheduling_group.hpp>
 #include <weft/fs/operations.hpp>
 #include "fs/src/log/reader.hpp"
 #include "fs/src/log/recovery.hpp"
@@ -75,7 +76,8 @@ class append_log::state {
     open_batch_ = own;
     gathering.unlock();
 
-    if (leading) lead(*own);
+    // Appenders of any group may be waiting for the leader.
+    if (leading) with_group(default_group, [&] { lead(*own); });
     own->done.wait().value();
     return own->outcome.in(folder_.path());
   }
@@ -83,6 +85,7 @@ class append_log::state {
   /// Runs one of the writer's members in its turn at the disk.
   result<void> change(void (detail::log_writer::*member)()) {
     const shield to_the_end;
+    const weft::detail::group_override as_appends_are(default_group);
     const std::lock_guard turn(disk_);
     return with_writer([member](detail::log_writer& writer) { (writer.*member)(); })
         .in(folder_.path());

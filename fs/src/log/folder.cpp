@@ -2,6 +2,7 @@
 
 #include <weft/core/detail/require.hpp>
 #include <weft/reactor/blocking.hpp>
+#include "fs/src/disk_turn.hpp"
 #include "fs/src/system_calls.hpp"
 
 #include <fmt/format.h>
@@ -63,6 +64,8 @@ error disk_failure::in(const std::filesystem::path& folder) const noexcept {
 
 void off_core(weft::detail::function_ref<void()> work) {
   if (!weft::detail::in_fiber()) return work();
+  const disk_turn turn;
+  if (turn.failure()) throw disk_failure{turn.failure(), "use"};
   const auto ran = weft::detail::blocking(work, nullptr, weft::detail::pool_kind::files);
   if (!ran) throw disk_failure{ran.error(), "use"};
 }

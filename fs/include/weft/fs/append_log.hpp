@@ -60,8 +60,8 @@ class append_log {
   result<void> append(std::span<const std::string_view> records);
   result<void> append(std::string_view record) { return append({&record, 1}); }
 
-  // For compaction, by one fiber at a time: start a segment now and then, and to free the oldest,
-  // read it, append whatever of it is still needed, and drop it.
+  // For compaction: start a segment now and then, and to free the oldest, read it, append whatever
+  // of it is still needed, and drop it. Only one fiber at a time may free a segment.
 
   /// Later appends go to a new segment.
   result<void> start_segment();
