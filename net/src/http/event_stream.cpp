@@ -18,7 +18,8 @@ event_stream::event_stream(response& reply, duration heartbeat) : reply_(reply) 
   reply.flush().value();
   heartbeat_ = spawn({.name = "heartbeat"}, [this, heartbeat] {
     const auto beat_is_due = [&] {
-      return !with_timeout(heartbeat, [this] { return ended_.wait(); }) && check_cancelled();
+      static_cast<void>(with_timeout(heartbeat, [this] { return ended_.wait(); }));
+      return !ended_.is_set() && check_cancelled();
     };
     while (beat_is_due() && send_text(":\n\n")) {
     }
