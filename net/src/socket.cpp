@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 namespace weft::net {
 
@@ -47,14 +48,55 @@ result<socket> socket::open_stream(const address& kind) noexcept {
   return opened;
 }
 
+void socket::time_arrivals() noexcept {
+  const auto family = option(SOL_SOCKET, SO_DOMAIN);
+  has_stamps_ = family && *family != AF_UNIX && set_option(SOL_SOCKET, SO_TIMESTAMPNS, 1);
+  arrived_ = now();
+}
+
+result<std::size_t> socket::receive_timed(std::span<char> buffer, bool expect_wait,
+                                          stop_level stops_at) noexcept {
+  iovec room{buffer.data(), buffer.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(timespec))> control{};
+  msghdr message{};
+  message.msg_iov = &room;
+  message.msg_iovlen = 1;
+  // Control data on a Unix socket could bring descriptors, which nobody would close.
+  if (has_stamps_) {
+    message.msg_control = control.data();
+    message.msg_controllen = control.size();
+  }
+  io_request request(io_kind::receive_message);
+  request.events = POLLIN;
+  request.expect_wait = expect_wait;
+  request.data = &message;
+  const time_point ready_before = ready_since();
+  auto count = handle_.perform(request, stops_at);
+  if (!count) return count;
+
+  const cmsghdr* const stamp = CMSG_FIRSTHDR(&message);
+  if (stamp == nullptr || stamp->cmsg_level != SOL_SOCKET || stamp->cmsg_type != SCM_TIMESTAMPNS) {
+    arrived_ = ready_since() != ready_before ? ready_since() : now();
+    return count;
+  }
+  timespec stamped{};
+  std::memcpy(&stamped, CMSG_DATA(stamp), sizeof stamped);
+  // The stamp is from the wall clock, which may have been set back since.
+  const duration age = std::chrono::system_clock::now().time_since_epoch() -
+                       std::chrono::seconds(stamped.tv_sec) - duration(stamped.tv_nsec);
+  arrived_ = now() - std::max(age, duration());
+  return count;
+}
+
 result<std::size_t> socket::receive(std::span<char> buffer, read_hints hints) noexcept {
+  const stop_level stops_at = hints.ends_on_drain ? stop_level::drain : stop_level::cancel;
   io_request request(io_kind::receive);
   request.events = POLLIN;
   request.expect_wait = hints.expect_wait;
   request.data = buffer.data();
   request.size = buffer.size();
-  auto count =
-      handle_.perform(request, hints.ends_on_drain ? stop_level::drain : stop_level::cancel);
+  auto count = arrived_ ? receive_timed(buffer, hints.expect_wait, stops_at)
+                        : handle_.perform(request, stops_at);
 
   if (!count && hints.ends_on_drain && count.error() == std::errc::operation_canceled) {
     if (const auto allowed = check_cancelled(); !allowed) return allowed.error();
@@ -62,6 +104,7 @@ result<std::size_t> socket::receive(std::span<char> buffer, read_hints hints) no
     // served.
     const weft::detail::io_handle::use held(handle_);
     const ssize_t arrived = ::recv(held.fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+    if (arrived_) arrived_ = now();
     count = arrived > 0 ? static_cast<std::size_t>(arrived) : 0;
   }
   if (count && *count == 0) return cause_of_end();

@@ -5,6 +5,7 @@ test_sources += files(
   'http/client_test.cpp',
   'http/http_test.cpp',
   'http/metrics_test.cpp',
+  'http/overload_test.cpp',
   'http/pipelining_test.cpp',
   'http/streaming_test.cpp',
   'http/websocket_test.cpp',

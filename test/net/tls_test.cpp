@@ -38,7 +38,7 @@ class splitting final : public net::layer {
   std::size_t usual = 1;
 };
 
-void echo_lines(net::connection& client) {
+void repeat_lines(net::connection& client) {
   while (const auto line = client.read_line(1024)) client.print("{}\n", *line);
 }
 
@@ -226,7 +226,7 @@ TEST_CASE("a reload changes the certificate, and drops no connection", "[net]") 
     const tls::client trust = trusting_client();
     secure_pair early;
     early.shake_hands(trust, secure);
-    const task<> echoing = spawn([&] { echo_lines(early.server); });
+    const task<> echoing = spawn([&] { repeat_lines(early.server); });
 
     install("expired", ".pem", files.certificate_file);
     install("expired", ".key", files.key_file);
@@ -271,7 +271,7 @@ TEST_CASE("a request whose record has begun to arrive is answered in a drain", "
     std::atomic<bool> drains{false};
     test_server server({}, [&](net::connection& client) {
       const task<> noting = spawn([&] { drains = net::wait_for_drain().has_value(); });
-      if (secure.handshake(client)) echo_lines(client);
+      if (secure.handshake(client)) repeat_lines(client);
     });
     net::connection client(server.connect());
     auto owned = std::make_unique<withholding>();
@@ -301,7 +301,7 @@ TEST_CASE("a handshake has a deadline, and neither silent nor idle clients delay
 
     // If any of the three clients held up the drain, this test would hang.
     test_server server({.drain_timeout = 1h}, [&](net::connection& client) {
-      if (patient.handshake(client)) echo_lines(client);
+      if (patient.handshake(client)) repeat_lines(client);
     });
     const net::socket mute = server.connect();
     net::socket halting = server.connect();

@@ -5,14 +5,16 @@
 #include "net/src/http/text.hpp"
 
 namespace weft::http::detail {
+namespace {
+
+constexpr const char* no_room_for_body = "the server has no room for this body now";
+
+}  // namespace
 
 request_parser::request_parser(net::connection& client, const limits& bounds,
                                request& into) noexcept
     : client_(client), bounds_(bounds), into_(into), reader_(client, bounds.header_bytes) {
-  constexpr std::size_t body_memory_kept = 4096;
   into.method_.clear();
-  into.body_.clear();
-  if (into.body_.capacity() > body_memory_kept) into.body_.shrink_to_fit();
 }
 
 /// Empty lines before a request are skipped, and count as idleness.
@@ -73,12 +75,38 @@ void request_parser::check_target_and_host() {
   into_.fields_.set("Host", *authority);
 }
 
-void request_parser::read_whole_body() {
+void request_parser::make_room(body_share& share, std::size_t size) {
+  const time_point last_look = share.next_look();
+  const result<void> taken = share.grow_to(size, head_.length.value_or(bounds_.body_bytes));
+  if (taken.error() == std::errc::no_buffer_space) throw refusal{503, no_room_for_body};
+  if (!taken) throw refusal{.error = taken.error()};
+  // A wait was not the client's fault.
+  if (share.next_look() != last_look) reader_.allow(bounds_.body_timeout);
+}
+
+std::optional<std::string_view> request_parser::read_piece(body_share& share) {
+  if (share.next_look() == never) return reader_.read_body();
+  while (reader_.is_ready() || share.may_go_on()) {
+    const body_piece piece = with_deadline(share.next_look(), [this] {
+      return reader_.attempt([this] { return reader_.read_body(); });
+    });
+    if (piece) return *piece;
+    if (const auto& failure = reader_.failure()) throw refusal(*failure);
+    if (!check_cancelled()) throw refusal{.error = piece.error()};
+  }
+  throw refusal{503, no_room_for_body};
+}
+
+void request_parser::read_whole_body(body_share& share) {
   reader_.begin_body(head_, bounds_.body_bytes);
   if (reader_.has_ended()) return;
   reader_.allow(bounds_.body_timeout);
   if (expects_continue_) client_.write(continue_response);
-  while (const auto piece = reader_.read_body()) into_.body_ += *piece;
+  while (const auto piece = read_piece(share)) {
+    make_room(share, into_.body_.size() + piece->size());
+    into_.body_ += *piece;
+  }
+  share.note_arrival();
 }
 
 }  // namespace weft::http::detail

@@ -4,6 +4,7 @@
 #include <weft/net/connection.hpp>
 #include <weft/net/http/limits.hpp>
 #include <weft/net/http/request.hpp>
+#include "net/src/http/body_budget.hpp"
 #include "net/src/http/message_reader.hpp"
 
 namespace weft::http::detail {
@@ -18,7 +19,8 @@ class request_parser {
   /// False if the client has left or been idle for too long, or the server is draining.
   bool read_head();
 
-  void read_whole_body();
+  /// A long body leaves `share` holding room for it.
+  void read_whole_body(body_share& share);
 
   [[nodiscard]] const parsed_head& head() const noexcept { return head_; }
   [[nodiscard]] bool expects_continue() const noexcept { return expects_continue_; }
@@ -27,6 +29,8 @@ class request_parser {
  private:
   bool await_first_byte();
   void check_target_and_host();
+  void make_room(body_share& share, std::size_t size);
+  std::optional<std::string_view> read_piece(body_share& share);
 
   net::connection& client_;
   const limits& bounds_;

@@ -1,6 +1,8 @@
 #include <weft/net/http/response.hpp>
 
 #include <weft/core/detail/require.hpp>
+#include <weft/net/shedder.hpp>
+#include "net/src/http/body_budget.hpp"
 #include "net/src/http/patient_write.hpp"
 #include "net/src/http/reset_watch.hpp"
 #include "net/src/http/streamed_body.hpp"
@@ -61,6 +63,17 @@ void response::fail(int status, std::string_view message) {
   has_content_type_ = false;
   length_.reset();
   body_.assign(message).append("\n");
+}
+
+duration response::patience() noexcept {
+  return share_.is_held() ? share_.patience(write_timeout_) : write_timeout_;
+}
+
+bool response::shed_if_late() {
+  if (shedder_ == nullptr || !shedder_->refuses(request_arrived_)) return false;
+  fail(503, "the server is overloaded");
+  add_header("Retry-After", "1");
+  return true;
 }
 
 void response::begin(bool http11, bool head_only, bool keep_alive) {
@@ -132,15 +145,15 @@ void response::write_head() {
   } else if (!http11_) {
     head.append("Connection: keep-alive\r\n");
   }
-  detail::write_patiently(client_, head.append("\r\n"), write_timeout_);
+  detail::write_patiently(client_, head.append("\r\n"), patience());
 }
 
 void response::write_body() {
   if (!body_.empty() && !head_only_ && may_have_body()) {
     if (is_chunked()) {
-      detail::write_chunk(client_, body_, write_timeout_);
+      detail::write_chunk(client_, body_, patience());
     } else {
-      detail::write_patiently(client_, body_, write_timeout_);
+      detail::write_patiently(client_, body_, patience());
     }
     body_sent_ += body_.size();
   }
@@ -157,7 +170,7 @@ result<void> response::flush() {
     write_head();
   }
   write_body();
-  const result<void> flushed = detail::flush_patiently(client_, write_timeout_);
+  const result<void> flushed = detail::flush_patiently(client_, patience());
   cut_short_ = !flushed;
   if (client_.write_error()) watch_.cancel_handler();
   // Nothing more is sent for HEAD, so an endless stream would never learn that its client has left.
@@ -176,7 +189,7 @@ net::connection& response::take_over(std::string_view protocol) {
   begin_head();
   client_.write(scratch_.append("Connection: Upgrade\r\n\r\n"));
   // After a failure, the caller's next read or write fails too.
-  static_cast<void>(detail::flush_patiently(client_, write_timeout_));
+  static_cast<void>(detail::flush_patiently(client_, patience()));
   return client_;
 }
 
@@ -193,7 +206,7 @@ bool response::finish() {
   if (!streaming_) write_head();
   write_body();
   if (is_chunked() && !head_only_ && may_have_body())
-    detail::write_patiently(client_, detail::last_chunk, write_timeout_);
+    detail::write_patiently(client_, detail::last_chunk, patience());
   constexpr std::size_t body_memory_kept = 4096;
   if (body_.capacity() > body_memory_kept) body_.shrink_to_fit();
   return keep_alive_ && !client_.write_error();

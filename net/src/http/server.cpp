@@ -4,13 +4,16 @@
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/detail/require.hpp>
 #include <weft/core/detail/wait.hpp>
+#include <weft/net/shedder.hpp>
 #include "net/src/http/request_parser.hpp"
 #include "net/src/http/reset_watch.hpp"
 #include "net/src/http/route_meter.hpp"
 #include "net/src/http/streamed_body.hpp"
 #include "net/src/http/unmetered.hpp"
 
+#include <sys/socket.h>
 #include <array>
+#include <limits>
 #include <optional>
 #include <stdexcept>
 
@@ -20,14 +23,19 @@ namespace detail {
 /// One connection's requests and responses.
 class session {
  public:
-  session(net::connection& client, request_handler handler, const limits& bounds, bool metered)
+  session(net::connection& client, request_handler handler, const limits& bounds,
+          body_budget* budget, bool metered)
       : client_(client),
         handler_(handler),
         bounds_(bounds),
+        share_(budget, bounds),
         watch_(client.socket()),
-        reply_(client, watch_, bounds.write_timeout),
+        reply_(client, watch_, share_, bounds.write_timeout),
         metered_(metered) {
     request_.connection_ = &client;
+    request_.share_ = &share_;
+    if (bounds.shed_after > duration())
+      reply_.shedder_ = &shedder_.emplace(client, bounds.shed_after);
     if (const auto peer = client.socket().peer_address()) request_.peer_ = *peer;
   }
 
@@ -45,24 +53,30 @@ class session {
     request_.route_ = {};
     request_.has_given_body_ = false;
     request_.stream_ = reply_.request_body_ = nullptr;
+    bool is_shed = false;
     try {
       if (!parser.read_head()) return false;
-      if (const auto body = handler_.routes_ != nullptr ? handler_.routes_->streaming_for(request_)
-                                                        : std::nullopt) {
+      if (shedder_) request_.arrived_ = reply_.request_arrived_ = shedder_->arrived();
+      is_shed = shedder_ && shedder_->refuses();
+      if (const auto body = streaming(is_shed)) {
         request_.stream_ = reply_.request_body_ =
             &stream.emplace(client_, bounds_, parser, body->body_bytes);
       } else {
-        parser.read_whole_body();
+        parser.read_whole_body(share_);
       }
     } catch (const refusal& refused) {
+      drop_body();
       refuse(refused, now());
       return false;
     }
 
     reply_.begin(request_.is_http11(), is_head(), parser.head().keeps_alive);
     const time_point start = now();
-    const bool whole = handle();
+    if (!shedder_) request_.arrived_ = start;
+    if (is_shed) fail(503, "the server is overloaded");
+    const bool whole = is_shed || handle();
     watch_.end();
+    drop_body();
     if (const refusal* const refused = body_failure(); refused != nullptr && !reply_.streaming_) {
       refuse(*refused, start);
       return false;
@@ -77,6 +91,25 @@ class session {
     return false;
   }
 
+  /// The body of a request that is shed is not kept, just as one that a handler leaves unread.
+  std::optional<streamed> streaming(bool is_shed) {
+    if (is_shed) return streamed{std::numeric_limits<std::uint64_t>::max()};
+    return handler_.routes_ != nullptr ? handler_.routes_->streaming_for(request_) : std::nullopt;
+  }
+
+  /// A client that is slow to take its response must not keep that memory.
+  void drop_body() noexcept {
+    constexpr std::size_t memory_kept = 4096;
+    request_.body_.clear();
+    if (request_.body_.capacity() > memory_kept) std::string().swap(request_.body_);
+    if (share_.is_held()) share_.release();
+  }
+
+  void fail(int status, std::string_view cause) {
+    reply_.fail(status, cause);
+    if (status == 503) reply_.add_header("Retry-After", "1");
+  }
+
   [[nodiscard]] const refusal* body_failure() const noexcept {
     if (request_.stream_ == nullptr) return nullptr;
     const std::optional<refusal>& found = request_.stream_->failure();
@@ -86,7 +119,7 @@ class session {
   void refuse(const refusal& refused, time_point start) {
     if (refused.status == refusal::unanswerable) return;
     reply_.begin(true, is_head(), false);
-    reply_.fail(refused.status, refused.cause);
+    fail(refused.status, refused.cause);
     count(refused.status, start);
     reply_.finish();
     if (refused.status != 408) discard_the_rest();
@@ -163,6 +196,8 @@ class session {
   net::connection& client_;
   request_handler handler_;
   const limits& bounds_;
+  body_share share_;
+  std::optional<net::shedder> shedder_;
   reset_watch watch_;
   request request_;
   response reply_;
@@ -170,14 +205,26 @@ class session {
 };
 
 void serve_unmetered(net::connection& client, request_handler handler, const limits& bounds) {
-  session(client, handler, bounds, false).run();
+  session(client, handler, bounds, nullptr, false).run();
 }
 
 }  // namespace detail
 
 void serve_connection(net::connection& client, request_handler handler, const limits& bounds) {
   weft::detail::require_fiber("http::serve_connection()");
-  detail::session(client, handler, bounds, true).run();
+  detail::session(client, handler, bounds, nullptr, true).run();
+}
+
+void serve(net::entrance door, const net::serve_options& options, request_handler handler,
+           const limits& bounds) {
+  // The kernel stamps packets only while some socket asks for that, and a connection's first
+  // request comes before its own socket can.
+  if (bounds.shed_after > duration())
+    static_cast<void>(door.source.set_option(SOL_SOCKET, SO_TIMESTAMPNS, 1));
+  detail::body_budget budget(bounds);
+  net::serve(std::move(door), options, [&](net::connection& client) {
+    detail::session(client, handler, bounds, &budget, true).run();
+  });
 }
 
 }  // namespace weft::http

@@ -28,8 +28,7 @@ bool is_ipv6_address(std::string_view text) noexcept {
   std::array<char, INET6_ADDRSTRLEN + 1> digits{};
   cut(text, '%').copy(digits.data(), digits.size() - 1);
   in6_addr unused{};
-  return ::inet_pton(AF_INET6, digits.data(), &unused) == 1 &&
-         in_interface_names.has_all_of(text);
+  return ::inet_pton(AF_INET6, digits.data(), &unused) == 1 && in_interface_names.has_all_of(text);
 }
 
 }  // namespace

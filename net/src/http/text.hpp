@@ -67,7 +67,8 @@ class character_class {
   consteval explicit character_class(std::string_view marks) {
     for (unsigned char each = 0; each < 128; ++each) {
       const auto plain = static_cast<char>(each);
-      members_[each] = is_letter(plain) || is_digit(plain) || marks.find(plain) != std::string_view::npos;
+      members_[each] =
+          is_letter(plain) || is_digit(plain) || marks.find(plain) != std::string_view::npos;
     }
   }
 

@@ -261,8 +261,9 @@ TEST_CASE("a request that is passed on keeps its body, however its length was sp
       http::relay(answer, reply).value();
     });
     const web_server proxy(routes);
-    for (const char* rest : {"Content-Length: 5, 5\r\n\r\nhello", "Content-Length: 005\r\n\r\nhello",
-                             "Transfer-Encoding: Chunked\r\n\r\n5\r\nhello\r\n0\r\n\r\n"}) {
+    for (const char* rest :
+         {"Content-Length: 5, 5\r\n\r\nhello", "Content-Length: 005\r\n\r\nhello",
+          "Transfer-Encoding: Chunked\r\n\r\n5\r\nhello\r\n0\r\n\r\n"}) {
       net::connection caller(proxy.connect());
       caller.print("PUT /tell/ HTTP/1.1\r\nHost: a\r\nConnection: close\r\n{}", rest);
       while (caller.fill()) {

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <weft/core/result.hpp>
+#include <weft/core/time.hpp>
 #include <weft/net/address.hpp>
 #include <weft/net/socket_base.hpp>
 #include <weft/net/transport.hpp>
 
 #include <atomic>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -34,6 +36,13 @@ class socket : public socket_base, public transport {
 
   /// Likewise, but a peer that has only finished sending does not count.
   result<void> wait_for_reset() const noexcept;
+
+  /// From now on, each read notes when its bytes arrived. Only the reading fiber may call this.
+  void time_arrivals() noexcept;
+
+  /// When the newest bytes that have been read reached this host, if arrivals are timed. The kernel
+  /// tells that for TCP. For a Unix socket it is when the reader became ready.
+  [[nodiscard]] std::optional<time_point> arrived() const noexcept { return arrived_; }
 
   /// Closes with a TCP reset, so that the peer cannot mistake a truncated stream for a complete
   /// one.
@@ -66,6 +75,8 @@ class socket : public socket_base, public transport {
 
   static result<socket> open_stream(const address& kind) noexcept;
   result<std::size_t> receive(std::span<char> buffer, read_hints hints) noexcept override;
+  result<std::size_t> receive_timed(std::span<char> buffer, bool expect_wait,
+                                    weft::detail::stop_level stops_at) noexcept;
   result<std::size_t> send(std::string_view bytes) noexcept override;
   result<std::size_t> send_pieces(std::span<const std::string_view> pieces) noexcept override;
   result<std::size_t> send_without_waiting(std::string_view bytes) noexcept override;
@@ -75,6 +86,8 @@ class socket : public socket_base, public transport {
   result<void> connect_to(const address& peer) noexcept;
 
   write_status writing_;
+  bool has_stamps_ = false;
+  std::optional<time_point> arrived_;
 };
 
 result<socket> connect(const address& peer) noexcept;

@@ -40,11 +40,17 @@ class exchange {
   field_list headers;
 
  private:
+  // These two are for a step that has them.
+  // NOLINTBEGIN(bugprone-unchecked-optional-access)
+  [[nodiscard]] connection_pool::lease& lease() noexcept { return *lease_; }
+  [[nodiscard]] message_reader& reader() noexcept { return *reader_; }
+  // NOLINTEND(bugprone-unchecked-optional-access)
+
   result<void> try_once(std::uint64_t most_bytes);
   void upload() noexcept;
   result<void> read_head(std::uint64_t most_bytes);
-  [[nodiscard]] bool may_retry(std::error_code error) const noexcept;
-  [[nodiscard]] bool awaits_upload() const noexcept;
+  [[nodiscard]] bool may_retry(std::error_code error) noexcept;
+  [[nodiscard]] bool awaits_upload() noexcept;
   std::error_code cause_of(std::error_code error);
 
   template <class F>

@@ -120,7 +120,8 @@ void frame_decoder::take_payload(std::string_view& input) {
   payload += piece;
   unmask(payload.data() + (payload.size() - piece.size()), piece.size(), mask_);
   const std::array<char, 4> used = mask_;
-  for (std::size_t at = 0; at < used.size(); ++at) mask_[at] = used[(at + piece.size()) % used.size()];
+  for (std::size_t at = 0; at < used.size(); ++at)
+    mask_[at] = used[(at + piece.size()) % used.size()];
   input.remove_prefix(piece.size());
   remaining_ -= piece.size();
 }

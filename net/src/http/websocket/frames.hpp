@@ -26,6 +26,7 @@ enum close_code : std::uint16_t {
   invalid_data = 1007,
   message_too_big = 1009,
   internal_error = 1011,
+  try_again_later = 1013,
 };
 
 inline constexpr std::size_t longest_control_payload = 125;
@@ -62,6 +63,13 @@ class frame_decoder {
 
   [[nodiscard]] bool is_between_messages() const noexcept {
     return !is_in_frame_ && !is_in_message_;
+  }
+
+  /// How much of an unfinished message it holds, and the most that the message may come to.
+  [[nodiscard]] std::size_t unfinished_bytes() const noexcept { return message_.payload.size(); }
+  [[nodiscard]] std::size_t most_bytes() const noexcept {
+    return is_in_frame_ && is_final_ && !is_control() ? unfinished_bytes() + remaining_
+                                                      : message_bytes_;
   }
 
  private:

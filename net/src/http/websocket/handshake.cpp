@@ -49,6 +49,11 @@ std::optional<std::string> agree_on_websocket(const request& incoming, response&
     reply.fail(400, "the Sec-WebSocket-Key is not 16 bytes in base64");
     return std::nullopt;
   }
+  if (incoming.header("Transfer-Encoding") ||
+      incoming.header("Content-Length").value_or("0") != "0") {
+    reply.fail(400, "a request for a WebSocket must have no body");
+    return std::nullopt;
+  }
   if (!is_from_allowed_page(incoming, options)) {
     reply.fail(403, "pages from this origin may not open a WebSocket here");
     return std::nullopt;

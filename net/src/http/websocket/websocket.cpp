@@ -3,6 +3,7 @@
 #include <weft/core/cancellation.hpp>
 #include <weft/core/detail/require.hpp>
 #include <weft/net/tls/errors.hpp>
+#include "net/src/http/body_budget.hpp"
 #include "net/src/http/websocket/algorithms.hpp"
 #include "net/src/http/websocket/frame_sender.hpp"
 #include "net/src/http/websocket/handshake.hpp"
@@ -19,10 +20,12 @@ using detail::opcode;
 /// All but `sender` and `protocol` belongs to the receiving fiber.
 class websocket::state {
  public:
-  state(net::connection& client, std::string agreed, const websocket_options& options)
+  state(net::connection& client, detail::body_share& share, std::string agreed,
+        const websocket_options& options)
       : sender(client.split().out, options.write_timeout),
         protocol(std::move(agreed)),
         client_(client),
+        share_(share),
         decoder_(options.message_bytes),
         ping_after_(options.ping_after) {}
   state(const state&) = delete;
@@ -49,8 +52,11 @@ class websocket::state {
     try {
       return next_message();
     } catch (const frame_decoder::violation& broken) {
-      end_ = broken.code == detail::message_too_big ? make_error_code(weft::errc::too_long)
-                                                    : make_error_code(errc::malformed);
+      end_ = broken.code == detail::message_too_big   ? make_error_code(weft::errc::too_long)
+             : broken.code == detail::try_again_later ? make_error_code(std::errc::no_buffer_space)
+                                                      : make_error_code(errc::malformed);
+      decoder_ = frame_decoder(0);
+      share_.release();
       close_briefly(broken.code, broken.reason);
       return end_;
     }
@@ -82,6 +88,7 @@ class websocket::state {
       std::optional<frame_decoder::unit> next = decoder_.decode(input);
       client_.consume(client_.buffered().size() - input.size());
       if (!next) {
+        if (const auto roomy = make_room(); !roomy) return roomy.error();
         if (const auto heard = hear_more(); !heard) return heard.error();
       } else if (next->kind == opcode::ping) {
         sender.send_soon(opcode::pong, next->payload);
@@ -92,9 +99,21 @@ class websocket::state {
         close_briefly(code, {});
         return end_;
       } else if (next->kind != opcode::pong) {
+        share_.release();
         return message{std::move(next->payload), next->kind == opcode::text};
       }
     }
+  }
+
+  [[noreturn]] static void refuse_for_room() {
+    throw frame_decoder::violation{detail::try_again_later,
+                                   "the server has no room for this message now"};
+  }
+
+  result<void> make_room() {
+    const result<void> taken = share_.grow_to(decoder_.unfinished_bytes(), decoder_.most_bytes());
+    if (taken.error() == std::errc::no_buffer_space) refuse_for_room();
+    return taken;
   }
 
   /// The silence is counted over all calls, so that a caller's short timeouts do not put off the
@@ -103,10 +122,12 @@ class websocket::state {
     for (;;) {
       // The caller may have been away for long, while an answer came.
       if (silent_since_ == never || client_.stream().has_input()) silent_since_ = now();
+      if (!share_.may_go_on()) refuse_for_room();
       const bool is_idle = decoder_.is_between_messages();
       const time_point ping_due = deadline_after(ping_after_, silent_since_);
       const time_point deadline =
-          std::min(ping_due, sender.send_pending() ? deadline_after(retry_time) : never);
+          std::min({ping_due, share_.next_look(),
+                    sender.send_pending() ? deadline_after(retry_time) : never});
       const std::error_code error =
           with_deadline(deadline, [&] {
             return is_idle ? client_.fill() : client_.fill_within_request();
@@ -128,6 +149,7 @@ class websocket::state {
   }
 
   net::connection& client_;
+  detail::body_share& share_;  // for a long message, until it is whole
   frame_decoder decoder_;
   duration ping_after_;
   time_point silent_since_ = never;
@@ -141,8 +163,8 @@ std::optional<websocket> websocket::accept(const request& incoming, response& re
   weft::detail::require_fiber("websocket::accept()");
   auto protocol = detail::agree_on_websocket(incoming, reply, options);
   if (!protocol) return std::nullopt;
-  return websocket(
-      std::make_unique<state>(reply.take_over("websocket"), std::move(*protocol), options));
+  return websocket(std::make_unique<state>(reply.take_over("websocket"), *incoming.share_,
+                                           std::move(*protocol), options));
 }
 
 websocket::websocket(std::unique_ptr<state> accepted) noexcept : state_(std::move(accepted)) {}

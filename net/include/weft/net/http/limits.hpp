@@ -23,6 +23,12 @@ struct limits {
   /// How long the client may take to accept the next 64 KiB of a response before the connection is
   /// closed.
   duration write_timeout = std::chrono::seconds(30);
+  /// The most bytes in all bodies together that are held whole and are over 16 KiB. Past that, a
+  /// client waits or gets status 503. 0 means 64 times `body_bytes`, and at least 64 MiB.
+  std::size_t total_body_bytes = 0;
+  /// A request that has waited for longer than this since it arrived gets status 503, and its
+  /// handler is not called. 0 turns that off.
+  duration shed_after{};
 };
 
 }  // namespace weft::http

@@ -15,8 +15,10 @@
 namespace weft::http {
 
 class router;
+class websocket;
 
 namespace detail {
+class body_share;
 class request_parser;
 class route_meter;
 class session;
@@ -87,11 +89,15 @@ class request {
   /// It is for `tls::session_of` and `net::on_peer_left`.
   [[nodiscard]] const net::connection& connection() const noexcept { return *connection_; }
 
+  /// When its head reached the host, with `limits::shed_after`. Otherwise, when its handler began.
+  [[nodiscard]] time_point arrived() const noexcept { return arrived_; }
+
   /// False for HTTP/1.0.
   [[nodiscard]] bool is_http11() const noexcept { return http11_; }
 
  private:
   friend class router;
+  friend class websocket;
   friend class detail::request_parser;
   friend class detail::session;
 
@@ -104,6 +110,8 @@ class request {
   net::address peer_;
   const net::connection* connection_ = nullptr;
   detail::streamed_body* stream_ = nullptr;  // if its route streams the body
+  detail::body_share* share_ = nullptr;
+  time_point arrived_;
   std::string_view route_;
   detail::route_meter* meter_ = nullptr;  // of that route
   mutable bool has_given_body_ = false;

@@ -14,12 +14,17 @@
 #include <string>
 #include <string_view>
 
+namespace weft::net {
+class shedder;
+}  // namespace weft::net
+
 namespace weft::http {
 
 class event_stream;
 class router;
 
 namespace detail {
+class body_share;
 class reset_watch;
 class session;
 class streamed_body;
@@ -57,6 +62,10 @@ class response {
   /// added before its `next` stay, but for Content-Type and Content-Encoding.
   void fail(int status, std::string_view message);
 
+  /// Sheds the request as the server would have, if by now it has waited for longer than
+  /// `limits::shed_after`. Returns whether it did. It is for use after a wait in another queue.
+  [[nodiscard]] bool shed_if_late();
+
   /// Closes the connection after this response.
   void close_connection() noexcept { keep_alive_ = false; }
 
@@ -81,8 +90,9 @@ class response {
   friend class event_stream;
   friend class router;
 
-  response(net::connection& client, detail::reset_watch& watch, duration write_timeout) noexcept
-      : client_(client), watch_(watch), write_timeout_(write_timeout) {}
+  response(net::connection& client, detail::reset_watch& watch, detail::body_share& share,
+           duration write_timeout) noexcept
+      : client_(client), watch_(watch), share_(share), write_timeout_(write_timeout) {}
 
   void begin(bool http11, bool head_only, bool keep_alive);
 
@@ -103,9 +113,13 @@ class response {
   void write_head();
   void write_body();
   [[nodiscard]] bool may_have_body() const noexcept;
+  [[nodiscard]] duration patience() noexcept;
 
   net::connection& client_;
   detail::reset_watch& watch_;
+  detail::body_share& share_;  // of the request's body
+  const net::shedder* shedder_ = nullptr;
+  time_point request_arrived_;
   detail::streamed_body* request_body_ = nullptr;  // if the route streams it
   duration write_timeout_;
   std::optional<std::uint64_t> length_;

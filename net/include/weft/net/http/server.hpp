@@ -34,15 +34,13 @@ class request_handler {
   const router* routes_ = nullptr;  // It knows which bodies are streamed.
 };
 
-/// Answers one connection's requests in order, until it should be closed.
+/// Answers one connection's requests in order, until it should be closed. All such connections with
+/// the same `total_body_bytes` share that total.
 void serve_connection(net::connection& client, request_handler handler, const limits& bounds = {});
 
-/// Runs `net::serve`, and handles each connection with `serve_connection`.
-inline void serve(net::entrance door, const net::serve_options& options, request_handler handler,
-                  const limits& bounds = {}) {
-  net::serve(std::move(door), options,
-             [&](net::connection& client) { serve_connection(client, handler, bounds); });
-}
+/// Runs `net::serve`, and handles each connection as `serve_connection` does.
+void serve(net::entrance door, const net::serve_options& options, request_handler handler,
+           const limits& bounds = {});
 
 inline void serve(std::string_view local, mobility handlers, request_handler handler) {
   serve(net::listen(local), {.mobility = handlers}, handler);
