@@ -2,11 +2,11 @@
 
 #include <weft/core/cancellation.hpp>
 #include <weft/core/log.hpp>
-#include <weft/core/select.hpp>
 #include <weft/core/spawn.hpp>
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <new>
 
 namespace weft::kv {
@@ -50,22 +50,15 @@ void writer::write(batch& work) {
 }
 
 void writer::serve(const receiver<request*>& requests) noexcept {
-  for (;;) {
-    result<request*> first = requests.try_receive();
-    if (first.error() == std::errc::operation_would_block) {
-      select(on_receive(requests, [&first](const result<request*>& next) { first = next; }),
-             on_time(disk_ ? disk_->compaction.next_turn() : never, [] {}))
-          .value();
-    }
-    if (first.error() == errc::closed) return;
-
-    std::uint64_t written = 0;
-    if (first) {
-      gather(**first, requests);
-      written = write_group(**first);
-      for (request* each = *first; each != nullptr;) std::exchange(each, each->next)->done.set();
-    }
-    if (disk_) disk_->compaction.keep_pace(written);
+  while (const result<request*> first = requests.receive()) {
+    std::unique_lock<mutex> log_turn;
+    if (disk_) log_turn = std::unique_lock(disk_->compaction.log_turn);
+    gather(**first, requests);
+    const std::uint64_t written = write_group(**first);
+    for (request* each = *first; each != nullptr;) std::exchange(each, each->next)->done.set();
+    if (!disk_) continue;
+    log_turn.unlock();
+    disk_->compaction.keep_pace(written);
   }
 }
 

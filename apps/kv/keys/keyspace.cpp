@@ -1,5 +1,6 @@
 #include "kv/keys/keyspace.hpp"
 
+#include <weft/core/cancellation.hpp>
 #include <weft/core/this_fiber.hpp>
 
 #include <algorithm>
@@ -58,6 +59,12 @@ void keyspace::remove_watch(const watch& removed) noexcept {
   if (found != end) watches_.erase(found);
 }
 
+/// The timer must not start another fiber while the last one is awaited.
+keyspace::~keyspace() {
+  is_behind_ = false;
+  sweeper_.cancel();
+}
+
 tally keyspace::sums() const noexcept {
   tally total;
   for (const database& each : databases_) {
@@ -82,7 +89,7 @@ void keyspace::report_memory(std::uint8_t number) noexcept {
 void keyspace::note_expiry(wall_time expires_at) noexcept {
   if (expires_at == no_expiry || expires_at >= next_sweep_) return;
   next_sweep_ = expires_at;
-  arm_sweeper();
+  if (!is_behind_) arm_sweeper();
 }
 
 void keyspace::allow_sweeping(bool allowed) noexcept {
@@ -104,15 +111,45 @@ void keyspace::sweep_all(wall_time time) noexcept {
   sweep(time, std::numeric_limits<std::int64_t>::max());
 }
 
+void keyspace::when_sweep_is_due() noexcept {
+  constexpr duration time_for_background = std::chrono::milliseconds(50);
+  if (std::exchange(is_behind_, true)) return sweep_a_little();
+  sweeper_.arm_after(time_for_background);
+  if (!background_.done()) return;
+  try {
+    background_ = spawn({.mobility = pinned, .name = "expiry", .group = background_group},
+                        [this] { sweep_in_background(); });
+  } catch (const std::exception&) {  // The timer will see to it.
+  }
+}
+
+void keyspace::sweep_in_background() noexcept {
+  constexpr std::int64_t keys_at_once = 1000;
+  while (is_behind_ && check_cancelled()) {
+    if (sweeping_allowed_) {
+      if (sweep_some(keys_at_once)) maybe_yield();
+    } else {
+      static_cast<void>(sleep_for(std::chrono::milliseconds(1)));
+    }
+  }
+}
+
 void keyspace::sweep_a_little() noexcept {
-  sweep_missed_ = !sweeping_allowed_;
-  if (sweep_missed_) return;
   constexpr std::int64_t keys_at_once = 10'000;
+  sweep_missed_ = !sweeping_allowed_;
+  if (!sweep_missed_ && sweep_some(keys_at_once)) arm_sweeper();
+}
+
+bool keyspace::sweep_some(std::int64_t allowance) noexcept {
   constexpr wall_time shortest_pause = 10;
   const wall_time now = wall_clock();
-  next_sweep_ = sweep(now, keys_at_once);
-  if (next_sweep_ >= now) next_sweep_ = std::max(next_sweep_, now + shortest_pause);
+  next_sweep_ = sweep(now, allowance);
+  is_behind_ = next_sweep_ < now;
+  if (is_behind_) return true;
+  next_sweep_ = std::max(next_sweep_, now + shortest_pause);
+  sweeper_.cancel();
   arm_sweeper();
+  return false;
 }
 
 void keyspace::arm_sweeper() noexcept {

@@ -1,7 +1,11 @@
 // One shard's keys as every reader sees them: its databases, their watchers, and their expiry.
+//
+// A timer starts a background fiber to remove the keys that have expired. If that has not finished
+// a moment later, the timer removes them itself, or they could pile up under full load.
 #pragma once
 
 #include <weft/core/local_timer.hpp>
+#include <weft/core/spawn.hpp>
 #include "kv/keys/database.hpp"
 #include "kv/memory/memory_budget.hpp"
 
@@ -23,6 +27,7 @@ struct watch {
 class keyspace {
  public:
   explicit keyspace(memory_budget& memory);
+  ~keyspace();
 
   [[nodiscard]] database& at(std::uint8_t number) noexcept { return databases_[number]; }
   [[nodiscard]] const database& at(std::uint8_t number) const noexcept {
@@ -57,7 +62,12 @@ class keyspace {
   void touch(const key& named) noexcept;
   void note_expiry(wall_time expires_at) noexcept;
   wall_time sweep(wall_time time, std::int64_t allowance) noexcept;
+  void when_sweep_is_due() noexcept;
+  void sweep_in_background() noexcept;
   void sweep_a_little() noexcept;
+
+  /// Returns whether any keys are left that have expired.
+  bool sweep_some(std::int64_t allowance) noexcept;
   void arm_sweeper() noexcept;
   void report_memory(std::uint8_t number) noexcept;
 
@@ -70,7 +80,9 @@ class keyspace {
   bool sweeping_allowed_ = false;
   bool sweep_missed_ = false;
   wall_time next_sweep_ = end_of_time;
-  local_timer sweeper_{[this] { sweep_a_little(); }};
+  bool is_behind_ = false;  // The timer has gone off, and the sweep is not finished.
+  local_timer sweeper_{[this] { when_sweep_is_due(); }};
+  task<> background_;
 };
 
 }  // namespace weft::kv

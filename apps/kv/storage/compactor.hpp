@@ -5,12 +5,20 @@
 // them to act on. So it needs room for one segment only, and a crash at any moment loses no
 // progress.
 //
+// A background fiber does that from about 1.7 times on. If it falls behind, the writer does it too.
 // The oldest segments may all be live, and then all the live data must be copied before anything is
-// gained. So it starts at 1.75 times, and from there on works through eight bytes of old log for
-// each byte that is written. It runs on the writer's fiber, so writers wait for it, and the log
-// grows by at most an eighth of the live data meanwhile.
+// gained. So the writer starts at 1.75 times, and from there on works through eight bytes of old
+// log for each byte that is written. The log grows by at most an eighth of the live data meanwhile.
+//
+// `freeing_` is held by whichever of the two is freeing a segment. `log_turn` is taken after it,
+// and guards the journal and the other fields. The background reads a segment without that, so
+// writes go on. While the writer waits for either lock, the background fiber runs in the writer's
+// group.
 #pragma once
 
+#include <weft/core/event.hpp>
+#include <weft/core/mutex.hpp>
+#include <weft/core/spawn.hpp>
 #include "kv/keys/shard_work.hpp"
 #include "kv/storage/journal.hpp"
 
@@ -26,11 +34,11 @@ class compactor {
   /// Called in shard context, when the writer has changed that shard.
   void note_live_data(unsigned number, const tally& sums) noexcept;
 
-  /// Does what is due after that many bytes were written, which may be none.
+  /// The writer calls this after it has written that many bytes, and let go of `log_turn`.
   void keep_pace(std::uint64_t written) noexcept;
 
-  /// When `keep_pace` should be called again, if nothing is written before.
-  [[nodiscard]] time_point next_turn() const noexcept;
+  /// The writer holds it from staging a group until it has committed that.
+  mutex log_turn;
 
  private:
   /// A `put` in the oldest segment.
@@ -42,12 +50,18 @@ class compactor {
     bool copied = false;
   };
 
-  /// Whether the log's waste is more than `quarters` fourths of the live data.
-  [[nodiscard]] bool wastes_more_than(std::uint64_t quarters) const noexcept;
+  /// Whether the log's waste is more than so many sixteenths of the live data.
+  [[nodiscard]] bool wastes_more_than(std::uint64_t sixteenths) const noexcept;
   [[nodiscard]] bool over_bound() const noexcept;
+  [[nodiscard]] bool is_worthwhile() const noexcept;
+  [[nodiscard]] bool is_paused() const noexcept;
 
   void measure_live_data();
-  fs::result<void> compact(std::uint64_t written);
+  void attempt(const auto& work) noexcept;
+  bool note_write(std::uint64_t written);
+  fs::result<void> catch_up();
+  void work_in_background();
+  fs::result<void> use_spare_time(time_point& next_look);
   fs::result<void> free_oldest_segment();
   fs::result<void> copy_forward(std::span<old_put> puts);
   void visit_on_shards(std::span<old_put> puts, const auto& visit);
@@ -59,6 +73,10 @@ class compactor {
   time_point paused_until_;
   std::int64_t debt_ = 0;  // bytes of old log to work through
   std::uint64_t written_on_full_disk_ = 0;
+  bool is_watching_ = false;  // Whether the background will look again without being told.
+  mutex freeing_;
+  event has_work_;
+  task<> background_;
 };
 
 }  // namespace weft::kv

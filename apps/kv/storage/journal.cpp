@@ -65,12 +65,9 @@ fs::result<std::uint64_t> journal::append(std::span<const std::string> records, 
   return done.error();
 }
 
-fs::result<void> journal::read_oldest_segment(fs::append_log::record_visitor visit) {
-  if (log_.segment_count() == 1) {
-    auto started = using_reserve(disk_reserve::unit, [this] { return log_.start_segment(); });
-    if (!started) return started;
-  }
-  return log_.read_oldest_segment(visit);
+fs::result<void> journal::seal_oldest_segment() {
+  if (log_.segment_count() > 1) return {};
+  return using_reserve(disk_reserve::unit, [this] { return log_.start_segment(); });
 }
 
 fs::result<std::uint64_t> journal::drop_oldest_segment() {

@@ -14,8 +14,8 @@
 
 namespace weft::kv {
 
-/// For one fiber at a time. All shards share one log, so a write to several is one append and whole
-/// after a crash, and one sync serves all cores.
+/// For one fiber at a time, but for `read_oldest_segment`. All shards share one log, so a write to
+/// several is one append and whole after a crash, and one sync serves all cores.
 class journal {
  public:
   /// Loads the folder's keys into `shards`. Throws if it cannot.
@@ -31,8 +31,13 @@ class journal {
   /// data grow are refused unless the reserve is whole. Any others may use it.
   fs::result<std::uint64_t> append(std::span<const std::string> records, bool grows);
 
-  /// Starts a new segment first if there is only one.
-  fs::result<void> read_oldest_segment(fs::append_log::record_visitor visit);
+  /// Starts a new segment if there is only one, so that nothing more goes to the oldest.
+  fs::result<void> seal_oldest_segment();
+
+  /// Another fiber may append meanwhile.
+  fs::result<void> read_oldest_segment(fs::append_log::record_visitor visit) {
+    return log_.read_oldest_segment(visit);
+  }
 
   /// Returns the segment's size.
   fs::result<std::uint64_t> drop_oldest_segment();

@@ -30,6 +30,11 @@ TEST_CASE("weft-kv's disk use follows its live data", "[kv]") {
     EXPECT_EQ(client(remove_all), ":299\r\n");
     settles_below(16'000);
     EXPECT_EQ(client({"GET", "0"}), bulk(fmt::format("{:5000}", 19)));
+
+    // No write follows the expiry.
+    for (int key = 1; key < 50; ++key)
+      client({"SET", std::to_string(key), std::string(5000, 'x'), "PX", "300"});
+    settles_below(16'000);
   });
 }
 
