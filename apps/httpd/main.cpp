@@ -121,12 +121,31 @@ void metrics(const http::request& /*request*/, http::response& reply) {
   reply.write(weft::metrics::text());
 }
 
+/// Stands for a compaction or a scan, which always has more to do.
+void keep_busy(weft::metrics::counter& done) {
+  constexpr std::chrono::microseconds step(2);
+  constexpr int steps_in_batch = 500;
+  while (weft::check_cancelled()) {
+    for (int each = 0; each < steps_in_batch; ++each) {
+      weft::burn(step);
+      weft::maybe_yield();
+    }
+    done.add(std::chrono::duration<double>(steps_in_batch * step).count());
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   weft::command_line options(
       "An HTTP server: GET /, /spin?us=N, /count/KEY, /tally/KEY, /peek/KEY, /ws and /metrics.");
   weft::tls::listen_options where(options, 8080, {.protocols = {"http/1.1", "http/1.0"}});
+  bool has_background = false;
+  unsigned shed_after_ms = 0;
+  options.flag("--background", has_background, "Keep an always-busy background fiber on each core");
+  options.option("--shed-after-ms", shed_after_ms,
+                 "Answer 503 to a request that has waited this long; 0: never (default: 0)", 0,
+                 3'600'000);
 
   return weft::run(options, argc, argv, [&] {
     weft::sharded<counts> shards;
@@ -139,6 +158,15 @@ int main(int argc, char** argv) {
         .get("/peek/{key}", [&](auto& request, auto& reply) { peek(tallies, request, reply); })
         .get("/ws", echo_messages)
         .get("/metrics", metrics);
-    http::serve(where.listen(), {.mobility = weft::mobile}, routes);
+    std::optional<weft::metrics::counter> background_work;
+    if (has_background)
+      background_work.emplace("httpd_background_work_seconds_total", "The work of --background");
+    weft::task_set background;
+    for (unsigned core = 0; has_background && core < weft::core_count(); ++core) {
+      background.spawn({.core = core, .name = "background", .group = weft::background_group},
+                       [&] { keep_busy(*background_work); });
+    }
+    http::serve(where.listen(), {.mobility = weft::mobile}, routes,
+                {.shed_after = std::chrono::milliseconds(shed_after_ms)});
   });
 }

@@ -153,7 +153,7 @@ TEST_CASE("an interrupted weft-bench leaves no child", "[tools]") {
 TEST_CASE("weft-bench refuses a row that it does not have", "[tools]") {
   const ending end = process(std::vector<std::string>{"weft-bench", "--only", "yield,nap"}).wait();
   CHECK(end.status == 2);
-  CHECK(end.says("--only must be some of accept, burst, call"));
+  CHECK(end.says("--only must be some of accept, background, bulk-copy"));
   CHECK(end.out.empty());
 }
 

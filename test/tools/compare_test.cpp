@@ -260,7 +260,9 @@ TEST_CASE("Ctrl-C keeps the finished runs, and leaves no child", "[tools]") {
   process comparing(
       briefly(folder, {"--repeats=100", "--", "sh", "-c", script, folder.path() / "pids"}));
   // The first repeat has up to three tries in each of three modes.
-  while (std::ranges::count(folder.read("pids"), '\n') < 10) std::this_thread::sleep_for(10ms);
+  const time_point give_up = deadline_after(2min);
+  while (std::ranges::count(folder.read("pids"), '\n') < 10 && now() < give_up)
+    std::this_thread::sleep_for(10ms);
   const ending end = comparing.stop(SIGINT);
   CHECK(end.status == 128 + SIGINT);
   CHECK(has_text(end.out, "No verdict"));

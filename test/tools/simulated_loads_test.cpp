@@ -109,6 +109,28 @@ TEST_CASE("with stealing, partitions keep p99 within ten service times under Zip
   }
 }
 
+TEST_CASE("on 64 simulated cores, the background takes the spare time and no more", "[tools]") {
+  NEEDS_NO_SANITIZER();
+  const auto figures = [](const char* scenario, double load, duration length) {
+    return simulated_load{scenario, 64, steal_modes().back(), load * 64 * 5000, length}.run();
+  };
+  const compare::run_figures beside = figures("background", 0.45, 50ms);
+  CHECK(beside.judged.p99_us <= 1.25 * figures("balanced", 0.45, 50ms).judged.p99_us);
+  CHECK(beside.server.value_or(compare::server_figures()).background_share >= 0.9);
+  CHECK(figures("background", 1.2, 50ms).goodput >= 0.95 * figures("balanced", 1.2, 50ms).goodput);
+}
+
+TEST_CASE("on 64 simulated cores at twice the capacity, shedding keeps the goodput and the latency",
+          "[tools]") {
+  NEEDS_NO_SANITIZER();
+  const auto figures = [](const char* scenario) {
+    return simulated_load{scenario, 64, steal_modes().back(), 2 * 64 * 5000, 100ms, 10'000}.run();
+  };
+  const compare::run_figures shedding = figures("shedding");
+  CHECK(shedding.goodput >= 0.85 * figures("overload").goodput);
+  CHECK(shedding.good_p99_us <= 50'000);
+}
+
 TEST_CASE("the same seed gives a simulated load the same figures", "[tools]") {
   const simulated_load stuck{"stuck core", 4, steal_modes().back(), 8000, 200ms};
   CHECK(stuck.run().curve_us == stuck.run().curve_us);

@@ -1,5 +1,7 @@
 bench_library = static_library('weft-bench-parts',
   files(
+    'group_rows.cpp',
+    'group_work.cpp',
     'load_client.cpp',
     'options.cpp',
     'program_arms.cpp',

@@ -82,6 +82,19 @@ measurement mobile_work(const std::string& work) {
   };
 }
 
+measurement long_mobile_work(const std::string& work, steal_mode steal) {
+  return [=](workbench& bench) {
+    return run_work(bench, 2, steal, bench.settings.long_sample, {"--work", work, "--mobile"});
+  };
+}
+
+measurement file_work(const std::string& work) {
+  return [=](workbench& bench) {
+    return run_work(bench, 1, steal_mode::off, bench.settings.long_sample,
+                    {"--work", work, "--file", file_to_read(bench)});
+  };
+}
+
 measurement peer_work(const program& peer, const std::string& work, unsigned cpus) {
   return [=](workbench& bench) {
     const std::chrono::milliseconds length = bench.settings.short_sample;
@@ -101,11 +114,6 @@ measurement needing_memory(unsigned gibibytes, measurement inner) {
     }
     return inner(bench);
   };
-}
-
-figures weft_reads(workbench& bench) {
-  return run_work(bench, 1, steal_mode::off, bench.settings.long_sample,
-                  {"--work", "reads", "--file", file_to_read(bench)});
 }
 
 figures fio_reads(workbench& bench) {

@@ -57,6 +57,20 @@ struct comparison {
   std::optional<bench::target> target{};
 };
 
+constexpr target at_least(double bound) {
+  return {relation::at_least, bound};
+}
+
+constexpr target at_most(double bound) {
+  return {relation::at_most, bound};
+}
+
+/// One arm's figure over another's.
+inline comparison ratio(const char* figure, const char* over, const char* under,
+                        std::optional<target> goal = {}) {
+  return {{over, figure}, term{under, figure}, goal};
+}
+
 struct row {
   std::string name;
   std::string title;

@@ -1,4 +1,5 @@
 // The rows, with their targets. docs/performance.md describes each.
+#include "group_rows.hpp"
 #include "program_arms.hpp"
 #include "row.hpp"
 #include "server_arms.hpp"
@@ -19,20 +20,6 @@ constexpr program kv{"weft-kv"};
 
 /// This shows what `on` costs apart from looking for stuck cores.
 constexpr const char* seldom_watched = "--weft-rescue-us=500000";
-
-constexpr target at_least(double bound) {
-  return {relation::at_least, bound};
-}
-
-constexpr target at_most(double bound) {
-  return {relation::at_most, bound};
-}
-
-/// One arm's figure over another's.
-comparison ratio(const char* figure, const char* over, const char* under,
-                 std::optional<target> goal = {}) {
-  return {{over, figure}, term{under, figure}, goal};
-}
 
 std::vector<arm> every_runtime(const char* work) {
   return {{"weft", pinned_work(work)},
@@ -220,7 +207,7 @@ row kv_memory_row() {
 row reads_row() {
   return {"reads",
           "4 KiB direct random reads at depth 32",
-          {{"weft", weft_reads}, {"fio", fio_reads}},
+          {{"weft", file_work("reads")}, {"fio", fio_reads}},
           {ratio("reads_per_s", "weft", "fio", at_least(0.95))}};
 }
 
@@ -440,6 +427,10 @@ std::vector<row> all_rows() {
       first_stall_row(),
       price_of_switch_row(),
       price_of_layer_row(),
+      background_row(),
+      shares_row(),
+      bulk_copy_row(),
+      shedding_row(),
       ring_features_row(),
   };
 }

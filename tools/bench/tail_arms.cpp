@@ -17,8 +17,8 @@ measurement under_open_load(compare::load offered, server target) {
     settings.length = bench.settings.long_sample / 2;
     settings.warm_up = settings.length / 10;
 
-    const auto planned = plan(
-        offered, {offered.requests_per_second, settings.run_time(offered), target.cores, 128, 1});
+    const auto planned = plan(offered, {offered.requests_per_second, settings.run_time(offered),
+                                        target.cores, std::max(offered.connections, 128U), 1});
     // As in weft-compare, a run in which the machine paused is made again, whatever it measured.
     compare::run_figures run;
     for (int tries = 0; tries < 3 && (tries == 0 || run.disturbed); ++tries) {
@@ -27,11 +27,16 @@ measurement under_open_load(compare::load offered, server target) {
     const auto p98 =
         std::ranges::find(compare::curve_fractions, 0.98) - compare::curve_fractions.begin();
     const double cpu_us = run.cpu_us_per_request.value_or(0);
-    return {{"median_us", run.judged.p50_us},
-            {"p98_us", run.curve_us.at(static_cast<std::size_t>(p98))},
-            {"p99_us", run.judged.p99_us},
-            {"cpu_us", cpu_us},
-            {"busy_cores", cpu_us * offered.requests_per_second / 1e6}};
+    figures found{{"median_us", run.judged.p50_us},
+                  {"p98_us", run.curve_us.at(static_cast<std::size_t>(p98))},
+                  {"p99_us", run.judged.p99_us},
+                  {"cpu_us", cpu_us},
+                  {"busy_cores", cpu_us * offered.requests_per_second / 1e6}};
+    if (offered.connections != 0)
+      found = {{"goodput", run.goodput}, {"good_p99_us", run.good_p99_us}};
+    if (run.server && run.server->background_share)
+      found["spare_share"] = *run.server->background_share;
+    return found;
   };
 }
 

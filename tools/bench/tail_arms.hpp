@@ -8,7 +8,8 @@
 namespace weft::bench {
 
 /// Measures "median_us", "p98_us", "p99_us", "cpu_us" for each request, and "busy_cores", which is
-/// the server's CPU time divided by the elapsed time.
+/// the server's CPU time divided by the elapsed time. With background work there is "spare_share"
+/// too. An overload, which has its own number of connections, gives "goodput" and "good_p99_us".
 measurement under_open_load(compare::load offered, server target);
 measurement under_scenario(const char* scenario, server target);
 

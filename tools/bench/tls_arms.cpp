@@ -30,7 +30,8 @@ pem_files certificate_for(workbench& bench) {
 }
 
 /// `locations` and `upstreams` are in nginx's own language.
-server secure_nginx(const pem_files& files, std::string locations, std::string upstreams = {}) {
+server secure_nginx(const pem_files& files, const std::string& locations,
+                    const std::string& upstreams = {}) {
   return nginx_server([=](workbench& /*bench*/, std::uint16_t port) {
     return fmt::format(
         "{} server {{ listen 127.0.0.1:{} ssl; ssl_protocols TLSv1.3; ssl_certificate \"{}\"; "

@@ -1,6 +1,7 @@
 #include "work.hpp"
 
 #include <weft/weft.hpp>
+#include "group_work.hpp"
 #include "proc_files.hpp"
 #include "row.hpp"
 #include "timing.hpp"
@@ -266,6 +267,10 @@ const std::map<std::string, work_function>& all_work() {
       {"first-stall", first_stall},
       {"sleepers", sleepers},
       {"reads", random_reads},
+      {"shares", divide_by_shares},
+      {"copy-none", use_disk_alone},
+      {"copy-default", use_disk_beside_copy},
+      {"copy-background", use_disk_beside_background_copy},
   };
   return all;
 }

@@ -69,6 +69,10 @@ struct load {
   /// The share of the requests whose key has the first core as its home.
   std::optional<double> hot_home_share{};
 
+  // These two are settings of weft-httpd, and of the simulated server.
+  bool has_background = false;
+  std::chrono::milliseconds shed_after{};
+
   /// Runs of this load take this many times the usual length.
   unsigned length_factor = 1;
   /// If this is 0, the experiment's number of connections is used.

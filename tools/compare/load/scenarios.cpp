@@ -218,6 +218,26 @@ load overload(double skew, unsigned cores) {
   return made;
 }
 
+load shedding(double skew, unsigned cores) {
+  load made = overload(skew, cores);
+  made.description += ", and 503 for those that have waited for 10 ms";
+  made.shed_after = std::chrono::milliseconds(10);
+  made.expected = {"503"};
+  return made;
+}
+
+load background(double skew, unsigned cores) {
+  load made =
+      of_usual_requests(fmt::format("requests of 200 µs that need {:.3g}% of the cores' time, "
+                                    "beside a background fiber on each core that is always busy",
+                                    skew * 100),
+                        cores);
+  made.requests_per_second = skew * cores * 1e6 / usual_work_us;
+  made.has_background = true;
+  return made;
+}
+
+constexpr std::string_view by_work = "the work that is asked for, as a multiple of the cores' time";
 constexpr std::string_view by_connection = "Zipf's exponent for the use of the connections";
 constexpr std::string_view by_core = "the hot core's extra load, in even shares";
 constexpr std::string_view by_stall = "the long requests' length in ms";
@@ -239,8 +259,9 @@ constexpr std::array scenarios{
     scenario{"hot connection", "that connection's load, in even shares of a core", 1.5, 256, true,
              hot_connection},
     scenario{"exponential", by_connection, 0, 3, false, exponential},
-    scenario{"overload", "the work that is asked for, as a multiple of the cores' time", 1.2, 4,
-             false, overload},
+    scenario{"overload", by_work, 1.2, 4, false, overload},
+    scenario{"shedding", by_work, 2, 4, false, shedding},
+    scenario{"background", by_work, 0.45, 4, false, background},
 };
 
 }  // namespace

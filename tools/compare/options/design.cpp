@@ -164,7 +164,9 @@ std::vector<load> choose_loads(const options& asked, const experiment& settings)
     if (!asked.url.host.empty() && !has_header(each.headers, "Host:")) {
       each.headers.push_back(parse_header("Host: " + asked.url.host));
     }
-    each.expected = asked.expected;
+    each.expected.insert(each.expected.end(), asked.expected.begin(), asked.expected.end());
+    if (settings.own_server && (each.has_background || each.shed_after > duration()))
+      each.description += " (if your server's own options turn that on)";
     each.tls = settings.tls;
     if (asked.connections != 0 || each.connections == 0 || settings.admin)
       each.connections = settings.connections;

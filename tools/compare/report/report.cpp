@@ -105,6 +105,32 @@ table evidence_table(const load_figures& figures, const experiment& settings) {
   return made;
 }
 
+/// It is for a load that is not all served, or has work beside it.
+table goodput_table(const load_figures& figures) {
+  table made{{{"steal", "goodput, requests/s", "their p99", "background, % of the spare time"}}};
+  const auto is_short = [](const run_figures& run) {
+    return run.overloaded || run.judged.errors > 0;
+  };
+  const auto has_short_run = [&](const arm_figures& arm) {
+    return std::ranges::any_of(arm.runs, is_short);
+  };
+  if (!figures.offered.has_background && std::ranges::none_of(figures.arms, has_short_run))
+    return made;
+  for (const arm_figures& arm : figures.arms) {
+    made.rows.push_back(
+        {arm.mode, median_of(arm, [](const run_figures& run) { return run.goodput; }),
+         median_of(arm, [](const run_figures& run) { return run.good_p99_us; }),
+         median_of(arm, [](const run_figures& run) -> std::optional<double> {
+           const auto share = run.server ? run.server->background_share : std::nullopt;
+           return share ? std::optional(*share * 100) : std::nullopt;
+         })});
+  }
+  if (!figures.offered.has_background) {
+    for (auto& row : made.rows) row.pop_back();
+  }
+  return made;
+}
+
 table capacity_table(const load_figures& figures, const experiment& settings, duration slo) {
   double work_us = 0;
   for (const request_class& each : figures.offered.classes)
@@ -139,7 +165,7 @@ section section_for(const load_figures& figures, const results& measured) {
       fmt::format("{}{}: {} requests/s; {}", settings.simulated ? "simulated " : "", offered.name,
                   spell_number(offered.requests_per_second), offered.description),
       has_verdict ? verdict_for(figures, settings) : std::string(),
-      {latency_table(figures), evidence_table(figures, settings)},
+      {latency_table(figures), goodput_table(figures), evidence_table(figures, settings)},
       charts_for(figures, settings)};
   if (settings.slo) made.tables.push_back(capacity_table(figures, settings, *settings.slo));
   std::erase_if(made.tables, [](const table& each) { return each.rows.size() == 1; });

@@ -116,9 +116,8 @@ std::string remark_on_errors(const results& measured) {
     }
   }
   if (100 * errors <= requests) return {};
-  return fmt::format(
-      " {}% of the answers were errors that --expect allows, and their times count too.",
-      100 * errors / requests);
+  return fmt::format(" {}% of all answers were expected errors, and their times count too.",
+                     100 * errors / requests);
 }
 
 /// Returns a remark on why the verdict is less certain than it could be, if there is a reason.
@@ -173,8 +172,14 @@ std::string verdict_for(const results& measured) {
   const std::string lead =
       settings.simulated ? fmt::format("Simulated, on {} core(s). ", settings.server.cores) : "";
   if (settings.modes.size() == 1) {
-    return fmt::format("{}One mode was measured, so there is nothing to compare: with {}, {}.",
-                       lead, measured.loads[0].offered.name, alone(measured.loads[0], settings)) +
+    std::vector<std::string> each_load;
+    each_load.reserve(measured.loads.size());
+    for (const load_figures& figures : measured.loads) {
+      each_load.push_back(
+          fmt::format("with {}, {}", figures.offered.name, alone(figures, settings)));
+    }
+    return fmt::format("{}One mode was measured, so there is nothing to compare: {}.", lead,
+                       joined(each_load, "; ")) +
            remark_on_errors(measured);
   }
   return lead +

@@ -31,6 +31,23 @@ struct latency_list {
   std::size_t errors = 0;
 };
 
+void note_goodput(const schedule& planned, const std::vector<sample>& samples, duration warm_up,
+                  run_figures& run) {
+  const duration end = planned.requests.empty() ? warm_up : planned.requests.back().at;
+  if (end <= warm_up) return;
+  std::vector<double> latencies;
+  double in_time = 0;
+  for (std::size_t index = 0; index < samples.size(); ++index) {
+    const sample& each = samples[index];
+    if (!each.answered || each.is_error) continue;
+    const duration due = planned.requests[index].at;
+    if (due >= warm_up) latencies.push_back(tools::in_microseconds(each.latency));
+    if (due + each.latency > warm_up && due + each.latency <= end) ++in_time;
+  }
+  run.goodput = in_time / std::chrono::duration<double>(end - warm_up).count();
+  run.good_p99_us = tools::percentile(latencies, 0.99);
+}
+
 }  // namespace
 
 run_figures summarise(const load& offered, const schedule& planned,
@@ -51,6 +68,7 @@ run_figures summarise(const load& offered, const schedule& planned,
   run.requests = samples.size();
   for (const latency_list& each : classes) run.classes.push_back(each.figures());
   run.judged = judged.figures();
+  note_goodput(planned, samples, warm_up, run);
   for (const double each : curve_fractions)
     run.curve_us.push_back(tools::percentile(judged.us, each));
   if (!planned.requests.empty()) {

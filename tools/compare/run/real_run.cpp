@@ -129,11 +129,21 @@ void check_obedience(const experiment& settings, steal_mode mode, const run_outc
   insist("--cores", "WEFT_CORES", std::to_string(cores), std::to_string(settings.server.cores));
 }
 
+/// A server of the user's has its own options for these things.
+experiment with_options_for(const load& offered, experiment settings) {
+  if (settings.own_server || settings.command.empty()) return settings;
+  if (offered.has_background) settings.command.emplace_back("--background");
+  if (offered.shed_after > 0ms)
+    settings.command.push_back(fmt::format("--shed-after-ms={}", offered.shed_after / 1ms));
+  return settings;
+}
+
 }  // namespace
 
 run_outcome run_for_real(const experiment& settings, const load& offered, const schedule& planned,
                          steal_mode mode, const std::function<void()>& when_connected) {
-  server target(settings, mode);
+  const experiment for_load = with_options_for(offered, settings);
+  server target(for_load, mode);
   run_outcome outcome;
   readings taken;
   try {

@@ -33,6 +33,8 @@ struct server_figures {
   double pokes = 0;
   double stealable_wait_us = 0;
   std::vector<double> busy_share_by_core;
+  /// The background group's part of the time that the other groups left, if it has had any.
+  std::optional<double> background_share{};
 };
 
 /// The figures from one run of one schedule against one server.
@@ -43,6 +45,10 @@ struct run_figures {
   std::size_t requests = 0;
   std::vector<class_figures> classes;
   class_figures judged;
+  /// How many requests a second were answered without an error, between the warm-up and the time at
+  /// which the last was due, and the p99 of all that were answered so.
+  double goodput = 0;
+  double good_p99_us = 0;
   /// The percentiles of the judged requests' latencies, one for each of `curve_fractions`.
   std::vector<double> curve_us;
   std::optional<double> cpu_us_per_request;

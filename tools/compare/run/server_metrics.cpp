@@ -12,14 +12,15 @@ namespace weft::compare {
 namespace {
 
 /// Returns, for each core, the sum of its lines of the counter `weft_NAME_total`. A line that names
-/// no core counts for the first.
-std::vector<double> by_core(std::string_view metrics, std::string_view name) {
+/// no core counts for the first. Only lines with `label` in them count.
+std::vector<double> by_core(std::string_view metrics, std::string_view name,
+                            std::string_view label = {}) {
   constexpr std::string_view core_label = "{core=\"";
   const std::string prefix = fmt::format("weft_{}_total", name);
   std::vector<double> sums;
   std::istringstream lines{std::string(metrics)};
   for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with(prefix)) continue;
+    if (!line.starts_with(prefix) || line.find(label) == std::string::npos) continue;
     const bool has_core = line.substr(prefix.size()).starts_with(core_label);
     const std::size_t core =
         has_core ? std::strtoul(&line[prefix.size() + core_label.size()], nullptr, 10) : 0;
@@ -62,11 +63,38 @@ std::optional<server_figures> counted_between(std::string_view before, std::stri
                          by_core(after, "busy_seconds")};
   std::vector<double>& shares = counted.busy_share_by_core;
   if (shares.empty()) return std::nullopt;
-  std::vector<double> earlier = by_core(before, "busy_seconds");
-  earlier.resize(shares.size());
+  const auto share_of = [&](const char* name, std::string_view label) {
+    std::vector<double> later = by_core(after, name, label);
+    std::vector<double> earlier = by_core(before, name, label);
+    later.resize(shares.size());
+    earlier.resize(shares.size());
+    for (std::size_t core = 0; core < later.size(); ++core) {
+      later[core] = (later[core] - earlier[core]) * 1e6 / tools::in_microseconds(span);
+    }
+    return later;
+  };
+  shares = share_of("busy_seconds", {});
+  const std::vector<double> background = share_of("group_busy_seconds", R"(group="background")");
+  const double of_background = std::accumulate(background.begin(), background.end(), 0.0);
+  if (of_background <= 0) return counted;
+  // The metrics may cover a little more time than `span`.
+  // Time in which a thread had no CPU was not there to be used.
+  const std::vector<double> lost = share_of("run_queue_wait_seconds", {});
+  double spare = 0;
   for (std::size_t core = 0; core < shares.size(); ++core) {
-    shares[core] = (shares[core] - earlier[core]) * 1e6 / tools::in_microseconds(span);
+    spare += (std::max(1 - shares[core], 0.0) + background[core]) * (1 - std::min(lost[core], 0.5));
+    shares[core] -= background[core];
   }
+  // weft-httpd says how much of its background's time was work, and not the cost of yielding.
+  constexpr std::string_view work_line = "\nhttpd_background_work_seconds_total ";
+  const auto work_in = [&](std::string_view metrics) {
+    const std::size_t at = metrics.find(work_line);
+    return at == std::string_view::npos
+               ? 0
+               : std::stod(std::string(metrics.substr(at + work_line.size(), 32)));
+  };
+  const double work = (work_in(after) - work_in(before)) * 1e6 / tools::in_microseconds(span);
+  counted.background_share = std::min((work > 0 ? work : of_background) / spare, 1.0);
   return counted;
 }
 

@@ -1,6 +1,8 @@
 #include "compare/run/run.hpp"
 
 #include <weft/core/scope.hpp>
+#include <weft/core/task_set.hpp>
+#include <weft/reactor/metrics.hpp>
 #include <weft/reactor/partitioned.hpp>
 #include <weft/reactor/shard_of.hpp>
 #include <weft/reactor/sharded.hpp>
@@ -37,6 +39,10 @@ class modelled_server {
     for (std::size_t index = 0; index < requests.size(); ++index) {
       samples_[index].latency = give_up_ - (start_ + requests[index].at);
     }
+    task_set background;
+    for (unsigned core = 0; offered_.has_background && core < core_count(); ++core) {
+      background.spawn({.core = core, .group = background_group}, [this] { keep_busy(); });
+    }
     with_scope([&](scope& fibers) {
       for (unsigned connection = 0; connection < planned_.connections; ++connection) {
         const unsigned core = connection % core_count();
@@ -59,6 +65,15 @@ class modelled_server {
     partitioned<int> partitions;
   };
 
+  void keep_busy() {
+    // It is longer than weft-httpd's step, which would take too long to simulate.
+    constexpr duration step = std::chrono::microseconds(10);
+    for (std::ignore = sleep_until(start_); check_cancelled(); maybe_yield()) {
+      burn(step);
+      background_work_.add(std::chrono::duration<double>(step).count());
+    }
+  }
+
   /// As `weft-httpd` does, answers the requests that one receive brings with one send, unless that
   /// would hold a reply back for long.
   void converse(std::span<const std::size_t> own, state& data) {
@@ -66,18 +81,24 @@ class modelled_server {
     const auto arrival = [this](std::size_t index) { return start_ + planned_.requests[index].at; };
     for (time_point received{}; !own.empty();) {
       if (arrival(own.front()) > received) received = simulated_io(arrival(own.front())).value();
+      // The kernel stamps a read with the time of its newest request.
+      const time_point stamp = arrival(*(std::ranges::upper_bound(own, received, {}, arrival) - 1));
       const time_point begun = now();
       std::size_t handled = 0;
       do {
         if (now() > give_up_ || tools::is_interrupted()) return;
-        handle(planned_.requests[own[handled++]], data);
+        const std::size_t index = own[handled++];
+        samples_[index].is_error =
+            offered_.shed_after > duration() && now() - stamp > offered_.shed_after;
+        if (!samples_[index].is_error) handle(planned_.requests[index], data);
       } while (handled < own.size() && arrival(own[handled]) <= received &&
                now() - begun < longest_hold);
 
       const time_point sent = simulated_io(now()).value();
       if (sent > give_up_) return;
       for (const std::size_t index : own.first(handled)) {
-        samples_[index] = {.latency = sent - arrival(index) + client_cost_, .answered = true};
+        samples_[index].latency = sent - arrival(index) + client_cost_;
+        samples_[index].answered = true;
       }
       own = own.subspan(handled);
     }
@@ -108,6 +129,7 @@ class modelled_server {
   const schedule& planned_;
   duration client_cost_;
   std::vector<sample> samples_;
+  metrics::counter background_work_{"httpd_background_work_seconds_total", "As in weft-httpd"};
   time_point start_;
   time_point give_up_;
 };
