@@ -36,9 +36,11 @@ kv_library = static_library('weft-kv-parts',
 kv_dep = declare_dependency(link_with: kv_library, include_directories: include_directories('.'),
                             dependencies: boost_headers)
 
+httpd_dep = declare_dependency(link_with: httpd_library, include_directories: include_directories('.'))
+
 program_sources = {
   'weft-gateway': {'sources': files('gateway/main.cpp')},
-  'weft-httpd': {'sources': files('httpd/main.cpp')},
+  'weft-httpd': {'sources': files('httpd/main.cpp'), 'dependencies': [httpd_dep]},
   'weft-kv': {'sources': kv_main, 'dependencies': [kv_dep]},
   'weft-starter': {'sources': files('starter/main.cpp'), 'install': false},
   'weft-proxy': {'sources': files('proxy/main.cpp')},

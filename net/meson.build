@@ -55,6 +55,7 @@ if openssl.found()
     'src/tls/client.cpp',
     'src/tls/context.cpp',
     'src/tls/engine.cpp',
+    'src/tls/even_sizes.cpp',
     'src/tls/openssl.cpp',
     'src/tls/secure_layer.cpp',
     'src/tls/server.cpp',

@@ -7,6 +7,7 @@ sources += files(
   'src/io/io_handle.cpp',
   'src/io/io_request.cpp',
   'src/io/readiness.cpp',
+  'src/io/socket_calls.cpp',
   'src/io/system_call.cpp',
   'src/io/uring/poke_handler.cpp',
   'src/io/uring/poke_sender.cpp',
@@ -49,7 +50,16 @@ sources += files(
 )
 
 simulator_sources = files(
+  'src/sim/network/datagrams.cpp',
+  'src/sim/network/endpoint.cpp',
+  'src/sim/network/simulated_network.cpp',
+  'src/sim/network/simulated_socket.cpp',
+  'src/sim/network/simulated_stream.cpp',
+  'src/sim/network/wires.cpp',
   'src/sim/simulated_driver.cpp',
+  'src/sim/simulated_host.cpp',
+  'src/sim/simulated_runtime.cpp',
+  'src/sim/simulated_world.cpp',
   'src/sim/simulation.cpp',
   'src/sim/transfer_counter.cpp',
   'src/sim/virtual_machine.cpp',

@@ -2,10 +2,8 @@
 
 #include <weft/core/this_fiber.hpp>
 #include "core/src/fiber/scheduler.hpp"
-#include "core/src/support/errno_keeper.hpp"
+#include "reactor/src/io/socket_calls.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
 #include <thread>
 
 namespace weft::net::detail {
@@ -15,23 +13,6 @@ namespace {
 /// keep its sockets bound. That takes some milliseconds.
 constexpr duration wait_for_predecessor = std::chrono::seconds(1);
 constexpr duration between_tries = std::chrono::milliseconds(2);
-
-/// Removes a Unix socket's file if nothing is bound to it. Returns false if the path is a file of
-/// another kind, which waiting will not free.
-bool clear_abandoned_file(const address& local) noexcept {
-  const std::string path = local.unix_path();
-  struct stat status{};
-  if (path.empty() || ::lstat(path.c_str(), &status) != 0) return true;
-  if (!S_ISSOCK(status.st_mode)) return false;
-  // Only an abandoned file refuses this connection. A bound socket of any type gives another
-  // answer, and does not notice the probe.
-  const descriptor probe(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (::connect(probe.get(), local.native(), local.native_size()) != 0 &&
-      last_os_error() == std::errc::connection_refused) {
-    ::unlink(path.c_str());
-  }
-  return true;
-}
 
 /// False if the caller cannot wait.
 bool pause_between_tries() noexcept {
@@ -44,11 +25,14 @@ bool pause_between_tries() noexcept {
 }  // namespace
 
 result<void> bind_to(const descriptor& fd, const address& local) noexcept {
-  const weft::detail::errno_keeper callers;
+  weft::detail::socket_calls& calls = weft::detail::socket_calls::of(fd.get());
+  const std::string path = local.unix_path();
   for (const time_point give_up = now() + wait_for_predecessor;;) {
-    const bool may_be_freed = clear_abandoned_file(local);
-    if (::bind(fd.get(), local.native(), local.native_size()) == 0) return {};
-    const std::error_code failure = last_os_error();
+    const bool may_be_freed =
+        path.empty() ||
+        calls.clear_abandoned_file(path.c_str(), local.native(), local.native_size());
+    const std::error_code failure =
+        weft::detail::to_result(calls.bind(fd.get(), local.native(), local.native_size())).error();
     if (failure != std::errc::address_in_use || !may_be_freed || now() >= give_up ||
         !pause_between_tries())
       return failure;

@@ -7,10 +7,9 @@
 #include <weft/core/spawn.hpp>
 #include <weft/core/this_fiber.hpp>
 #include "core/src/fiber/scheduler.hpp"
+#include "reactor/src/io/socket_calls.hpp"
 
-#include <linux/sockios.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <array>
 
 namespace weft::net {
@@ -19,16 +18,11 @@ namespace {
 constexpr duration longest_last_flush = std::chrono::seconds(30);
 constexpr duration longest_wait_for_peer = std::chrono::seconds(1);
 
-bool has_queued(const socket& peer, unsigned long queue) noexcept {
-  int bytes = 0;
-  return ::ioctl(peer.native_handle(), queue, &bytes) == 0 && bytes > 0;
-}
-
 /// Input that meets a closed socket is answered with a reset, which destroys output that is still
 /// on its way. So this waits for a peer that is sending to finish, and for any other to
 /// acknowledge.
 void await_peer(socket& peer, bool peer_is_sending) noexcept {
-  const auto must_wait = [&] { return peer_is_sending || has_queued(peer, SIOCOUTQ); };
+  const auto must_wait = [&] { return peer_is_sending || peer.has_unacknowledged(); };
   with_timeout(longest_wait_for_peer, [&] {
     std::array<char, 2048> discarded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     while (must_wait() && check_cancelled()) {
@@ -52,7 +46,7 @@ void block_briefly(const socket& peer, short event) noexcept {
 void await_peer_on_plain_thread(socket& peer) noexcept {
   std::array<char, 2048> discarded;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const time_point give_up = deadline_after(longest_wait_for_peer);
-  while ((has_queued(peer, SIOCINQ) || has_queued(peer, SIOCOUTQ)) && now() < give_up) {
+  while ((peer.has_unread() || peer.has_unacknowledged()) && now() < give_up) {
     block_briefly(peer, POLLIN);
     const ssize_t count =
         ::recv(peer.native_handle(), discarded.data(), discarded.size(), MSG_DONTWAIT);
@@ -131,9 +125,9 @@ result<void> connection::close() noexcept {
   }
   // A drain looks like the end of the stream, though the peer may still send.
   const bool may_send = held.is_open() && (!ended_ || draining());
-  const bool is_sending = may_send && (!buffered().empty() || has_queued(held, SIOCINQ));
+  const bool is_sending = may_send && (!buffered().empty() || held.has_unread());
   // This is decided before a layer adds its last words, which are not worth waiting for.
-  const bool must_wait = is_sending || (may_send && has_queued(held, SIOCOUTQ));
+  const bool must_wait = is_sending || (may_send && held.has_unacknowledged());
   if (must_wait || !is_bare_socket()) {
     const auto ended = with_deadline(give_up, [this] { return stream().shutdown_write(); });
     if (ended && must_wait) await_peer(held, is_sending);
@@ -145,9 +139,13 @@ result<void> connection::close() noexcept {
 result<void> connection::close_without_fiber() noexcept {
   send_what_fits();
   const bool has_work =
-      unsent() > 0 || !is_bare_socket() || has_queued(held, SIOCINQ) || has_queued(held, SIOCOUTQ);
+      unsent() > 0 || !is_bare_socket() || held.has_unread() || held.has_unacknowledged();
   if (!write_error() && has_work && weft::detail::scheduler::current() != nullptr) {
     return close_in_another_fiber();
+  }
+  if (held.native_handle() >= weft::detail::first_simulated_descriptor) {
+    close_at_once();  // The network could not go on while this thread waited for it.
+    return write_error();
   }
   // A plain thread may block.
   const time_point give_up = deadline_after(gave_up_ ? longest_wait_for_peer : longest_last_flush);

@@ -38,29 +38,23 @@ result<datagram_socket> datagram_socket::adopt(descriptor&& fd) noexcept {
 
 result<void> datagram_socket::send_to(std::string_view bytes, const address& peer) noexcept {
   weft::detail::require_fiber("datagram_socket::send_to()");
-  if (peer.family() == AF_UNIX) return send_to_unix(bytes, peer);
   iovec piece{const_cast<char*>(bytes.data()), bytes.size()};
   msghdr message = message_of(piece, const_cast<sockaddr*>(peer.native()), peer.native_size());
   io_request request(io_kind::send_message);
   request.events = POLLOUT;
   request.data = &message;
-  return handle_.perform(request).error();
+  return peer.family() == AF_UNIX ? send_to_unix(request) : handle_.perform(request).error();
 }
 
 /// This polls, because no event says that the peer's queue has room: the socket counts as writable
 /// even while that queue is full.
-result<void> datagram_socket::send_to_unix(std::string_view bytes, const address& peer) noexcept {
+result<void> datagram_socket::send_to_unix(io_request& request) noexcept {
   const weft::detail::io_handle::use held(
       handle_);  // so that a close waits for this loop to notice
   for (;;) {
     if (const auto allowed = weft::detail::begin_operation("send_to()"); !allowed) return allowed;
-    const auto sent = system_call([&](int fd) {
-      return ::sendto(fd, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL, peer.native(),
-                      peer.native_size()) < 0
-                 ? -1
-                 : 0;
-    });
-    if (sent.error() != std::errc::operation_would_block) return sent;
+    const std::error_code failure = attempt(request).error();
+    if (failure != std::errc::operation_would_block) return failure;
     if (const auto slept = sleep_for(std::chrono::microseconds(200)); !slept) return slept;
   }
 }

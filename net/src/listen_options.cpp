@@ -1,6 +1,7 @@
 #include <weft/net/listen_options.hpp>
 
 #include "core/src/observe/patient_write.hpp"
+#include "reactor/src/io/socket_calls.hpp"
 
 #include <fmt/core.h>
 
@@ -31,6 +32,7 @@ listen_options::listen_options(command_line& options, std::uint16_t default_port
 
 listener listen_options::listen() const {
   listener bound = net::listen(join_host_port(host_, port_));
+  if (bound.native_handle() >= weft::detail::first_simulated_descriptor) return bound;
   static_cast<void>(std::fflush(stdout));  // what the program has printed comes first
   announce(fmt::format("listening on {}\n", bound.local_address().to_string()));
   return bound;

@@ -3,16 +3,18 @@
 #include <weft/core/detail/require.hpp>
 #include <weft/net/resolve.hpp>
 #include "net/src/binding.hpp"
+#include "reactor/src/io/socket_calls.hpp"
 #include "reactor/src/observe/service_state.hpp"
 
 #include <fmt/core.h>
 
 #include <poll.h>
-#include <limits>
 #include <system_error>
 
 namespace weft::net {
 namespace {
+
+using weft::detail::socket_calls;
 
 /// Whether `error` is a failure of the connection that was to be accepted, not of the listener.
 bool concerns_one_connection(std::error_code error) noexcept {
@@ -46,15 +48,17 @@ result<listener> listener::bind(const address& local) noexcept {
 
   descriptor fd = opened->release();
   if (const auto bound = detail::bind_to(fd, local); !bound) return bound.error();
-  constexpr int longest_backlog = std::numeric_limits<int>::max();  // net.core.somaxconn caps it
-  if (::listen(fd.get(), longest_backlog) != 0) return last_os_error();
+  if (const auto opened_up = weft::detail::to_result(socket_calls::of(fd.get()).listen(fd.get()));
+      !opened_up) {
+    return opened_up.error();
+  }
   return listener(std::move(fd));
 }
 
 result<listener> listener::adopt(descriptor&& fd) noexcept {
   int listening = 0;
-  socklen_t size = sizeof listening;
-  if (::getsockopt(fd.get(), SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) == 0 && listening == 0) {
+  if (socket_calls::of(fd.get()).get_option(fd.get(), SOL_SOCKET, SO_ACCEPTCONN, listening) == 0 &&
+      listening == 0) {
     return std::errc::invalid_argument;
   }
   if (const auto prepared = prepare_adoption(fd, SOCK_STREAM); !prepared) return prepared.error();
@@ -75,12 +79,9 @@ result<socket> listener::accept() noexcept {
 
 result<socket> listener::try_accept() noexcept {
   for (;;) {
-    descriptor client;
-    const auto accepted = system_call([&client](int fd) {
-      client = descriptor(::accept4(fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-      return client ? 0 : -1;
-    });
-    if (accepted) return socket(std::move(client));
+    weft::detail::io_request request(weft::detail::io_kind::accept);
+    const auto accepted = attempt(request);
+    if (accepted) return socket(descriptor(*accepted));
     if (!concerns_one_connection(accepted.error()) && accepted.error() != std::errc::interrupted) {
       return accepted.error();
     }

@@ -3,9 +3,8 @@
 #include "net/src/lookup_threads.hpp"
 
 #include <weft/core/event.hpp>
-#include <weft/reactor/blocking.hpp>
-#include "core/src/fiber/scheduler.hpp"
 #include "reactor/src/runtime/thread.hpp"
+#include "reactor/src/sim/simulated_world.hpp"
 
 #include <netdb.h>
 #include <algorithm>
@@ -25,16 +24,26 @@ class resolver_category final : public std::error_category {
   [[nodiscard]] std::string message(int code) const override { return ::gai_strerror(code); }
 };
 
-addresses ask_resolver(const host_and_port& name) {
+std::error_code resolver_error(int status) {
   static const auto& category = *new resolver_category;  // a thread may outlive the statics
+  return {status, category};
+}
+
+addresses ask_simulation(weft::detail::simulated_world& world, const host_and_port& name) {
+  const result<std::string> found = world.look_up(name.host);
+  if (!found) return found.error();
+  if (found->empty()) return resolver_error(EAI_NONAME);
+  return std::vector{address::parse(join_host_port(*found, name.port)).value()};
+}
+
+addresses ask_resolver(const host_and_port& name) {
   addrinfo hints{};
   hints.ai_flags = AI_NUMERICSERV;
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* first = nullptr;
   const std::string port = std::to_string(name.port);
   const int status = ::getaddrinfo(name.host.c_str(), port.c_str(), &hints, &first);
-  if (status != 0)
-    return status == EAI_SYSTEM ? last_os_error() : std::error_code(status, category);
+  if (status != 0) return status == EAI_SYSTEM ? last_os_error() : resolver_error(status);
 
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> list(first, ::freeaddrinfo);
   std::vector<address> found;
@@ -148,10 +157,8 @@ class lookup_threads {
 }  // namespace
 
 addresses look_up(const host_and_port& name) {
-  // A real thread would make a simulation unrepeatable, and in a simulation `blocking` uses none.
-  if (weft::detail::scheduler::current()->settings().simulated) {
-    return blocking([&] { return ask_resolver(name); });
-  }
+  if (auto* const world = weft::detail::simulated_world::current())
+    return ask_simulation(*world, name);
   return lookup_threads::instance().await(name);
 }
 

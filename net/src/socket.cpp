@@ -4,6 +4,7 @@
 #include <weft/core/detail/require.hpp>
 #include <weft/core/this_fiber.hpp>
 #include <weft/net/resolve.hpp>
+#include "reactor/src/io/socket_calls.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -17,6 +18,7 @@ namespace weft::net {
 using namespace std::chrono_literals;
 using weft::detail::io_kind;
 using weft::detail::io_request;
+using weft::detail::socket_calls;
 using weft::detail::stop_level;
 
 namespace {
@@ -82,7 +84,7 @@ result<std::size_t> socket::receive_timed(std::span<char> buffer, bool expect_wa
   timespec stamped{};
   std::memcpy(&stamped, CMSG_DATA(stamp), sizeof stamped);
   // The stamp is from the wall clock, which may have been set back since.
-  const duration age = std::chrono::system_clock::now().time_since_epoch() -
+  const duration age = socket_calls::of(request.fd).wall_clock() -
                        std::chrono::seconds(stamped.tv_sec) - duration(stamped.tv_nsec);
   arrived_ = now() - std::max(age, duration());
   return count;
@@ -102,10 +104,9 @@ result<std::size_t> socket::receive(std::span<char> buffer, read_hints hints) no
     if (const auto allowed = check_cancelled(); !allowed) return allowed.error();
     // The server is draining, and the fiber is not cancelled. A request that has arrived is still
     // served.
-    const weft::detail::io_handle::use held(handle_);
-    const ssize_t arrived = ::recv(held.fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+    const result<int> taken = attempt(request);
     if (arrived_) arrived_ = now();
-    count = arrived > 0 ? static_cast<std::size_t>(arrived) : 0;
+    count = static_cast<std::size_t>(taken ? *taken : 0);
   }
   if (count && *count == 0) return cause_of_end();
   return count;
@@ -135,12 +136,11 @@ result<std::size_t> socket::perform_send(io_request& request) noexcept {
 }
 
 result<std::size_t> socket::send_without_waiting(std::string_view bytes) noexcept {
-  ssize_t count = 0;
-  const auto sent = system_call([&](int fd) {
-    count = ::send(fd, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-    return count < 0 ? -1 : 0;
-  });
-  if (sent) return static_cast<std::size_t>(count);
+  io_request request(io_kind::send);
+  request.data = const_cast<char*>(bytes.data());
+  request.size = bytes.size();
+  const result<int> sent = attempt(request);
+  if (sent) return static_cast<std::size_t>(*sent);
   if (sent.error() == std::errc::operation_would_block || sent.error() == std::errc::interrupted)
     return 0U;
   return sent.error();
@@ -168,17 +168,27 @@ result<std::size_t> socket::send_pieces(std::span<const std::string_view> pieces
 }
 
 result<void> socket::shutdown_write() noexcept {
-  return system_call([](int fd) { return ::shutdown(fd, SHUT_WR); });
+  return system_call([](socket_calls& calls, int fd) { return calls.shutdown_write(fd); }).error();
 }
 
 /// A socket that is closed has every event.
-bool socket::has_events(short wanted) const noexcept {
-  pollfd asked{.fd = -1, .events = wanted, .revents = 0};
-  const auto polled = system_call([&](int fd) {
-    asked.fd = fd;
-    return ::poll(&asked, 1, 0) < 0 ? -1 : 0;
+bool socket::has_events(unsigned wanted) const noexcept {
+  io_request request(io_kind::poll);
+  request.events = wanted;
+  return attempt(request).error() != std::errc::operation_would_block;
+}
+
+bool socket::has_unread() const noexcept {
+  const auto bytes = system_call(
+      [](socket_calls& calls, int fd) { return calls.bytes_in(fd, socket_calls::queue::unread); });
+  return bytes && *bytes > 0;
+}
+
+bool socket::has_unacknowledged() const noexcept {
+  const auto bytes = system_call([](socket_calls& calls, int fd) {
+    return calls.bytes_in(fd, socket_calls::queue::unacknowledged);
   });
-  return polled.error() == errc::closed || asked.revents != 0;
+  return bytes && *bytes > 0;
 }
 
 bool socket::has_input() const noexcept {
@@ -208,8 +218,10 @@ result<void> socket::wait_for_reset() const noexcept {
 
 result<void> socket::reset_on_close(bool on) noexcept {
   const linger time{.l_onoff = on ? 1 : 0, .l_linger = 0};
-  return system_call(
-      [&](int fd) { return ::setsockopt(fd, SOL_SOCKET, SO_LINGER, &time, sizeof time); });
+  return system_call([&](socket_calls& calls, int fd) {
+           return calls.set_option(fd, SOL_SOCKET, SO_LINGER, std::as_bytes(std::span(&time, 1)));
+         })
+      .error();
 }
 
 void socket::reset() noexcept {
@@ -219,7 +231,9 @@ void socket::reset() noexcept {
 
 result<void> socket::connect_to(const address& peer) noexcept {
   const auto begin = [&] {
-    return system_call([&](int fd) { return ::connect(fd, peer.native(), peer.native_size()); });
+    return result<void>(system_call([&](socket_calls& calls, int fd) {
+                          return calls.connect(fd, peer.native(), peer.native_size());
+                        }).error());
   };
   result<void> begun = begin();
   // A Unix socket whose backlog is full gives no event when it has room again.

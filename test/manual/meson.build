@@ -23,6 +23,8 @@ foreach name, block : {
   'tutorial-2': [docs / 'tutorial.md', '2'],
   'tutorial-3': [docs / 'tutorial.md', '3'],
   'tutorial-4': [docs / 'tutorial.md', '4'],
+  'tutorial-5': [docs / 'tutorial.md', '5'],
+  'compare-example': [docs / 'compare.md', '1'],
 }
   example_sources += {
     name: custom_target(input: block[0], output: name + '.cpp', capture: true,
@@ -41,7 +43,7 @@ endif
 examples = []
 example_files = []
 foreach name, source : example_sources
-  examples += executable(name, source, dependencies: [weft_dep, hiredis],
+  examples += executable(name, source, dependencies: [weft_dep, compare_dep, hiredis],
                          override_options: test_options)
   example_files += source
 endforeach

@@ -11,6 +11,8 @@ test_sources += files(
   'http/websocket_test.cpp',
   'resolve_test.cpp',
   'serve_test.cpp',
+  'simulated_hosts_test.cpp',
+  'simulated_sockets_test.cpp',
   'socket_kinds_test.cpp',
   'socket_test.cpp',
   'tls_test.cpp',

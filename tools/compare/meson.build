@@ -1,4 +1,7 @@
-compare_library = static_library('weft-compare-parts',
+compare_includes = include_directories('include')
+
+# It is installed, so that users can put their own services under the simulation.
+compare_library = static_library('weft-compare',
   files(
     'load/client.cpp',
     'load/generator.cpp',
@@ -33,9 +36,22 @@ compare_library = static_library('weft-compare-parts',
     'tradeoffs/tradeoffs.cpp',
     'tradeoffs/trials.cpp',
   ),
-  dependencies: [weft_dep, tools_common_dep, json_dep, boost_headers],
+  link_whole: [tools_common_library, httpd_library],
+  include_directories: [compare_includes, include_directories('..', '../../apps')],
+  dependencies: [weft_dep, json_dep, boost_headers, openssl],
+  install: true,
 )
-compare_dep = declare_dependency(link_with: compare_library, dependencies: tools_common_dep)
+install_headers('include/weft/compare.hpp', subdir: 'weft')
+import('pkgconfig').generate(
+  name: 'weft-compare',
+  description: 'The simulation of weft-compare, for services of your own',
+  libraries: ['-L${libdir}', '-lweft-compare',
+              openssl.found() ? openssl.partial_dependency(link_args: true, links: true) : []],
+  requires: 'weft',
+)
+
+compare_dep = declare_dependency(link_with: compare_library, include_directories: compare_includes,
+                                 dependencies: tools_common_dep)
 
 program_sources += {
   'weft-compare': {'sources': files('main.cpp'), 'dependencies': [compare_dep]},

@@ -32,6 +32,7 @@ struct core_settings {
   bool simulated = false;
   std::uint64_t seed = 0;
   group_table* groups = nullptr;
+  const char* host_name = nullptr;  ///< It is set for the further hosts of a simulation.
 };
 
 /// The scheduler derives from this, so that a switch reaches the parts without a pointer.

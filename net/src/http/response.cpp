@@ -2,6 +2,7 @@
 
 #include <weft/core/detail/require.hpp>
 #include <weft/net/shedder.hpp>
+#include "core/src/fiber/scheduler.hpp"
 #include "net/src/http/body_budget.hpp"
 #include "net/src/http/patient_write.hpp"
 #include "net/src/http/reset_watch.hpp"
@@ -103,7 +104,10 @@ void response::check_length(bool has_ended) const {
 }
 
 void response::begin_head() {
-  if (const std::time_t second = std::time(nullptr); second != date_time_) {
+  const bool is_simulated = weft::detail::scheduler::required("a response").settings().simulated;
+  if (const std::time_t second =
+          is_simulated ? now().time_since_epoch() / std::chrono::seconds(1) : std::time(nullptr);
+      second != date_time_) {
     date_time_ = second;
     date_ = fmt::format("\r\nDate: {:%a, %d %b %Y %H:%M:%S} GMT\r\n", fmt::gmtime(second));
   }

@@ -1,5 +1,7 @@
 #include "net/src/http/route_meter.hpp"
 
+#include "reactor/src/sim/simulated_world.hpp"
+
 #include <fmt/core.h>
 
 #include <map>
@@ -11,14 +13,16 @@ namespace {
 
 constexpr std::size_t most_routes = 1000;
 
-struct server_metrics {
+struct families {
   template <class Metric>
-  static metrics::family<Metric> by_route(metrics::detail::heading about) {
+  [[nodiscard]] metrics::family<Metric> by_route(metrics::detail::heading about) const {
     constexpr std::size_t status_classes = 5;
     about.of_runtime = true;
+    about.scope = scope;
     return {std::move(about), {"method", "route", "status"}, (most_routes + 2) * status_classes};
   }
 
+  std::uint64_t scope = 0;
   metrics::family<metrics::counter> requests =
       by_route<metrics::counter>({metrics::detail::kind::counter, "weft_http_requests_total",
                                   "HTTP requests that were answered"});
@@ -27,7 +31,9 @@ struct server_metrics {
        "weft_http_request_duration_seconds",
        "Time from when an HTTP request had been read until its response was ready to send",
        {0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10}});
+};
 
+struct server_metrics : families {
   route_meter unrouted{"any", "none"};
   route_meter beyond_limit{metrics::overflow, metrics::overflow};
   std::mutex mutex;  // guards `routes`
@@ -37,6 +43,16 @@ struct server_metrics {
 server_metrics& all_routes() {
   static auto* const instance = new server_metrics;  // never destroyed: a server may outlive it
   return *instance;
+}
+
+/// Each simulated program counts from zero, or a seed would depend on the runs before it.
+families& of_simulated_program(weft::detail::simulated_world& world) {
+  std::shared_ptr<void>& kept = world.running_runtime().http_metrics;
+  if (!kept) {
+    kept =
+        std::shared_ptr<families>(new families{weft::detail::cluster::current("a response").id()});
+  }
+  return *static_cast<families*>(kept.get());
 }
 
 }  // namespace
@@ -62,11 +78,17 @@ route_meter::status_class& route_meter::metrics_for(int status) {
 
 void route_meter::count(route_meter* route, int status, duration taken) noexcept {
   try {
-    const status_class& found =
-        (route != nullptr ? *route : all_routes().unrouted).metrics_for(status);
+    route_meter& meter = route != nullptr ? *route : all_routes().unrouted;
+    const double seconds = std::chrono::duration<double>(taken).count();
+    if (auto* const world = weft::detail::simulated_world::current()) [[unlikely]] {
+      families& own = of_simulated_program(*world);
+      const std::string name = fmt::format("{}xx", status / 100);
+      own.requests.with(meter.method_, meter.pattern_, name).add();
+      return own.durations.with(meter.method_, meter.pattern_, name).observe(seconds);
+    }
+    const status_class& found = meter.metrics_for(status);
     found.requests.load(std::memory_order_acquire)->add();
-    found.durations.load(std::memory_order_acquire)
-        ->observe(std::chrono::duration<double>(taken).count());
+    found.durations.load(std::memory_order_acquire)->observe(seconds);
   } catch (const std::bad_alloc&) {
     // A request that was answered must not fail for want of its metric.
   }

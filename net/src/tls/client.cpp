@@ -3,6 +3,7 @@
 #include <weft/core/detail/require.hpp>
 #include "net/src/tls/context.hpp"
 #include "net/src/tls/secure_layer.hpp"
+#include "reactor/src/loop/cluster.hpp"
 
 #include <fmt/core.h>
 #include <openssl/x509v3.h>
@@ -109,6 +110,9 @@ result<void> client::handshake(net::connection& server, std::string_view name) c
   // A resumed session is not verified again, so it is only ever offered under the same name.
   const auto peer = server.socket().peer_address();
   std::string key = fmt::format("{} {}", name, peer ? peer->port() : 0);
+  // A seed must not depend on earlier simulations. Their sessions sort first, and so leave first.
+  if (const auto& cores = weft::detail::cluster::current("a TLS handshake"); cores.simulated())
+    key = fmt::format("{:020} {}", cores.id(), key);
   if (const detail::owned_session known = state_->sessions.find(key))
     SSL_set_session(ssl, known.get());
   made->cipher.session_arrived = [shared = state_, key = std::move(key)](SSL_SESSION* session) {

@@ -2,6 +2,7 @@
 
 #include <weft/core/detail/require.hpp>
 #include <weft/reactor/blocking.hpp>
+#include "net/src/tls/even_sizes.hpp"
 
 #include <fmt/core.h>
 #include <openssl/pem.h>
@@ -74,6 +75,7 @@ owned_context make_context(const SSL_METHOD* side) {
   }
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION);
   SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
+  even_out_sizes_in_simulation(*context);
   return made;
 }
 

@@ -1,5 +1,7 @@
 #include "net/src/tls/engine.hpp"
 
+#include "net/src/tls/even_sizes.hpp"
+
 #include "core/src/support/errno_keeper.hpp"
 
 #include <openssl/x509v3.h>
@@ -83,6 +85,7 @@ const BIO_METHOD* engine::memory_method() {
 }
 
 engine::engine(SSL_CTX& context) : ssl_(allocated(SSL_new(&context))) {
+  even_out_sizes_in_simulation(*ssl_);
   BIO* const memory = allocated(BIO_new(memory_method()));
   BIO_set_data(memory, this);
   BIO_set_init(memory, 1);

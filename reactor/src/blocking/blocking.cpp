@@ -15,6 +15,7 @@ result<void> run_blocking(function_ref<void()> work, std::stop_source* stop,
   wait waiting(kind == pool_kind::files ? "a file operation" : "blocking()");
   const cluster& cores = cluster::current("blocking()");
   if (cores.simulated()) {
+    if (cores.is_killed() && kind == pool_kind::files) return std::errc::io_error;
     // A real thread would make the simulation unrepeatable. So the work runs on this thread, which
     // poses as a plain thread meanwhile.
     scheduler::make_current(nullptr);

@@ -1,14 +1,16 @@
 #include <weft/reactor/descriptor.hpp>
 
 #include <weft/core/result.hpp>
+#include "reactor/src/io/socket_calls.hpp"
 
-#include <unistd.h>
 #include <system_error>
 
 namespace weft {
 
 void descriptor::close() noexcept {
-  if (*this) ::close(release());  // Linux frees the number even when this fails
+  if (!*this) return;
+  const int number = release();
+  detail::socket_calls::of(number).close(number);
 }
 
 descriptor detail::created(int number, const char* what) {

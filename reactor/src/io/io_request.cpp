@@ -3,6 +3,7 @@
 #include <weft/core/detail/wait.hpp>
 #include <weft/reactor/blocking.hpp>
 #include "core/src/support/errno_keeper.hpp"
+#include "reactor/src/io/socket_calls.hpp"
 #include "reactor/src/io/system_call.hpp"
 #include "reactor/src/loop/event_loop.hpp"
 
@@ -76,10 +77,15 @@ class io_operation {
   /// in time. This last try makes all drivers behave alike.
   int take_if_ready(io_request& request) const noexcept {
     const bool closed = abandoned_ != nullptr && abandoned_->load(std::memory_order_relaxed);
-    if (request.events == 0 || closed || self_.home->settings().simulated) return -EAGAIN;
-    const int ready = readiness_of(request);
+    const bool is_foreign =
+        self_.home->settings().simulated && request.fd < first_simulated_descriptor;
+    if (request.events == 0 || closed || is_foreign) return -EAGAIN;
+    socket_calls& calls = socket_calls::of(request.fd);
+    io_request readiness(io_kind::poll, request.fd);
+    readiness.events = request.events;
+    const int ready = calls.attempt(readiness);
     if (ready < 0 || request.kind == io_kind::poll) return ready;
-    return request.outcome = system_call(request);
+    return request.outcome = calls.attempt(request);
   }
 
   /// One trip through the driver of the fiber's present core.

@@ -25,10 +25,11 @@ directory& all_clusters() {
 
 }  // namespace
 
-cluster::cluster(const config& settings, std::optional<std::uint64_t> seed)
+cluster::cluster(const config& settings, std::optional<std::uint64_t> seed, const char* host_name)
     : settings_(settings),
       id_(++all_clusters().ids),
       seed_(seed),
+      host_name_(host_name),
       blocking_threads_(std::make_unique<blocking_pool>(settings, 0)),
       // One stays, so that open files go on working while no thread can be started.
       file_threads_(std::make_unique<blocking_pool>(settings, 1)),

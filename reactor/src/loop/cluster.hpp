@@ -25,8 +25,10 @@ class blocking_pool;
 
 class cluster {
  public:
-  /// `settings.cores` and `settings.backend` must be decided. With a seed, it is simulated.
-  explicit cluster(const config& settings, std::optional<std::uint64_t> seed = {});
+  /// `settings.cores` and `settings.backend` must be decided. With a seed, it is simulated, and
+  /// `host_name` may tell it from the simulation's others.
+  explicit cluster(const config& settings, std::optional<std::uint64_t> seed = {},
+                   const char* host_name = nullptr);
   cluster(const cluster&) = delete;
   cluster& operator=(const cluster&) = delete;
   ~cluster();
@@ -77,6 +79,11 @@ class cluster {
   [[nodiscard]] group_table& groups() noexcept { return groups_; }
   [[nodiscard]] bool simulated() const noexcept { return seed_.has_value(); }
   [[nodiscard]] std::uint64_t seed() const noexcept { return seed_.value_or(0); }
+  /// A simulated program that has been killed can no longer use files.
+  void mark_killed() noexcept { is_killed_ = true; }
+  [[nodiscard]] bool is_killed() const noexcept { return is_killed_; }
+
+  [[nodiscard]] const char* host_name() const noexcept { return host_name_; }
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
   [[nodiscard]] blocking_pool& blocking_threads() const noexcept { return *blocking_threads_; }
   [[nodiscard]] blocking_pool& file_threads() const noexcept { return *file_threads_; }
@@ -94,6 +101,8 @@ class cluster {
   alignas(cache_line) config settings_;
   std::uint64_t id_;  // never reused, unlike an address
   std::optional<std::uint64_t> seed_;
+  const char* host_name_;
+  bool is_killed_ = false;
   group_table groups_;
   std::unique_ptr<blocking_pool> blocking_threads_;
   std::unique_ptr<blocking_pool> file_threads_;

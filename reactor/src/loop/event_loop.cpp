@@ -25,7 +25,8 @@ core_settings settings_for(cluster& owner, unsigned core) {
           .fibers_move = fibers_move(settings),
           .simulated = owner.simulated(),
           .seed = owner.seed(),
-          .groups = &owner.groups()};
+          .groups = &owner.groups(),
+          .host_name = owner.host_name()};
 }
 
 }  // namespace

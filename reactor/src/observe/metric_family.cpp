@@ -37,7 +37,7 @@ class series_table::contents {
 
   ~contents() {
     members_.clear();
-    catalogue::release(about_.name);
+    catalogue::release(about_);
   }
 
   series& find_or_add(values wanted) {

@@ -45,11 +45,11 @@ series::series(const heading& about, std::string labels, bool in_family)
       bounds_(about.bounds),
       lines_per_core_((bounds_.size() + 1) / per_line + 1),
       lines_((places() + 1) * lines_per_core_) {
-  catalogue::add(about, labels_, *this, in_family);
+  scope_ = catalogue::add(about, labels_, *this, in_family);
 }
 
 series::~series() {
-  catalogue::remove(name_, labels_);
+  catalogue::remove(scope_, name_, labels_);
 }
 
 void series::add(std::size_t sum, double amount) noexcept {

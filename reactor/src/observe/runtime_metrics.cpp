@@ -161,7 +161,7 @@ class runtime_exposition {
 std::string metrics_text(const cluster& cores) {
   std::string text;
   runtime_exposition(cores, text).write();
-  metrics::detail::catalogue::describe(text);
+  metrics::detail::catalogue::describe(cores, text);
   return text;
 }
 

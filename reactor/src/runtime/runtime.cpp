@@ -78,6 +78,11 @@ runtime::~runtime() {
 
 bool runtime::start() {
   refuse_own_core("runtime::start()");
+  if (const auto* const here = detail::scheduler::current(); here && here->settings().simulated) {
+    throw std::logic_error(
+        "a real runtime cannot start in a simulation: give the main fiber's function to "
+        "host::start()");
+  }
   const std::lock_guard starting(life_cycle_);
   if (cluster_) return false;
   auto started = start_cluster(settings_);

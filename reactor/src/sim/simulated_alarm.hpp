@@ -4,6 +4,8 @@
 #include "reactor/src/loop/alarm.hpp"
 #include "reactor/src/sim/virtual_machine.hpp"
 
+#include <utility>
+
 namespace weft::detail {
 
 class simulated_alarm final : public alarm_clock {
@@ -12,7 +14,7 @@ class simulated_alarm final : public alarm_clock {
 
   void set(time_point when) noexcept override {
     due_ = when;
-    if (machine_.running() != cpu_) machine_.hasten(cpu_, when);
+    if (!stopped_ && machine_.running() != cpu_) machine_.hasten(cpu_, when);
   }
 
   /// The program of that CPU. It returns after `stop`.
@@ -28,8 +30,8 @@ class simulated_alarm final : public alarm_clock {
   }
 
   void stop() noexcept {
-    stopped_ = true;
-    machine_.hasten(cpu_, machine_.now());
+    // Once it has ended, its CPU's number may be another's.
+    if (!std::exchange(stopped_, true)) machine_.hasten(cpu_, machine_.now());
   }
 
  private:

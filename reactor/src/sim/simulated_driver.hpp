@@ -8,6 +8,7 @@
 #include <weft/reactor/simulation.hpp>
 #include "core/src/support/random.hpp"
 #include "reactor/src/loop/cluster.hpp"
+#include "reactor/src/sim/network/simulated_network.hpp"
 #include "reactor/src/sim/virtual_machine.hpp"
 
 #include <map>
@@ -15,10 +16,26 @@
 
 namespace weft::detail {
 
-class simulated_driver final : public driver {
+/// What the drivers of one runtime have in common.
+struct driver_setting {
+  virtual_machine& machine;
+  simulated_network& network;
+  cluster& cores;
+  simulated_costs costs;
+  duration jitter{};
+};
+
+class simulated_driver final : public driver, private socket_watcher {
  public:
-  simulated_driver(virtual_machine& machine, cluster& cores, unsigned core,
-                   const simulation_options& options) noexcept;
+  simulated_driver(const driver_setting& common, unsigned core, unsigned cpu) noexcept;
+
+  /// The driver of the calling core, if the caller is on one.
+  static simulated_driver* current() noexcept;
+
+  /// The core has made a system call of its own, which has moved data if `is_transfer`.
+  void charge_call(bool is_transfer) noexcept {
+    debt_ += costs_.system_call + (is_transfer ? costs_.io : duration());
+  }
 
   time_point now() noexcept override;
   time_point checkpoint() noexcept override;
@@ -28,7 +45,8 @@ class simulated_driver final : public driver {
 
   [[nodiscard]] bool takes_files() const noexcept override { return false; }
 
-  /// Takes only the polls of `simulated_io`, whose `data` is their time.
+  /// Takes requests on simulated sockets, and the polls of `simulated_io`, whose `data` is their
+  /// time.
   bool start(io_request& request) noexcept override;
   void cancel(io_request& request) noexcept override;
   void poll(fiber_queue& woken) noexcept override;
@@ -45,15 +63,20 @@ class simulated_driver final : public driver {
 
  private:
   void charge_for_work() noexcept;
-  void charge_sender() noexcept;
+  static void charge_sender() noexcept;
+  void becomes_ready(io_request& request) noexcept override;
+  void try_on_socket(io_request& request) noexcept;
   void occupy_until(time_point until) noexcept;
   void enter() noexcept;
   [[nodiscard]] time_point next_completion() const noexcept;
 
   virtual_machine& machine_;
+  simulated_network& network_;
   cluster& cores_;
   unsigned core_;
-  const simulation_options& options_;
+  unsigned cpu_;
+  simulated_costs costs_;
+  duration jitter_;
   random_source random_;
 
   duration debt_{};
@@ -66,7 +89,7 @@ class simulated_driver final : public driver {
   bool woken_ = false;
   time_point poke_arrives_ = never;
 
-  std::vector<io_request*> unsubmitted_;
+  std::vector<io_request*> unsubmitted_;  // also those whose sockets have become ready
   std::multimap<time_point, io_request*> in_kernel_;
   std::vector<io_request*> visible_;
 };

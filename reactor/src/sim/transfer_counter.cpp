@@ -40,7 +40,7 @@ void transfer_counter::run_as(unsigned core) noexcept {
 
 void transfer_counter::note(const volatile void* address, bool writes, const void* code) noexcept {
   const unsigned core = accessing_core;
-  if (core == nobody || counting == nullptr) return;
+  if (core >= most_cpus || counting == nullptr) return;
   accessing_core = nobody;  // The linker may have picked instrumented copies of what this calls.
   if (line& used = counting->lines_[line_of(address)]; !used.per_thread) {
     if (writes) {

@@ -35,10 +35,13 @@ class transfer_counter {
   void summarise(simulation::summary& into) const;
 
  private:
+  /// The main host's cores, its alarm clock and the network. Any later CPU is not counted.
+  static constexpr unsigned most_cpus = most_simulated_cores + 2;
+
   struct line {
     [[nodiscard]] std::size_t main_writers() const;
 
-    std::bitset<most_simulated_cores + 1> copies;  // The last CPU runs the alarm clock.
+    std::bitset<most_cpus> copies;
     std::map<unsigned, std::uint64_t> writes_by_core;
     std::uint64_t transfers = 0;
     std::uint64_t writes = 0;

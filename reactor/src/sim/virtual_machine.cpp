@@ -10,47 +10,60 @@
 
 namespace weft::detail {
 
-virtual_machine::virtual_machine(unsigned cpus, function_ref<void(unsigned)> program)
-    : context_switcher(cpu_main),
-      program_(program),
-      cpus_(cpus),
-      tournament_(2 * std::size_t{cpus}) {
-  constexpr std::size_t as_for_a_thread = std::size_t{8} << 20;
+virtual_machine::virtual_machine() : context_switcher(cpu_main) {
   check_thread();
-  std::iota(tournament_.begin() + cpus, tournament_.end(), 0U);
-  for (unsigned cpu = 0; cpu < cpus; ++cpu) {
-    virtual_cpu& each = cpus_[cpu];
-    each.memory = &stacks_.bind(stacks_.reserve(stack_class_for(as_for_a_thread)));
-    each.saved = static_cast<const context&>(*each.memory);
-    prepare(each.saved);
-    set_due(cpu, now_);
-  }
 }
 
 virtual_machine::~virtual_machine() {
-  for (virtual_cpu& each : cpus_) {
-    retire(each.saved);
-    stacks_.release(*each.memory);
+  for (const auto& each : cpus_) {
+    retire(each->saved);
+    stacks_.release(*each->memory);
   }
+}
+
+unsigned virtual_machine::add_cpu(std::function<void()> program) {
+  constexpr std::size_t as_for_a_thread = std::size_t{8} << 20;
+  const auto place = std::ranges::find_if(cpus_, [](const auto& each) { return each->ended; });
+  const auto cpu = static_cast<unsigned>(place - cpus_.begin());
+  if (place != cpus_.end()) {
+    retire((*place)->saved);
+  } else {
+    auto added = std::make_unique<virtual_cpu>();
+    cpus_.reserve(cpu + 1);
+    tournament_.resize(2 * std::size_t{cpu + 1});
+    added->memory = &stacks_.bind(stacks_.reserve(stack_class_for(as_for_a_thread)));
+    cpus_.push_back(std::move(added));
+    std::iota(tournament_.begin() + std::ssize(cpus_), tournament_.end(), 0U);
+    for (std::size_t node = cpu; node > 0; --node) play_match(node);
+  }
+  virtual_cpu& own = *cpus_[cpu];
+  own.program = std::move(program);
+  own.saved = static_cast<const context&>(*own.memory);
+  own.fibers = nullptr;
+  own.ended = false;
+  prepare(own.saved);
+  set_due(cpu, now_);
+  return cpu;
 }
 
 bool virtual_machine::run(time_point limit) noexcept {
   limit_ = limit;
   adopt_thread(outside_);
   if (context& first = pick_next(); &first != &outside_) jump(outside_, first);
-  return std::ranges::all_of(cpus_, &virtual_cpu::ended);
+  return std::ranges::all_of(cpus_, [](const auto& each) { return each->ended; });
 }
 
 context_switcher& virtual_machine::cpu_main(context_switcher& self) noexcept {
   auto& machine = static_cast<virtual_machine&>(self);
   const unsigned own = machine.running_;
   transfer_counter::run_as(own);
-  machine.program_(own);
+  virtual_cpu& cpu = *machine.cpus_[own];
+  cpu.program();
   transfer_counter::run_as(transfer_counter::nobody);
-  machine.cpus_[own].ended = true;
+  cpu.ended = true;
   machine.set_due(own, never);
-  machine.adopt_thread(machine.cpus_[own].saved);
-  return machine.leave_for_good(machine.cpus_[own].saved, machine.pick_next());
+  machine.adopt_thread(cpu.saved);
+  return machine.leave_for_good(cpu.saved, machine.pick_next());
 }
 
 void virtual_machine::pause_until(time_point when, std::uint64_t progress) noexcept {
@@ -58,7 +71,7 @@ void virtual_machine::pause_until(time_point when, std::uint64_t progress) noexc
   trace_ = stable_hash(stable_hash(trace_ + moment) + progress * cpus_.size() + running_);
 
   transfer_counter::run_as(transfer_counter::nobody);
-  virtual_cpu& own = cpus_[running_];
+  virtual_cpu& own = *cpus_[running_];
   own.fibers = scheduler::current();
   set_due(running_, std::max(when, now_));
   if (context& next = pick_next(); &next != &own.saved) {
@@ -69,24 +82,25 @@ void virtual_machine::pause_until(time_point when, std::uint64_t progress) noexc
 }
 
 void virtual_machine::hasten(unsigned cpu, time_point when) noexcept {
-  if (when < cpus_[cpu].due && !cpus_[cpu].ended) set_due(cpu, std::max(when, now_));
+  if (when < cpus_[cpu]->due && !cpus_[cpu]->ended) set_due(cpu, std::max(when, now_));
+}
+
+void virtual_machine::play_match(std::size_t node) noexcept {
+  const auto rank = [this](unsigned each) {
+    return std::tie(cpus_[each]->due, cpus_[each]->arrival);
+  };
+  tournament_[node] = std::ranges::min(tournament_[2 * node], tournament_[2 * node + 1], {}, rank);
 }
 
 void virtual_machine::set_due(unsigned cpu, time_point when) noexcept {
-  cpus_[cpu].due = when;
-  cpus_[cpu].arrival = ++arrivals_;
-  const auto rank = [this](unsigned each) {
-    return std::tie(cpus_[each].due, cpus_[each].arrival);
-  };
-  for (std::size_t node = (cpus_.size() + cpu) / 2; node > 0; node /= 2) {
-    tournament_[node] =
-        std::ranges::min(tournament_[2 * node], tournament_[2 * node + 1], {}, rank);
-  }
+  cpus_[cpu]->due = when;
+  cpus_[cpu]->arrival = ++arrivals_;
+  for (std::size_t node = (cpus_.size() + cpu) / 2; node > 0; node /= 2) play_match(node);
 }
 
 /// Makes the earliest CPU the running one, or none if none is due.
 context& virtual_machine::pick_next() noexcept {
-  virtual_cpu& earliest = cpus_[tournament_[1]];
+  virtual_cpu& earliest = *cpus_[tournament_[1]];
   const bool due = earliest.due != never && earliest.due <= limit_;
   running_ = due ? tournament_[1] : no_cpu;
   scheduler::make_current(due ? earliest.fibers : nullptr);

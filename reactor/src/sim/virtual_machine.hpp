@@ -4,12 +4,13 @@
 // the middle of a fiber, so what is saved is whichever stack it is on.
 #pragma once
 
-#include <weft/core/detail/function_ref.hpp>
 #include <weft/core/time.hpp>
 #include "core/src/fiber/context.hpp"
 #include "core/src/memory/stack_pool.hpp"
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <vector>
 
 namespace weft::detail {
@@ -20,11 +21,14 @@ class virtual_machine : private context_switcher {
  public:
   static constexpr unsigned no_cpu = ~0U;
 
-  /// Each CPU will call `program` with its number.
-  virtual_machine(unsigned cpus, function_ref<void(unsigned)> program);
+  virtual_machine();
   virtual_machine(const virtual_machine&) = delete;
   virtual_machine& operator=(const virtual_machine&) = delete;
   ~virtual_machine();
+
+  /// Adds a CPU that is due to run `program`, and returns its number. That may be the number of one
+  /// that has ended.
+  unsigned add_cpu(std::function<void()> program);
 
   /// Runs until no CPU is due by `limit`. Returns true if all have ended.
   bool run(time_point limit) noexcept;
@@ -37,12 +41,13 @@ class virtual_machine : private context_switcher {
   void hasten(unsigned cpu, time_point when) noexcept;
 
   [[nodiscard]] time_point now() const noexcept { return now_; }
-  [[nodiscard]] bool anything_due() const noexcept { return cpus_[tournament_[1]].due != never; }
+  [[nodiscard]] bool anything_due() const noexcept { return cpus_[tournament_[1]]->due != never; }
   [[nodiscard]] unsigned running() const noexcept { return running_; }
   [[nodiscard]] std::uint64_t trace() const noexcept { return trace_; }
 
  private:
   struct virtual_cpu {
+    std::function<void()> program;
     context saved;
     stack* memory = nullptr;
     scheduler* fibers = nullptr;
@@ -54,11 +59,11 @@ class virtual_machine : private context_switcher {
   static context_switcher& cpu_main(context_switcher& self) noexcept;
 
   void set_due(unsigned cpu, time_point when) noexcept;
+  void play_match(std::size_t node) noexcept;
   context& pick_next() noexcept;
 
-  function_ref<void(unsigned)> program_;
   stack_pool stacks_;
-  std::vector<virtual_cpu> cpus_;
+  std::vector<std::unique_ptr<virtual_cpu>> cpus_;
   std::vector<unsigned> tournament_;  // a binary tree: each node has the earliest CPU below it
   context outside_;
   unsigned running_ = no_cpu;

@@ -1,3 +1,4 @@
+#include <weft/reactor/readiness.hpp>
 #include <weft/reactor/simulation.hpp>
 
 #include <weft/core/channel.hpp>
@@ -171,14 +172,14 @@ TEST_CASE("simulated I/O stays behind a stuck core unless that is rescued", "[re
   }) == std::errc::timed_out);
 }
 
-TEST_CASE("in a simulation, blocking work and files work, and sockets are refused", "[reactor]") {
+TEST_CASE("in a simulation, blocking work and files work, and real descriptors are refused",
+          "[reactor]") {
   const scratch_folder folder;
   simulation cores;
   CHECK(cores.run([] { return blocking([] { return 7; }).value(); }) == 7);
   cores.run([&] { fs::replace_file(folder.path() / "note", "kept").value(); });
   CHECK(folder.read("note") == "kept");
-  CHECK(cores.run([] { return net::listen("127.0.0.1:0").accept().error(); }) ==
-        std::errc::operation_not_supported);
+  CHECK(cores.run([] { return wait_readable(0).error(); }) == std::errc::operation_not_supported);
   CHECK_THROWS_AS(cores.run([] { throw std::range_error("mine"); }), std::range_error);
   CHECK_THROWS_AS(cores.run([] { simulation().run([] {}); }), std::logic_error);
   CHECK_THROWS_AS(simulation({.cores = most_simulated_cores + 1}), std::invalid_argument);

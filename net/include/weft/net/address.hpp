@@ -38,13 +38,6 @@ class address {
   friend bool operator==(const address& left, const address& right) noexcept;
 
  private:
-  friend class socket_base;
-
-  int ask(int fd, decltype(::getsockname)& call) noexcept {
-    size_ = sizeof storage_;
-    return call(fd, reinterpret_cast<sockaddr*>(&storage_), &size_);
-  }
-
   [[nodiscard]] std::string_view unix_name() const noexcept;
 
   sockaddr_storage storage_{};

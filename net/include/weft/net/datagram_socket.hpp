@@ -37,7 +37,7 @@ class datagram_socket : public socket_base {
   datagram_socket(descriptor fd, bool for_clients) noexcept
       : socket_base(std::move(fd)), for_clients_(for_clients) {}
 
-  result<void> send_to_unix(std::string_view bytes, const address& peer) noexcept;
+  result<void> send_to_unix(weft::detail::io_request& request) noexcept;
 
   /// A socket whose port the kernel picked is taken for a client's, so it makes no program ready.
   bool for_clients_ = false;

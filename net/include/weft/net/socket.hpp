@@ -26,6 +26,11 @@ class socket : public socket_base, public transport {
   result<void> shutdown_write() noexcept override;
   [[nodiscard]] bool has_input() const noexcept override;
 
+  /// Whether the kernel holds bytes that have come and not been read, or that were written and have
+  /// not been acknowledged.
+  [[nodiscard]] bool has_unread() const noexcept;
+  [[nodiscard]] bool has_unacknowledged() const noexcept;
+
   /// Whether the peer has closed, finished sending or reset the connection. Input that it sent
   /// before may still be unread.
   [[nodiscard]] bool peer_has_left() const noexcept;
@@ -82,7 +87,7 @@ class socket : public socket_base, public transport {
   result<std::size_t> send_without_waiting(std::string_view bytes) noexcept override;
   result<std::size_t> perform_send(weft::detail::io_request& request) noexcept;
   std::error_code cause_of_end() noexcept;
-  [[nodiscard]] bool has_events(short wanted) const noexcept;
+  [[nodiscard]] bool has_events(unsigned wanted) const noexcept;
   result<void> connect_to(const address& peer) noexcept;
 
   write_status writing_;

@@ -11,6 +11,10 @@
 #include <weft/reactor/descriptor.hpp>
 #include <weft/reactor/detail/io_handle.hpp>
 
+namespace weft::detail {
+class socket_calls;
+}
+
 namespace weft::net {
 
 class socket_base {
@@ -43,10 +47,18 @@ class socket_base {
   /// Checks that `fd` is a socket of `type`, and makes it non-blocking.
   static result<void> prepare_adoption(const descriptor& fd, int type) noexcept;
 
-  /// Runs `call(fd)`, which returns 0 or sets errno, while the socket is kept from closing.
-  result<void> system_call(weft::detail::function_ref<int(int)> call) const noexcept;
+  /// Runs `call(calls, fd)`, which returns a negative errno for a failure, while the socket is kept
+  /// from closing.
+  result<int> system_call(
+      weft::detail::function_ref<int(weft::detail::socket_calls&, int)> call) const noexcept;
+
+  /// Tries `request` once on this socket, without waiting.
+  result<int> attempt(weft::detail::io_request& request) const noexcept;
 
   weft::detail::io_handle handle_;
+
+ private:
+  [[nodiscard]] result<address> address_of(bool peer) const noexcept;
 };
 
 }  // namespace weft::net

@@ -1,5 +1,5 @@
-// A runtime in virtual time: the real loops, queues, timers and stealing, for up to 256 virtual
-// cores, on the calling thread. The same program, settings and seed give the same schedule.
+// A runtime in virtual time: the real loops, queues, timers, stealing and sockets, for up to 256
+// virtual cores, on the calling thread. The same program, settings and seed give the same schedule.
 #pragma once
 
 #include <weft/core/counters.hpp>
@@ -36,6 +36,24 @@ struct simulated_costs {
   static constexpr simulated_costs none() noexcept { return {{}, {}, {}, {}, {}, {}, {}, {}, {}}; }
 };
 
+/// How the simulated network behaves. Each chance is from 0 to 1.
+struct network_options {
+  /// A packet takes a random time between these two from one host to another, and none within a
+  /// host.
+  duration least_delay = std::chrono::microseconds(50);
+  duration most_delay = std::chrono::microseconds(500);
+  /// That a read or a write on a stream moves only a part of what it could.
+  double cut_chance = 0.25;
+  /// That a datagram between two hosts is lost.
+  double loss_chance = 0.02;
+  /// That a packet of data between two hosts resets its connection.
+  double reset_chance = 0;
+  /// The size of each socket's buffer for sending, and of that for receiving.
+  std::size_t buffer_bytes = std::size_t{128} << 10;
+  /// How many clients can wait for a listener to accept them.
+  std::size_t backlog = 4096;
+};
+
 struct simulation_options {
   std::uint64_t seed = 1;
   simulated_costs costs{};
@@ -45,6 +63,7 @@ struct simulation_options {
   /// A run that takes more virtual time than this counts as a deadlock. For programs in which a
   /// periodic timer would keep a deadlock from showing.
   duration time_limit = duration::max();
+  network_options network{};
 };
 
 /// Fibers were left that nothing could wake. Its message lists them.
@@ -63,10 +82,10 @@ class simulation {
     std::string written_in;   ///< A function that wrote it.
   };
 
-  /// What the latest run did.
+  /// What a run did on one host.
   struct summary {
     duration elapsed{};
-    /// A hash of which core ran when, and how far it got.
+    /// A hash of which core of any host ran when, and how far it got.
     std::uint64_t trace = 0;
     std::vector<counter_values> counters;
     std::vector<duration> cpu_time;  ///< By core. Unlike busy time, it includes looking for work.
@@ -82,9 +101,10 @@ class simulation {
   /// is out of range.
   explicit simulation(const config& settings = {}, const simulation_options& options = {});
 
-  /// Runs `body` in a fiber pinned to core 0, then stops as a runtime does, and returns its value
-  /// or throws its exception. On a deadlock it cancels the fibers, and throws `weft::deadlock` once
-  /// they have ended; if some cannot end, it prints the same and aborts. Not for a core to call.
+  /// Runs `body` in a fiber pinned to core 0 of the host "main", then stops as a runtime does, and
+  /// returns its value or throws its exception. On a deadlock it cancels the fibers, and throws
+  /// `weft::deadlock` once they have ended; if some cannot end, it prints the same and aborts. Not
+  /// for a core to call.
   template <std::invocable F>
   auto run(F&& body) {
     detail::outcome<detail::value_of<F&>> returned;

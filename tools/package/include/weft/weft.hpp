@@ -55,4 +55,5 @@
 #include <weft/reactor/shard_of.hpp>
 #include <weft/reactor/sharded.hpp>
 #include <weft/reactor/signals.hpp>
+#include <weft/reactor/simulated_host.hpp>
 #include <weft/reactor/simulation.hpp>

@@ -24,6 +24,7 @@ struct heading {
   std::string help;
   std::vector<double> bounds{};
   bool of_runtime = false;  ///< Only such a name may begin with "weft_".
+  std::uint64_t scope = 0;  ///< A family's, in the catalogue.
 };
 
 /// A new member of a family.
@@ -68,6 +69,7 @@ class series {
   series(const heading& about, std::string labels, bool in_family);
 
   kind type_;
+  std::uint64_t scope_ = 0;
   std::string name_;
   std::string labels_;
   std::vector<double> bounds_;
