@@ -1,4 +1,5 @@
 test_sources += files(
+  'gateway_simulation_test.cpp',
   'gateway_test.cpp',
   'httpd_test.cpp',
   'kv/clients_test.cpp',
