@@ -36,6 +36,7 @@ kv_library = static_library('weft-kv-parts',
 kv_dep = declare_dependency(link_with: kv_library, include_directories: include_directories('.'),
                             dependencies: boost_headers)
 
+httpd_library = static_library('weft-httpd-parts', 'httpd/service.cpp', dependencies: weft_dep)
 httpd_dep = declare_dependency(link_with: httpd_library, include_directories: include_directories('.'))
 
 program_sources = {

@@ -38,7 +38,7 @@ TEST_CASE("at zero cost, a simulated core is an M/M/1 queue", "[tools]") {
                                         .cores = 2,
                                         .mode = steal_mode::off,
                                         .rate = 20'000 * load,
-                                        .length = 30s,
+                                        .length = 20s,
                                         .connections = 1024,
                                         .costs = {simulated_costs::none(), {}}}
                              .run()
@@ -50,7 +50,7 @@ TEST_CASE("at zero cost, a simulated core is an M/M/1 queue", "[tools]") {
   }
 }
 
-TEST_CASE("the modelled server answers brief pipelined requests together", "[tools]") {
+TEST_CASE("the simulated server answers brief pipelined requests together", "[tools]") {
   compare::experiment settings;
   settings.server.cores = 1;
   settings.simulated = {simulated_costs::none(), {}};
@@ -124,7 +124,7 @@ TEST_CASE("on 64 simulated cores at twice the capacity, shedding keeps the goodp
           "[tools]") {
   NEEDS_NO_SANITIZER();
   const auto figures = [](const char* scenario) {
-    return simulated_load{scenario, 64, steal_modes().back(), 2 * 64 * 5000, 100ms, 10'000}.run();
+    return simulated_load{scenario, 64, steal_modes().back(), 2 * 64 * 5000, 100ms, 10'048}.run();
   };
   const compare::run_figures shedding = figures("shedding");
   CHECK(shedding.goodput >= 0.85 * figures("overload").goodput);

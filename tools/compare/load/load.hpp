@@ -13,11 +13,6 @@ namespace weft::compare {
 
 enum class protocol : std::uint8_t { http, redis };
 
-/// Where a built-in request does its work: in its handler, on the shard that owns its key, after a
-/// call to that shard, or in a call or a read of its key's partition. The simulation uses this in
-/// place of the request's text.
-enum class workplace : std::uint8_t { handler, shard, after_shard, partition, partition_read };
-
 struct request_class {
   std::string name;
   double share = 1;
@@ -30,7 +25,6 @@ struct request_class {
   bool judged = true;
 
   bool built_in = false;
-  workplace place = workplace::handler;
   double mean_work_us = 0;
   bool exponential = false;
   double log_normal_sigma = 0;
@@ -69,7 +63,7 @@ struct load {
   /// The share of the requests whose key has the first core as its home.
   std::optional<double> hot_home_share{};
 
-  // These two are settings of weft-httpd, and of the simulated server.
+  // These two are settings of weft-httpd.
   bool has_background = false;
   std::chrono::milliseconds shed_after{};
 

@@ -23,18 +23,18 @@ request_class spinning(std::string name, double share, double work_us) {
           .mean_work_us = work_us};
 }
 
-const char* path_for(workplace place) {
-  if (place == workplace::partition) return "/tally/{key}?us={us}";
-  if (place == workplace::partition_read) return "/peek/{key}?us={us}";
-  return place == workplace::shard ? "/count/{key}?us={us}" : "/count/{key}?then_us={us}";
-}
+// These do their work on the key's shard, after a call to that, and in a call or a read of its
+// partition.
+constexpr const char* on_shard = "/count/{key}?us={us}";
+constexpr const char* after_shard = "/count/{key}?then_us={us}";
+constexpr const char* in_partition = "/tally/{key}?us={us}";
+constexpr const char* reading_partition = "/peek/{key}?us={us}";
 
-request_class counting(std::string name, double share, double work_us, workplace place) {
+request_class counting(std::string name, double share, double work_us, std::string_view path) {
   return {.name = std::move(name),
           .share = share,
-          .words = {"GET", path_for(place), ""},
+          .words = {"GET", std::string(path), ""},
           .built_in = true,
-          .place = place,
           .mean_work_us = work_us};
 }
 
@@ -113,7 +113,7 @@ load stuck_core(double skew, unsigned cores) {
 load stuck_shard(double skew, unsigned cores) {
   load made = stuck_core(skew, cores);
   made.description = fmt::format("99.5% of the requests call a shard and 0.5% take {} ms", skew);
-  made.classes[0] = counting("short", 0.995, 0, workplace::shard);
+  made.classes[0] = counting("short", 0.995, 0, on_shard);
   return made;
 }
 
@@ -125,19 +125,19 @@ load heavy_tail(double skew, unsigned cores) {
   return made;
 }
 
-load zipf_keys(double skew, unsigned cores, workplace place) {
+load zipf_keys(double skew, unsigned cores, std::string_view path) {
   load made = of_usual_requests(
       fmt::format("a million keys, Zipf with exponent {}, and 200 µs of work {} the key's shard",
-                  skew, place == workplace::shard ? "inside" : "after the call to"),
+                  skew, path == on_shard ? "inside" : "after the call to"),
       cores);
-  made.classes = {counting("all", 1, usual_work_us, place)};
+  made.classes = {counting("all", 1, usual_work_us, path)};
   made.keys = 1'000'000;
   made.key_exponent = skew;
   return made;
 }
 
 load zipf_outside(double skew, unsigned cores) {
-  return zipf_keys(skew, cores, workplace::after_shard);
+  return zipf_keys(skew, cores, after_shard);
 }
 
 /// Lowers the rate until the shard of the hottest key would be at most 60% busy.
@@ -149,7 +149,7 @@ void spare_hottest_shard(load& made, unsigned cores) {
 }
 
 load zipf_inside(double skew, unsigned cores) {
-  load made = zipf_keys(skew, cores, workplace::shard);
+  load made = zipf_keys(skew, cores, on_shard);
   spare_hottest_shard(made, cores);
   return made;
 }
@@ -160,7 +160,7 @@ load hot_shard(double skew, unsigned cores) {
                   "is one core",
                   skew * 100),
       cores);
-  made.classes = {counting("all", 1, usual_work_us, workplace::partition)};
+  made.classes = {counting("all", 1, usual_work_us, in_partition)};
   made.keys = 100'000;
   made.hot_home_share = skew;
   // On any number of cores, that home is at most as busy as it is on two by default.
@@ -178,9 +178,9 @@ load zipf_partitions(double skew, unsigned cores, double read_share) {
       "a million keys, Zipf with exponent {}, and exponential work with a mean of 100 µs inside "
       "the key's partition, {}",
       skew, read_share > 0 ? "nine times in ten to read it" : "always to write it");
-  made.classes = {counting("writes", 1 - read_share, 100, workplace::partition)};
+  made.classes = {counting("writes", 1 - read_share, 100, in_partition)};
   if (read_share > 0) {
-    made.classes.push_back(counting("reads", read_share, 100, workplace::partition_read));
+    made.classes.push_back(counting("reads", read_share, 100, reading_partition));
   }
   for (request_class& each : made.classes) each.exponential = true;
   made.keys = 1'000'000;

@@ -51,7 +51,7 @@ void check_combination(const options& asked) {
     insist((each[0] > '9') == speaks_redis(asked),
            "--expect takes statuses for HTTP, and the first words of errors for Redis");
   }
-  insist(asked.redis.empty() || elsewhere,
+  insist(asked.redis.empty() || elsewhere || direct.own_service,
          "--redis needs a server: put its command after --, or use --connect");
   insist(!speaks_redis(asked) || !any_given({"--header", "--metrics-path"}),
          "--header and --metrics-path are for HTTP");
@@ -59,8 +59,8 @@ void check_combination(const options& asked) {
          "--scenario does not go with requests of your own");
   insist(own_requests || !any_given({"--keys", "--zipf"}),
          "--keys and --zipf are for {key} in --http or --redis");
-  insist(!asked.simulate || !(own_requests || elsewhere),
-         "--simulate runs the built-in scenarios, not a server");
+  insist(!asked.simulate || !elsewhere,
+         "--simulate runs weft-httpd's routes or a service that is linked in, not a server");
   insist(!asked.url.tls_name.empty() || !any_given({"--tls-ca"}),
          "--tls-ca is for --connect with https:// or rediss://");
   insist(asked.simulate || !any_given({"--cost"}), "--cost is for --simulate");
@@ -77,11 +77,11 @@ void check_combination(const options& asked) {
          "with --admin the load stays light, and the metrics come from there: leave out --slo, "
          "--sweep "
          "and --metrics-path");
-  insist(!asked.skew || own_requests || elsewhere || !asked.scenarios.empty(),
+  insist(!asked.skew || own_requests || elsewhere || direct.own_service || !asked.scenarios.empty(),
          "the dials have different units, so --skew needs --scenario (see --list)");
   insist(asked.chosen_task == options::task::compare ||
-             !(elsewhere || own_requests ||
-               any_given({"--simulate", "--scenario", "--slo", "--rate", "--sweep"})),
+             !(elsewhere || own_requests || asked.simulate ||
+               any_given({"--scenario", "--slo", "--rate", "--sweep"})),
          "tradeoffs and costs bring their own loads and server");
 }
 
@@ -118,7 +118,7 @@ load own_load(const options& asked, unsigned cores) {
            .description =
                fmt::format("keys from 1 to {}, Zipf with exponent {}", asked.keys, asked.zipf),
            .skew = asked.skew.value_or(0),
-           .requests_per_second = 2000,
+           .requests_per_second = asked.simulate ? 1000.0 * cores : 2000,
            .classes = speaks_redis(asked) ? asked.redis : asked.http,
            .protocol = speaks_redis(asked) ? protocol::redis : protocol::http,
            .greeting = asked.url.greeting,
@@ -150,7 +150,8 @@ std::vector<load> choose_loads(const options& asked, const experiment& settings)
   loads.reserve(asked.scenarios.size());
   for (const auto& [kind, skew] : asked.scenarios)
     loads.push_back(kind->make(skew ? skew : asked.skew, settings.server.cores));
-  if (loads.empty() && (settings.own_server || settings.address || !asked.http.empty())) {
+  if (loads.empty() &&
+      (settings.own_server || settings.own_service || settings.address || !asked.http.empty())) {
     loads.push_back(own_load(asked, settings.server.cores));
   } else if (loads.empty()) {
     for (const scenario& each : all_scenarios()) {
@@ -165,11 +166,14 @@ std::vector<load> choose_loads(const options& asked, const experiment& settings)
       each.headers.push_back(parse_header("Host: " + asked.url.host));
     }
     each.expected.insert(each.expected.end(), asked.expected.begin(), asked.expected.end());
-    if (settings.own_server && (each.has_background || each.shed_after > duration()))
+    if ((settings.own_server || settings.own_service) &&
+        (each.has_background || each.shed_after > duration()))
       each.description += " (if your server's own options turn that on)";
     each.tls = settings.tls;
     if (asked.connections != 0 || each.connections == 0 || settings.admin)
       each.connections = settings.connections;
+    if (const unsigned cores = settings.server.cores; settings.simulated)
+      each.connections = std::min(each.connections, most_simulated_connections / cores * cores);
     double& rate = each.requests_per_second;
     if (settings.admin) rate = probe_rate;
     rate = asked.rate.value_or(settings.simulated ? rate : std::min(rate, highest_usual_rate));
@@ -188,7 +192,7 @@ duration choose_length(const options& asked, experiment trial) {
     // checks the others for work.
     double fastest = 0;
     for (const load& each : trial.loads) fastest = std::max(fastest, each.requests_per_second);
-    const double affordable = (asked.quick ? 6e6 : 40e6) / (1 + trial.server.cores / 64.0);
+    const double affordable = (asked.quick ? 3e6 : 20e6) / (1 + trial.server.cores / 64.0);
     wanted = std::min(affordable / (scheduled_seconds(trial) * fastest), 10.0);
   } else if (asked.quick) {
     constexpr double for_schedules = 22;
@@ -249,6 +253,8 @@ experiment design_experiment(const options& asked) {
   const unsigned usual_connections =
       settings.admin ? std::max(16U, 2 * cores) : std::max(128U, 16 * cores);
   const unsigned connections = asked.connections != 0 ? asked.connections : usual_connections;
+  insist(!asked.simulate || connections <= most_simulated_connections,
+         fmt::format("--simulate takes at most {} connections", most_simulated_connections));
   settings.connections = (connections + cores - 1) / cores * cores;
 
   settings.loads = choose_loads(asked, settings);

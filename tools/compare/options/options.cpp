@@ -118,7 +118,8 @@ void options::add_load_options() {
       [this](std::string_view text) {
         rate = count_from(boost::erase_last_copy(std::string(text), "/s"), 1, 1e8);
       },
-      "Requests a second, such as 10k (default: the scenario's, or 2000; with --admin: 200)");
+      "Requests a second, such as 10k (default: the scenario's, or 2000; simulated: 1000 a core; "
+      "with --admin: 200)");
   line.option(
       "--slo", "TIME", [this](std::string_view text) { direct.slo = time_from(text, duration(1)); },
       "Find each mode's highest load with p99 within this, such as 2ms");

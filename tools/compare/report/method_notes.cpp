@@ -75,10 +75,13 @@ std::string describe_simulation(const experiment& settings, const modelled_costs
     charged.push_back(fmt::format("{} {}", name, spell_time(tools::in_microseconds(costs.*value))));
   }
   return fmt::format(
-      "Nothing here was measured on hardware: weft {}'s loops and stealing ran on {} virtual "
-      "core(s), in virtual "
-      "time, with these costs: {}. Caches, memory and the kernel's network stack are not modelled.",
-      version(), settings.server.cores, joined(charged, ", "));
+      "Nothing here was measured on hardware: {} ran over weft {}'s sockets, loops and stealing on "
+      "{} "
+      "virtual core(s), in virtual time, with these costs: {}. Other code takes time only in "
+      "weft::burn, "
+      "and caches and memory are not modelled.",
+      settings.own_service ? "your service" : "weft-httpd's routes", version(),
+      settings.server.cores, joined(charged, ", "));
 }
 
 std::string remark_on_small_runs(const experiment& settings) {

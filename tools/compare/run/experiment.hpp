@@ -1,6 +1,7 @@
 // What is to be measured, and how.
 #pragma once
 
+#include <weft/compare.hpp>
 #include <weft/net/address.hpp>
 #include <weft/reactor/config.hpp>
 #include <weft/reactor/simulation.hpp>
@@ -40,6 +41,9 @@ inline constexpr std::array<named_cost, 10> all_costs{{
     {"client", &modelled_costs::client},
 }};
 
+/// Each has two stacks, and the kernel's default limit on mappings allows for about 32,000.
+inline constexpr unsigned most_simulated_connections = 12'000;
+
 /// A run with more requests than this would take gigabytes of memory.
 inline constexpr double most_requests_in_a_run = 10'000'000;
 
@@ -65,6 +69,8 @@ struct experiment {
   /// The admin endpoint of a server that is running already, through which its mode is switched.
   std::optional<net::address> admin;
   std::optional<modelled_costs> simulated;
+  /// If this is set, it is simulated in place of weft-httpd.
+  service own_service;
 
   /// Both lists are empty if the generator and the server share the CPUs.
   std::vector<unsigned> server_cpus;

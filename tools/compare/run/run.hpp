@@ -23,7 +23,8 @@ struct run_outcome {
 run_outcome run_for_real(const experiment& settings, const load& offered, const schedule& planned,
                          steal_mode mode, const std::function<void()>& when_connected = {});
 
-/// Models weft-httpd: a mobile fiber for each connection, which receives, works and sends.
+/// Runs weft-httpd's routes or the user's service on a simulated host, with a client that costs
+/// nothing.
 run_outcome run_simulated(const experiment& settings, const load& offered, const schedule& planned,
                           steal_mode mode, std::uint64_t seed);
 
