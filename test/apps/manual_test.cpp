@@ -120,7 +120,26 @@ TEST_CASE("the tutorial's first three programs do what it says", "[apps]") {
   });
 }
 
-TEST_CASE("the tutorial's last program times out, drains, and writes its report", "[apps]") {
+TEST_CASE("the tutorial's simulation finds its bug, and replays it", "[apps]") {
+  const ending end = process({"test/manual/tutorial-5"}).wait();
+  CHECK(end.out.ends_with(" fails\nand fails again\n"));
+  CHECK_FALSE(end.out.starts_with("seed 1 "));
+  CHECK(end.err.find("the clients heard 1 and 1") != std::string::npos);
+}
+
+TEST_CASE("a service of one's own gets weft-compare's report for 64 cores", "[apps]") {
+  NEEDS(stealing_available(), "a build with stealing");
+  const ending end =
+      process({"test/manual/compare-example", "--cores=64", "--http", "/users/{key}", "--skew=2",
+               "--steal=on", "--repeats=1", "--sweep=none", "--run-ms=20"})
+          .wait();
+  INFO(end.out << end.err);
+  CHECK(end.status == 0);
+  CHECK(end.out.find("your service ran over") != std::string::npos);
+  CHECK(end.out.find("GET /users/{key}") != std::string::npos);
+}
+
+TEST_CASE("the tutorial's fourth program times out, drains, and writes its report", "[apps]") {
   const scratch_folder folder;
   process server(
       {"test/manual/tutorial-4", "--port=0", "--patience=1", "--report", folder.path() / "report"});
