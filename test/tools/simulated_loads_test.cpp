@@ -138,6 +138,7 @@ TEST_CASE("the same seed gives a simulated load the same figures", "[tools]") {
 
 TEST_CASE("the stealable wait rises under a hot core or home, and stays low under one key",
           "[tools]") {
+  NEEDS_NO_SANITIZER();
   const auto wait_us = [](const char* scenario, double skew) {
     const auto run = simulated_load{scenario, 2, steal_mode::off, 4500, 2s, 32, skew}.run();
     // Both loads are slow, and under both one core is by far the busier.
@@ -155,6 +156,7 @@ TEST_CASE("the stealable wait rises under a hot core or home, and stays low unde
 
 TEST_CASE("the stealable wait counts calls behind a mobile fiber, but not one key's writes",
           "[tools]") {
+  NEEDS_NO_SANITIZER();
   const auto wait_us = [](const char* scenario, double skew, double rate) {
     const auto run = simulated_load{scenario, 2, steal_mode::off, rate, 2s, 32, skew}.run();
     REQUIRE(run.judged.mean_us > 200);

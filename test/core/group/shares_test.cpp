@@ -5,6 +5,11 @@
 namespace weft::test {
 namespace {
 
+/// Under a sanitizer, 64 take minutes.
+unsigned many_cores() {
+  return sanitized() ? 3 : 64;
+}
+
 bool steals() {
   return current_steal_mode() != steal_mode::off;
 }
@@ -14,7 +19,7 @@ void expect_ratio(const std::vector<double>& shares, double wanted) {
 }
 
 TEST_CASE("busy groups divide each core by their shares, which can change", "[core]") {
-  for (const unsigned cores : {1U, 2U, 64U}) {
+  for (const unsigned cores : {1U, 2U, many_cores()}) {
     simulate_each_mode(cores, [] {
       const scheduling_group large("large", {.shares = 300});
       busy_work first;
@@ -31,7 +36,7 @@ TEST_CASE("busy groups divide each core by their shares, which can change", "[co
 }
 
 TEST_CASE("with stealing, the shares hold for mobile fibers that all begin on one core", "[core]") {
-  for (const unsigned cores : {2U, 64U}) {
+  for (const unsigned cores : {2U, many_cores()}) {
     for (const unsigned each_core : {1U, 3U}) {
       simulate_each_mode(cores, [&] {
         const scheduling_group large("large", {.shares = 300});
@@ -50,7 +55,7 @@ TEST_CASE("with stealing, the shares hold for mobile fibers that all begin on on
 }
 
 TEST_CASE("the background gets the spare time, and 2% beside a busy foreground", "[core]") {
-  for (const unsigned cores : {1U, 64U}) {
+  for (const unsigned cores : {1U, many_cores()}) {
     simulate_each_mode(cores, [] {
       busy_work behind;
       behind.add_on_each_core(background_group);
@@ -214,7 +219,7 @@ TEST_CASE("a fiber that the background wakes does not overtake the foreground", 
 
 TEST_CASE("cores with only background work steal and rescue", "[core]") {
   NEEDS(stealing_available(), "a build with stealing");
-  for (const unsigned cores : {2U, 64U}) {
+  for (const unsigned cores : {2U, many_cores()}) {
     simulation({.cores = cores, .steal = steal_mode::on}, {.jitter = {}}).run([] {
       busy_work behind;
       behind.add_on_each_core(background_group);
