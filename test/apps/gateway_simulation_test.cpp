@@ -97,8 +97,9 @@ class gateway_story {
     for (;;) {
       const http::body_piece piece = answer->read_body();
       if (!piece) return {.was_cut_short = true};
-      if (!*piece) break;
-      received += **piece;
+      const std::optional<std::string_view> bytes = *piece;
+      if (!bytes) break;
+      received += *bytes;
     }
     return {answer->status(), answer->status() == 200 && received == name + body + "end"};
   }

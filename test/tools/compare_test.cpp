@@ -149,7 +149,7 @@ TEST_CASE("weft-compare takes URLs, and the errors that it is told to expect", "
   CHECK(missing.at("requests_per_second") == 1000);
   const auto& judged = missing.at("arms")[0].at("runs")[0].at("judged");
   CHECK(judged.at("errors") == judged.at("requests"));
-  CHECK(has_text(folder.read("report.html"), "100% of the answers were errors"));
+  CHECK(has_text(folder.read("report.html"), "100% of all answers were expected errors"));
 
   process store({"weft-kv", "--memory-only", "--port=0", "--cores=2"});
   const auto reads = results_of(folder, {"--connect", "redis://" + store.listening_address() + "/0",

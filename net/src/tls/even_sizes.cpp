@@ -27,11 +27,11 @@ int pad_ticket(SSL* ssl, void* /*unused*/) {
   static const std::array<char, session_size> zeros{};
   SSL_SESSION* const session = SSL_get_session(ssl);
   // The first try settles the lengths of the headers around the padding.
-  constexpr int first_try = 256;
+  constexpr std::size_t first_try = 256;
   if (SSL_SESSION_set1_ticket_appdata(session, zeros.data(), first_try) != 1) return 0;
   const int missing = std::max(session_size - i2d_SSL_SESSION(session, nullptr), 0);
   return SSL_SESSION_set1_ticket_appdata(session, zeros.data(),
-                                         static_cast<std::size_t>(first_try + missing));
+                                         first_try + static_cast<std::size_t>(missing));
 }
 
 }  // namespace

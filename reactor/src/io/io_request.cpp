@@ -20,7 +20,7 @@ constexpr duration cancel_again_after = std::chrono::milliseconds(10);
 /// A ring takes a 32-bit length and gives a signed 32-bit count.
 constexpr std::size_t largest_transfer = std::size_t{1} << 30;
 
-int outcome_of(wait_status status) noexcept {
+int outcome_after(wait_status status) noexcept {
   return status == wait_status::timed_out ? -ETIMEDOUT : -ECANCELED;
 }
 
@@ -44,13 +44,13 @@ class io_operation {
   int run(io_request& request) noexcept {
     if (is_interrupted()) {
       spend_budget();
-      return outcome_of(status_);
+      return outcome_after(status_);
     }
     int outcome = try_once(request);
     while (outcome == -EINTR && !is_interrupted()) outcome = try_once(request);
     if (outcome != -EINTR) return outcome;
     outcome = take_if_ready(request);
-    return outcome != -EAGAIN && outcome != -EINTR ? outcome : outcome_of(status_);
+    return outcome != -EAGAIN && outcome != -EINTR ? outcome : outcome_after(status_);
   }
 
  private:
