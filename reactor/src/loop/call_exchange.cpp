@@ -44,13 +44,14 @@ std::size_t call_exchange::answer(event_loop& shard) noexcept {
   own_.fibers().meter().turn_to(activity::calls);
   take_calls(shard);
   call_exchange& theirs = shard.calls();
-  if (!theirs.held_.empty()) {
-    run_held_parts(shard);
-    theirs.holds_parts_ = !theirs.held_.empty();
-  }
   if (theirs.waiting_.groups() != 0) {
     if (theirs.has_new_lifts()) lift_lock_holders(shard);
     if (&shard != &own_) answer_by_shares(shard);
+  }
+  // This comes last, since each look at the mailbox may bring more parts.
+  if (!theirs.held_.empty()) {
+    run_held_parts(shard);
+    theirs.holds_parts_ = !theirs.held_.empty();
   }
   has_conversed_ |= answered_ > 0;
   return std::exchange(answered_, 0);
