@@ -65,7 +65,8 @@ if get_option('transfers')
     include_directories: includes + private_includes,
     dependencies: public_dependencies,
     cpp_args: public_flags,
-    override_options: library_options,
+    # Meson cannot link a library whole if its files fill their last batch exactly.
+    override_options: library_options + ['unity_size=100'],
   )
 else
   sources += simulator_sources
