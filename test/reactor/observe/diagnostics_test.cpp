@@ -291,9 +291,9 @@ TEST_CASE("signals at a bad moment: backtraces and dumps during throws, switches
 TEST_CASE("dumps do no harm while fibers load and unload libraries", "[reactor]") {
   const ending end =
       process([] {
+        std::atomic<const void*> inside{nullptr};
         runtime cores({.cores = 2, .stall_after = {}});
         cores.start();
-        std::atomic<const void*> inside{nullptr};
         cores.submit(on_core(0), [&] {
           for (; check_cancelled(); maybe_yield()) {
             void* const library = ::dlopen(WEFT_BUILD_DIR "/test/loadable.so", RTLD_NOW);
