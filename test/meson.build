@@ -1,8 +1,8 @@
 catch2_dep = dependency('catch2', include_type: 'system')
 sanitized = get_option('b_sanitize') not in ['none', []]
 
-# A suite is a Catch2 tag.
-suites = ['kv', 'core', 'sync', 'reactor', 'net', 'fs', 'apps', 'tools']
+# A suite is a Catch2 tag. The longest come first, so that none runs alone at the end.
+suites = ['tools', 'fs', 'apps', 'reactor', 'net', 'kv', 'core', 'sync']
 test_sources = files(
   'support/confine.cpp',
   'support/expect.cpp',
