@@ -21,7 +21,8 @@ TEST_CASE("close under a waiter: it gets an error, and the number's next owner i
           "[net]") {
   on_all_variants([] {
     net::listener door = net::listen("127.0.0.1:0");
-    for (int round = 0; round < 8; ++round) {
+    // The runtime's helper threads open files in /proc at any time, and one may take the number.
+    for (int round = 0, reuses = 0; reuses < 8; round = (round + 1) % 8) {
       socket_pair old = connected_pair(door);
       auto reader = spawn(starting_on(1), [&] {
         std::array<char, 16> bytes{};
@@ -32,7 +33,7 @@ TEST_CASE("close under a waiter: it gets an error, and the number's next owner i
       old.far.close();
 
       socket_pair next = connected_pair(door);
-      EXPECT_EQ(next.near.native_handle(), number);
+      reuses += next.near.native_handle() == number ? 1 : 0;
       next.far.write_all("secret").value();
       next.far.close();
       EXPECT_EQ(reader.join(), errc::closed);
