@@ -36,6 +36,7 @@ sources += files(
   'src/http/websocket/frames.cpp',
   'src/http/websocket/handshake.cpp',
   'src/http/websocket/websocket.cpp',
+  'src/inherited_sockets.cpp',
   'src/listen_options.cpp',
   'src/listener.cpp',
   'src/lookup_threads.cpp',

@@ -36,6 +36,7 @@ sources += files(
   'src/program/run.cpp',
   'src/program/signal_action.cpp',
   'src/program/signals.cpp',
+  'src/program/supervisor.cpp',
   'src/runtime/alarm_thread.cpp',
   'src/runtime/cgroup.cpp',
   'src/runtime/config.cpp',

@@ -113,6 +113,14 @@ void buffered_reader::make_room() {
   end_ = kept.size();
 }
 
+/// If it is the peer and not a drain that has ended the stream, this finds the same end at once.
+result<std::size_t> buffered_reader::receive_in_grace(std::span<char> room) noexcept {
+  const time_point end = grace_ends_->load();
+  if (end == time_point() || end <= now()) return errc::end_of_stream;
+  auto count = with_deadline(end, [&] { return source_->receive(room, {}); });
+  return count || detail::is_interruption(count.error()) ? count : errc::end_of_stream;
+}
+
 result<void> buffered_reader::receive(bool idle) {
   weft::detail::require_fiber("connection::fill()");
   if (tied_ != nullptr) {
@@ -123,8 +131,11 @@ result<void> buffered_reader::receive(bool idle) {
   make_room();
   const std::span room(storage_.get() + end_, capacity_ - end_);
   // A read that did not fill its room had emptied the socket.
-  const auto count = source_->receive(room, {.expect_wait = last_received_ > 0 && !last_filled_up_,
-                                             .ends_on_drain = ends_on_drain_ && idle});
+  const bool ends_on_drain = grace_ends_ != nullptr && idle;
+  auto count = source_->receive(room, {.expect_wait = last_received_ > 0 && !last_filled_up_,
+                                       .ends_on_drain = ends_on_drain});
+  if (!count && ends_on_drain && count.error() == errc::end_of_stream)
+    count = receive_in_grace(room);
   if (!count) {
     ended_ = count.error() == errc::end_of_stream;
     // The kernel reports a reset once, and an orderly end after that.

@@ -74,9 +74,9 @@ connection::connection(net::socket peer) noexcept
 connection::connection(std::unique_ptr<transport> peer) noexcept
     : connection(transport_stack{.own = std::move(peer)}) {}
 
-connection::connection(net::socket peer, detail::accepted_tag /*tag*/) noexcept
+connection::connection(net::socket peer, detail::accepted_tag tag) noexcept
     : connection(std::move(peer)) {
-  ends_on_drain_ = true;
+  grace_ends_ = tag.grace_ends;
 }
 
 connection::~connection() {

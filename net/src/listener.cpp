@@ -3,11 +3,14 @@
 #include <weft/core/detail/require.hpp>
 #include <weft/net/resolve.hpp>
 #include "net/src/binding.hpp"
+#include "net/src/inherited_sockets.hpp"
 #include "reactor/src/io/socket_calls.hpp"
 #include "reactor/src/observe/service_state.hpp"
 
 #include <fmt/core.h>
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <system_error>
 
@@ -40,11 +43,15 @@ listener::listener(descriptor fd) noexcept : socket_base(std::move(fd)) {
   if (const auto actual = socket_base::local_address()) local_ = *actual;
 }
 
-result<listener> listener::bind(const address& local) noexcept {
+result<listener> listener::bind(const address& local, const bind_options& options) noexcept {
   // Accepted sockets inherit TCP_NODELAY from this one.
   auto opened = socket::open_stream(local);
   if (!opened) return opened.error();
   if (const auto set = opened->set_option(SOL_SOCKET, SO_REUSEADDR, 1); !set) return set.error();
+  if (options.reuse_port) {
+    if (local.family() == AF_UNIX) return std::errc::operation_not_supported;
+    if (const auto set = opened->set_option(SOL_SOCKET, SO_REUSEPORT, 1); !set) return set.error();
+  }
 
   descriptor fd = opened->release();
   if (const auto bound = detail::bind_to(fd, local); !bound) return bound.error();
@@ -52,7 +59,9 @@ result<listener> listener::bind(const address& local) noexcept {
       !opened_up) {
     return opened_up.error();
   }
-  return listener(std::move(fd));
+  listener made(std::move(fd));
+  made.reuses_port_ = options.reuse_port;
+  return made;
 }
 
 result<listener> listener::adopt(descriptor&& fd) noexcept {
@@ -62,7 +71,17 @@ result<listener> listener::adopt(descriptor&& fd) noexcept {
     return std::errc::invalid_argument;
   }
   if (const auto prepared = prepare_adoption(fd, SOCK_STREAM); !prepared) return prepared.error();
-  return listener(std::move(fd));
+  listener made(std::move(fd));
+  made.is_adopted_ = true;
+  return made;
+}
+
+socket listener::accepted(int number) const noexcept {
+  socket client{descriptor(number)};
+  // A client may have been in the backlog since before the listener was this process's.
+  if (is_adopted_ && local_.family() != AF_UNIX)
+    static_cast<void>(client.set_option(IPPROTO_TCP, TCP_NODELAY, 1));
+  return client;
 }
 
 result<socket> listener::accept() noexcept {
@@ -72,7 +91,7 @@ result<socket> listener::accept() noexcept {
     weft::detail::io_request request(weft::detail::io_kind::accept);
     request.events = POLLIN;
     const auto number = handle_.perform(request);
-    if (number) return socket(descriptor(static_cast<int>(*number)));
+    if (number) return accepted(static_cast<int>(*number));
     if (!concerns_one_connection(number.error())) return number.error();
   }
 }
@@ -80,15 +99,16 @@ result<socket> listener::accept() noexcept {
 result<socket> listener::try_accept() noexcept {
   for (;;) {
     weft::detail::io_request request(weft::detail::io_kind::accept);
-    const auto accepted = attempt(request);
-    if (accepted) return socket(descriptor(*accepted));
-    if (!concerns_one_connection(accepted.error()) && accepted.error() != std::errc::interrupted) {
-      return accepted.error();
+    const auto number = attempt(request);
+    if (number) return accepted(*number);
+    if (!concerns_one_connection(number.error()) && number.error() != std::errc::interrupted) {
+      return number.error();
     }
   }
 }
 
-listener listen(std::string_view local) {
+listener listen(std::string_view local, const bind_options& options) {
+  if (const auto name = detail::inherited_name_in(local)) return detail::take_inherited(*name);
   const auto candidates = resolve(local);
   if (candidates.error() == std::errc::invalid_argument) {
     throw std::system_error(
@@ -99,7 +119,7 @@ listener listen(std::string_view local) {
   }
   std::error_code failure = candidates.error();
   for (const address& each : candidates ? *candidates : std::vector<address>()) {
-    auto bound = listener::bind(each);
+    auto bound = listener::bind(each, options);
     if (bound) return std::move(*bound);
     failure = bound.error();
     // Another server has this address. If this one bound the next, clients of that name would reach

@@ -59,7 +59,25 @@ class server {
     }
   }
 
-  void drain() noexcept {
+  /// Closing a listener resets the clients in its backlog, even if another has the same address.
+  void empty_backlog(listener& source) noexcept {
+    try {
+      for (int left = SOMAXCONN; left > 0; --left) {
+        auto next = std::make_unique<arrival>();
+        result<socket> waiting = source.try_accept();
+        if (!waiting) return;
+        next->client = std::move(*waiting);
+        next->core = place(next->client);
+        admit(next);
+      }
+    } catch (const std::exception&) {
+      // Without memory or a stack for them, the rest are reset after all.
+    }
+  }
+
+  void drain(duration grace) noexcept {
+    // It ends well before the drain does, so that idle connections are not taken for late ones.
+    if (grace > 0s) grace_ends_ = deadline_after(std::min(grace, options_.drain_timeout / 2));
     for (core_handlers& each : handlers_) each.fibers.raise(weft::detail::stop_level::drain);
     const time_point give_up = deadline_after(options_.drain_timeout);
     const auto cancel_all = [this] {
@@ -141,7 +159,7 @@ class server {
   void handle(socket client) noexcept {
     scheduler::current()->counters().add(counter::connections_accepted);
     {
-      connection peer(std::move(client), detail::accepted_tag{});
+      connection peer(std::move(client), detail::accepted_tag{&grace_ends_});
       try {
         handler_(peer);
       } catch (...) {
@@ -168,6 +186,7 @@ class server {
   connection_handler handler_;
   detail::connection_census open_;
   std::vector<core_handlers> handlers_;
+  std::atomic<time_point> grace_ends_{};
   unsigned next_core_ = 0;
   unsigned batch_ = 0;
   time_point next_complaint_;
@@ -193,8 +212,11 @@ void serve(entrance door, const serve_options& options, connection_handler handl
     }).join();
   });
   service.server_drains();
+  const bool is_replaced = door.source.may_have_successor() || service.was_stop_delayed();
+  if (const auto shared = door.source.option(SOL_SOCKET, SO_REUSEPORT); shared && *shared != 0)
+    running.empty_backlog(door.source);
   door.source.close();
-  running.drain();
+  running.drain(options.drain_grace.value_or(is_replaced ? 1s : 0s));
   accepting.take();
 }
 

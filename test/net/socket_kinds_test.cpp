@@ -176,7 +176,8 @@ TEST_CASE("a Unix datagram socket replaces a file that was left, and not one in 
       return with_timeout(5ms, [&] { return bind(name).error(); });
     };
     EXPECT_EQ(error_of(net::datagram_socket::bind), std::errc::address_in_use);
-    EXPECT_EQ(error_of(net::listener::bind), std::errc::address_in_use);
+    EXPECT_EQ(error_of([](const net::address& local) { return net::listener::bind(local); }),
+              std::errc::address_in_use);
     mailbox.send_to("still here", name).value();
     std::array<char, 16> bytes{};
     EXPECT_EQ(mailbox.receive_from(bytes).value().size, 10);

@@ -173,6 +173,13 @@ command_line::command_line(const std::string& description)
       },
       "Public host names that clients may use for the admin endpoint");
   also_from("WEFT_ADMIN_NAMES");
+  option(
+      "--weft-stop-delay-ms", "N",
+      [this](std::string_view text) {
+        stop_delay = std::chrono::milliseconds(whole_number(text, 0, 3'600'000));
+      },
+      "Time to serve on after a stop signal, while /readyz fails (default: 0)");
+  also_from("WEFT_STOP_DELAY_MS");
 }
 
 command_line::~command_line() = default;

@@ -4,7 +4,10 @@
 #include <weft/reactor/runtime.hpp>
 #include "core/src/observe/standard_error.hpp"
 #include "core/src/support/helper_thread.hpp"
+#include "reactor/src/observe/diagnostics.hpp"
 #include "reactor/src/program/signal_action.hpp"
+#include "reactor/src/program/supervisor.hpp"
+#include "reactor/src/runtime/runtime_access.hpp"
 #include "reactor/src/runtime/wiring.hpp"
 
 #include <fmt/core.h>
@@ -44,6 +47,14 @@ class stop_signals {
   static void notify() noexcept { ::sem_post(&event); }
 
   static void wait() noexcept { wait_for_post(event); }
+
+  static void wait_for(duration longest) noexcept {
+    // In sem_clockwait, ThreadSanitizer would hold a second signal back.
+    const timespec end = to_timespec(std::chrono::system_clock::now().time_since_epoch() +
+                                     std::min<duration>(longest, std::chrono::hours(24 * 365)));
+    while (::sem_timedwait(&event, &end) != 0 && errno == EINTR) {
+    }
+  }
 
  private:
   static void on_signal(int signal, siginfo_t* /*about*/, void* /*context*/) {
@@ -148,13 +159,24 @@ int run_until_stopped(const command_line& options, function_ref<int()> body) {
   runtime cores(settings);
   const auto admin = has_admin ? wire_admin(cores, options.admin) : nullptr;
   const dump_signal dumps(cores);
+  const supervisor systemd;
   cores.start();
+  service_state& service = runtime_access::cores_of(cores)->loop(0).diagnostics().service();
+  service.when_first_ready([&systemd] { systemd.tell("READY=1"); });
   outcome<int> status;
+  std::atomic<bool> has_ended = false;
   cores.submit({.name = "main"}, [&] {
     status.capture(body);
+    has_ended = true;
     stop_signals::notify();
   });
   stop_signals::wait();
+  service.when_first_ready(nullptr);
+  systemd.tell("STOPPING=1");
+  if (!has_ended && options.stop_delay > duration()) {
+    service.delay_stop();
+    stop_signals::wait_for(options.stop_delay);
+  }
   // The metrics are saved first, since the stop may take longer than whoever asked for it will
   // wait.
   if (!options.metrics_file.empty()) save_metrics(options.metrics_file, cores.metrics());

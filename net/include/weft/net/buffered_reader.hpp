@@ -5,6 +5,7 @@
 #include <weft/core/time.hpp>
 #include <weft/net/transport.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -54,12 +55,13 @@ class buffered_reader {
   transport* source_;
   /// If set, this writer is flushed before each wait, and its failure makes the read fail.
   buffered_writer* tied_ = nullptr;
-  /// Whether a server's drain ends a wait that begins with an empty buffer.
-  bool ends_on_drain_ = false;
+  /// If set, a server's drain ends a wait that begins with an empty buffer, but not before then.
+  const std::atomic<time_point>* grace_ends_ = nullptr;
   bool ended_ = false;
 
  private:
   result<void> receive(bool idle);
+  result<std::size_t> receive_in_grace(std::span<char> room) noexcept;
   result<void> begin_read(const char* operation) noexcept;
   std::string take(std::size_t count, std::size_t skipped);
   void make_room();

@@ -6,6 +6,7 @@
 #include <weft/net/socket.hpp>
 #include <weft/net/transport.hpp>
 
+#include <atomic>
 #include <memory>
 #include <span>
 #include <vector>
@@ -23,7 +24,9 @@ struct transport_stack {
   std::vector<std::unique_ptr<layer>> stacked{};
 };
 
-struct accepted_tag {};
+struct accepted_tag {
+  const std::atomic<time_point>* grace_ends;  ///< It is set before the drain begins.
+};
 
 }  // namespace detail
 

@@ -9,7 +9,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft::net {
 
@@ -31,6 +35,10 @@ struct serve_options {
   duration drain_timeout = std::chrono::seconds(10);
   /// The stack size of the handlers' fibers. 0 means the runtime's setting.
   std::size_t stack_size = 0;
+  /// How long an idle connection is still read from in a drain, so that a request on its way is not
+  /// lost. If unset, it is a second where the listener `may_have_successor` or the stop was
+  /// delayed, and otherwise 0.
+  std::optional<duration> drain_grace{};
 };
 
 /// A listener, and the handshake that each of its clients makes first, as in TLS.
@@ -38,11 +46,15 @@ struct entrance {
   /// It runs in the connection's fiber. If it returns false, the handler is not called.
   using handshake_function = std::function<bool(connection&)>;
 
-  entrance(listener bound, handshake_function first = {}) noexcept
+  entrance(listener bound, handshake_function first = {})
       : source(std::move(bound)), handshake(std::move(first)) {}
 
   listener source;
   handshake_function handshake;
+  /// What the server speaks, by the names of ALPN. `http::serve` fills it in before the first
+  /// client comes, and a handshake may offer it.
+  std::shared_ptr<std::vector<std::string>> protocols =
+      std::make_shared<std::vector<std::string>>();
 };
 
 /// The handler is called on many cores at once. An exception ends only its own connection, and is

@@ -90,6 +90,10 @@ class command_line {
 
   admin_options admin;
 
+  /// After a stop signal, `weft::run` reports that the program is not ready, and lets it serve for
+  /// this long before it cancels the main fiber.
+  duration stop_delay{};
+
  private:
   struct parser;
 

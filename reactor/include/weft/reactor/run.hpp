@@ -16,9 +16,9 @@ int run_program(command_line& options, int argc, const char* const* argv, functi
 /// That is `body`'s `int`, or 0 if it returns void or throws a cancellation. It is 1 after any
 /// other exception, which is reported in one line, and 2 after a bad option.
 ///
-/// SIGINT or SIGTERM cancels that fiber. Another such signal, a second or more later, ends the
-/// process. `run` also raises the soft limit on descriptors to the hard one, and keeps SIGPIPE and
-/// SIGXFSZ from ending the process.
+/// SIGINT or SIGTERM cancels that fiber, after `stop_delay`. Another such signal, a second or more
+/// later, ends the process. `run` also raises the soft limit on descriptors to the hard one, and
+/// keeps SIGPIPE and SIGXFSZ from ending the process.
 template <std::invocable F>
 int run(command_line& options, int argc, const char* const* argv, F&& body) {
   return detail::run_program(options, argc, argv, [&body]() -> int {
