@@ -75,11 +75,6 @@ detail::owned_context client_context(const client_options& options) {
   }
   const identity& own = options.identity;
   if (!own.certificate_file.empty() || !own.key_file.empty()) detail::use_identity(*made, own);
-  const std::string protocols = detail::protocol_list(options.protocols);
-  if (SSL_CTX_set_alpn_protos(made.get(), detail::bytes_of(protocols),
-                              static_cast<unsigned>(protocols.size())) != 0) {
-    throw std::bad_alloc();
-  }
   SSL_CTX_set_session_cache_mode(made.get(), SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
   SSL_CTX_sess_set_new_cb(made.get(), offer_session);
   return made;
@@ -90,15 +85,18 @@ detail::owned_context client_context(const client_options& options) {
 struct client::state {
   detail::owned_context context;
   duration handshake_timeout{};
+  std::string protocols;
   session_cache sessions;
 };
 
 client::client(const client_options& options) : state_(std::make_shared<state>()) {
   state_->handshake_timeout = options.handshake_timeout;
+  state_->protocols = detail::protocol_list(options.protocols);
   detail::off_the_core([&] { state_->context = client_context(options); });
 }
 
-result<void> client::handshake(net::connection& server, std::string_view name) const {
+result<void> client::handshake(net::connection& server, std::string_view name,
+                               std::span<const std::string> protocols) const {
   weft::detail::require_fiber("tls::client::handshake()");
   auto made = std::make_unique<detail::secure_layer>(*state_->context);
   SSL* const ssl = made->cipher.ssl();
@@ -107,6 +105,11 @@ result<void> client::handshake(net::connection& server, std::string_view name) c
     server.reset();
     return std::errc::invalid_argument;
   }
+  const std::string offered =
+      state_->protocols.empty() ? detail::protocol_list(protocols) : state_->protocols;
+  if (SSL_set_alpn_protos(ssl, detail::bytes_of(offered), static_cast<unsigned>(offered.size())) !=
+      0)
+    throw std::bad_alloc();
   // A resumed session is not verified again, so it is only ever offered under the same name.
   const auto peer = server.socket().peer_address();
   std::string key = fmt::format("{} {}", name, peer ? peer->port() : 0);

@@ -59,6 +59,9 @@ class engine {
   /// A client is told here of each session that it could resume. It runs under the lock.
   std::function<void(SSL_SESSION*)> session_arrived;
 
+  /// A server chooses from these by ALPN. They are as `protocol_list` gives them.
+  std::string protocols;
+
  private:
   class call;
 

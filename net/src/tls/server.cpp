@@ -37,8 +37,7 @@ bool are_alternatives(const X509* one, const X509* other) noexcept {
 /// first, whose keys seal the session tickets, so any core can resume any session.
 class server_contexts {
  public:
-  explicit server_contexts(const server_options& options)
-      : protocols_(detail::protocol_list(options.protocols)) {
+  explicit server_contexts(const server_options& options) {
     if (options.identities.empty()) throw std::invalid_argument("a TLS server needs a certificate");
     if (options.client_certificate_optional && options.client_roots_file.empty()) {
       throw std::invalid_argument("client_certificate_optional needs a client_roots_file");
@@ -82,7 +81,7 @@ class server_contexts {
     SSL_CTX_callback_ctrl(&context, SSL_CTRL_SET_TLSEXT_SERVERNAME_CB,
                           reinterpret_cast<void (*)()>(choose_identity));
     SSL_CTX_set_tlsext_servername_arg(&context, this);
-    if (!protocols_.empty()) SSL_CTX_set_alpn_select_cb(&context, choose_protocol, this);
+    SSL_CTX_set_alpn_select_cb(&context, choose_protocol, nullptr);
     if (options.client_roots_file.empty()) return;
     detail::trust(context, options.client_roots_file, true);
     const int demand = options.client_certificate_optional ? 0 : SSL_VERIFY_FAIL_IF_NO_PEER_CERT;
@@ -108,16 +107,17 @@ class server_contexts {
                                                     : SSL_TLSEXT_ERR_ALERT_FATAL;
   }
 
-  static int choose_protocol(SSL* /*ssl*/, const unsigned char** chosen, unsigned char* size,
-                             const unsigned char* offered, unsigned offered_size, void* self) {
-    const std::string& own = static_cast<const server_contexts*>(self)->protocols_;
+  static int choose_protocol(SSL* ssl, const unsigned char** chosen, unsigned char* size,
+                             const unsigned char* offered, unsigned offered_size,
+                             void* /*unused*/) {
+    const std::string& own = detail::engine::of(ssl).protocols;
+    if (own.empty()) return SSL_TLSEXT_ERR_NOACK;
     const int found =
         SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, detail::bytes_of(own),
                               static_cast<unsigned>(own.size()), offered, offered_size);
     return found == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
   }
 
-  std::string protocols_;
   std::vector<detail::owned_context> all_;
   std::vector<detail::owned<X509, X509_free>> certificates_;  // one for each identity
 };
@@ -125,7 +125,8 @@ class server_contexts {
 }  // namespace
 
 struct server::state {
-  explicit state(server_options chosen) noexcept : options(std::move(chosen)) {}
+  explicit state(server_options chosen)
+      : options(std::move(chosen)), protocols(detail::protocol_list(options.protocols)) {}
 
   [[nodiscard]] std::shared_ptr<const server_contexts> present() noexcept {
     const std::lock_guard held(lock);
@@ -147,6 +148,7 @@ struct server::state {
   }
 
   const server_options options;
+  const std::string protocols;
   weft::detail::spin_lock lock;
   std::shared_ptr<const server_contexts> contexts;
 };
@@ -165,10 +167,13 @@ void server::reload() const {
   });
 }
 
-result<void> server::handshake(net::connection& client) const {
+result<void> server::handshake(net::connection& client,
+                               std::span<const std::string> protocols) const {
   weft::detail::require_fiber("tls::server::handshake()");
   const std::shared_ptr<const server_contexts> contexts = state_->present();
   auto made = std::make_unique<detail::secure_layer>(contexts->first());
+  made->cipher.protocols =
+      state_->protocols.empty() ? detail::protocol_list(protocols) : state_->protocols;
   SSL_set_accept_state(made->cipher.ssl());
   return detail::shake_hands(client, std::move(made), state_->options.handshake_timeout);
 }

@@ -34,7 +34,8 @@ void server::reload() const {
   refuse();
 }
 
-result<void> server::handshake(net::connection& /*client*/) const {
+result<void> server::handshake(net::connection& /*client*/,
+                               std::span<const std::string> /*protocols*/) const {
   refuse();
 }
 
@@ -42,7 +43,8 @@ client::client(const client_options& /*options*/) {
   refuse();
 }
 
-result<void> client::handshake(net::connection& /*server*/, std::string_view /*name*/) const {
+result<void> client::handshake(net::connection& /*server*/, std::string_view /*name*/,
+                               std::span<const std::string> /*protocols*/) const {
   refuse();
 }
 

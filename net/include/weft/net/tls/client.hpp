@@ -6,6 +6,7 @@
 #include <weft/net/tls/session.hpp>
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,7 @@ struct client_options {
   std::string roots_file{};
   /// If set, it is shown to servers that ask for a certificate.
   tls::identity identity{};
-  /// The protocols to offer by ALPN.
+  /// The protocols to offer by ALPN. If this is empty, an HTTP or gRPC client offers its own.
   std::vector<std::string> protocols{};
   duration handshake_timeout = std::chrono::seconds(10);
 };
@@ -31,11 +32,14 @@ class client {
   explicit client(const client_options& options = {});
 
   /// Connects to "host:port" as `net::connect` does, and makes the handshake with that host's name.
-  [[nodiscard]] result<std::unique_ptr<net::connection>> connect(std::string_view peer) const;
+  [[nodiscard]] result<std::unique_ptr<net::connection>> connect(
+      std::string_view peer, std::span<const std::string> protocols = {}) const;
 
   /// Turns `server` into a TLS connection. `name` is the host name or the IP address that its
-  /// certificate must have. After a failure the connection is closed.
-  result<void> handshake(net::connection& server, std::string_view name) const;
+  /// certificate must have. After a failure the connection is closed. `protocols` are offered by
+  /// ALPN, unless the options name some.
+  result<void> handshake(net::connection& server, std::string_view name,
+                         std::span<const std::string> protocols = {}) const;
 
  private:
   struct state;

@@ -6,6 +6,7 @@
 #include <weft/net/tls/session.hpp>
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +21,7 @@ struct server_options {
   /// Lets in clients that show no certificate too. One that shows a bad one is still refused.
   bool client_certificate_optional = false;
   /// The protocols for ALPN, with the preferred one first. A client that offers only others is
-  /// refused.
+  /// refused. If this is empty, `http::serve` offers the versions of HTTP that it speaks.
   std::vector<std::string> protocols{};
   duration handshake_timeout = std::chrono::seconds(10);
 };
@@ -43,8 +44,10 @@ class server {
   }
 
   /// Turns `client` into a TLS connection. Its output so far is sent first, and input in its buffer
-  /// counts as the start of the handshake. After a failure the connection is closed.
-  result<void> handshake(net::connection& client) const;
+  /// counts as the start of the handshake. After a failure the connection is closed. `protocols`
+  /// are for ALPN, unless the options name some.
+  result<void> handshake(net::connection& client,
+                         std::span<const std::string> protocols = {}) const;
 
  private:
   struct state;
