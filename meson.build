@@ -36,7 +36,13 @@ public_dependencies = [fmt, dependency('threads')]
 boost_context = dependency('boost', version: '>= 1.74', modules: ['context'], include_type: 'system')
 liburing = dependency('liburing', version: '>= 2.3', include_type: 'system')
 openssl = dependency('openssl', version: '>= 3', required: get_option('tls'), include_type: 'system')
-private_dependencies = [boost_context, liburing, openssl]
+nghttp2 = dependency('libnghttp2', version: '>= 1.52', required: get_option('http2'), include_type: 'system')
+# Version 1.57 has added it against floods of resets, and Debian has put it into its 1.52.
+if nghttp2.found() and not cpp.has_function('nghttp2_option_set_stream_reset_rate_limit', dependencies: nghttp2)
+  assert(not get_option('http2').enabled(), 'HTTP/2 needs nghttp2 1.57, or an older one with its security fixes')
+  nghttp2 = dependency('', required: false)
+endif
+private_dependencies = [boost_context, liburing, openssl, nghttp2]
 # Headers only, so an installed weft does not need them.
 boost_headers = dependency('boost', version: '>= 1.74', include_type: 'system')
 cli11_headers = dependency('CLI11', include_type: 'system')

@@ -14,16 +14,27 @@ sources += files(
   'src/http/client/client.cpp',
   'src/http/client/connection_pool.cpp',
   'src/http/client/exchange.cpp',
+  'src/http/client/http1_attempt.cpp',
+  'src/http/client/http2_attempt.cpp',
   'src/http/client/request_writer.cpp',
+  'src/http/date.cpp',
   'src/http/errors.cpp',
   'src/http/event_stream.cpp',
   'src/http/field.cpp',
   'src/http/folder.cpp',
+  'src/http/h2/client_link.cpp',
+  'src/http/h2/link.cpp',
+  'src/http/h2/server_exchange.cpp',
+  'src/http/h2/server_link.cpp',
+  'src/http/h2/stream.cpp',
   'src/http/head_parser.cpp',
+  'src/http/http1_session.cpp',
   'src/http/message_reader.cpp',
   'src/http/proxy.cpp',
   'src/http/request.cpp',
+  'src/http/request_checks.cpp',
   'src/http/request_parser.cpp',
+  'src/http/responder.cpp',
   'src/http/response.cpp',
   'src/http/route_meter.cpp',
   'src/http/router.cpp',
@@ -64,3 +75,5 @@ if openssl.found()
 else
   sources += files('src/tls/without_openssl.cpp')
 endif
+
+sources += files(nghttp2.found() ? 'src/http/h2/nghttp2_codec.cpp' : 'src/http/h2/without_nghttp2.cpp')

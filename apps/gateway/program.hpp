@@ -49,7 +49,7 @@ class program {
   }
 
   settings chosen_;
-  weft::tls::listen_options where_{options, 8443, {.protocols = {"http/1.1", "http/1.0"}}};
+  weft::tls::listen_options where_{options, 8443};
 };
 
 }  // namespace gateway

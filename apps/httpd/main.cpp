@@ -5,7 +5,7 @@
 int main(int argc, char** argv) {
   weft::command_line options(
       "An HTTP server: GET /, /spin?us=N, /count/KEY, /tally/KEY, /peek/KEY, /ws and /metrics.");
-  weft::tls::listen_options where(options, 8080, {.protocols = {"http/1.1", "http/1.0"}});
+  weft::tls::listen_options where(options, 8080);
   httpd::settings chosen;
   unsigned shed_after_ms = 0;
   options.flag("--background", chosen.has_background,

@@ -5,6 +5,8 @@
 #include "support/web.hpp"
 
 #include <unistd.h>
+#include <boost/algorithm/string/case_conv.hpp>
+
 #include <csignal>
 
 namespace weft::test {
@@ -21,9 +23,11 @@ class gateway_rig {
       const task<> serving = spawn([&] {
         http::serve(tls_server_as("local").secure(
                         net::listener::adopt(descriptor(::dup(door_.native_handle()))).value()),
-                    {.mobility = mobile}, routes);
+                    {.mobility = mobile}, routes, {.most_streams = may_use_http2 ? 8U : 0U});
       });
-      http::client client({.tls = trusting_client()});
+      http::client client(
+          {.tls = trusting_client(),
+           .version = may_use_http2 ? http::version::automatic : http::version::http1});
       body(client);
     });
   }
@@ -34,6 +38,8 @@ class gateway_rig {
   }
 
   const scratch_folder folder;
+  /// Catch2 runs each test once for each value.
+  const bool may_use_http2 = GENERATE(false, true);
 
  private:
   std::vector<std::string> command(const std::string& timeout) {
@@ -58,7 +64,8 @@ TEST_CASE("the gateway passes requests on, limits each tenant, and reloads", "[a
   NEEDS_TLS();
   http::router routes;
   routes.get("/headers", [](const http::request& request, http::response& reply) {
-    for (const auto& [name, value] : request.headers()) reply.print("{}={};", name, value);
+    for (const auto& [name, value] : request.headers())
+      reply.print("{}={};", boost::to_lower_copy(name), value);
   });
   routes.get("/cut", [](auto& /*request*/, http::response& reply) {
     reply.write("a part");
@@ -84,8 +91,8 @@ TEST_CASE("the gateway passes requests on, limits each tenant, and reloads", "[a
       forged.headers.push_back({name, "forged"});
     const std::string seen = client.fetch(forged)->body();
     EXPECT(!has(seen, "forged") && !has(seen, "large"));
-    EXPECT(has(seen, "X-Tenant=acme;") && has(seen, "X-Forwarded-For=127.0.0.1;") &&
-           has(seen, "X-Forwarded-Proto=https;"));
+    EXPECT(has(seen, "x-tenant=acme;") && has(seen, "x-forwarded-for=127.0.0.1;") &&
+           has(seen, "x-forwarded-proto=https;"));
 
     http::client_request posted = rig.request("POST", "/a%2Fb?c=d");
     posted.body = "text";
@@ -97,7 +104,8 @@ TEST_CASE("the gateway passes requests on, limits each tenant, and reloads", "[a
     EXPECT(client.fetch(rig.request("GET", "/moved?to=//evil.test"))->header("Location") ==
            "/.//evil.test");
     const auto cut = client.fetch(rig.request("GET", "/cut"));
-    EXPECT(cut ? cut->status() == 502 : cut.error() == http::errc::incomplete);
+    EXPECT(cut ? cut->status() == 502
+               : cut.error() == http::errc::incomplete || cut.error() == http::errc::stream_reset);
     EXPECT_EQ(client.fetch(rig.request("GET", "/never"))->status(), 504);
 
     const auto status_for = [&](const char* key) {
@@ -124,7 +132,7 @@ TEST_CASE("a gigabyte streams each way through the gateway, in bounded memory", 
   rig.with_upstream(routes, [&](http::client& client) {
     constexpr std::size_t piece_size = 1'000'000;
     const std::string twice = patterned(piece_size) + patterned(piece_size);
-    const int pieces = sanitized() || emulated() ? 20 : 1000;
+    const int pieces = sanitized() || emulated() ? 20 : rig.may_use_http2 ? 200 : 1000;
     http::client_request upload = rig.request("PUT", "/");
     upload.body_source = [&, given = 0]() mutable -> http::body_piece {
       if (given++ == pieces) return std::nullopt;

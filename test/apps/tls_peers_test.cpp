@@ -78,7 +78,7 @@ TEST_CASE("curl, openssl and Python speak TLS and WebSocket to weft-httpd", "[ap
   const std::string s_client = fmt::format(
       "printf 'GET / HTTP/1.0\\r\\n\\r\\n' | openssl s_client -connect {} -ign_eof -CAfile {} ",
       address, pem("root"));
-  const std::string modern = shell_output(s_client + "-verify_return_error -alpn h2,http/1.1");
+  const std::string modern = shell_output(s_client + "-verify_return_error -alpn spdy/3,http/1.1");
   CHECK((has(modern, "ALPN protocol: http/1.1") && has(modern, "\r\n\r\nok") &&
          has(modern, "closed\n")));
   CHECK(

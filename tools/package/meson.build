@@ -7,9 +7,11 @@ endforeach
 
 # Only for linking. Boost's -isystem/usr/include would hide the C library's headers from libstdc++.
 private_libraries = [liburing.partial_dependency(link_args: true, links: true)]
-if openssl.found()
-  private_libraries += openssl.partial_dependency(link_args: true, links: true)
-endif
+foreach optional : [openssl, nghttp2]
+  if optional.found()
+    private_libraries += optional.partial_dependency(link_args: true, links: true)
+  endif
+endforeach
 # Meson names Boost's shared library by its path, which -static refuses. So where the linker finds it
 # without help, it is named as any other library is.
 if cpp.find_library('boost_context', required: false).found()

@@ -19,6 +19,8 @@ namespace weft::http::detail {
 
 inline constexpr std::size_t free_body_bytes = std::size_t{16} << 10;
 
+inline constexpr const char* no_room_for_body = "the server has no room for this body now";
+
 struct body_budget {
   explicit body_budget(const limits& bounds) noexcept;
 

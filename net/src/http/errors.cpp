@@ -30,6 +30,12 @@ class http_category final : public std::error_category {
         return "Too many redirects";
       case errc::insecure_redirect:
         return "A redirect leads from https to http";
+      case errc::no_http2:
+        return "The server does not speak HTTP/2";
+      case errc::stream_reset:
+        return "The peer has reset the stream";
+      case errc::stream_refused:
+        return "The server has refused the request without acting on it";
     }
     return "Unknown error";
   }

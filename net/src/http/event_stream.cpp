@@ -14,7 +14,7 @@ event_stream::event_stream(response& reply, duration heartbeat) : reply_(reply) 
   reply.add_header("Content-Type", "text/event-stream");
   reply.add_header("Cache-Control", "no-cache");
   reply.add_header("X-Accel-Buffering", "no");  // or nginx would hold the events back
-  reply.is_event_stream_ = true;
+  reply.parts_.is_event_stream = true;
   reply.flush().value();
   heartbeat_ = spawn({.name = "heartbeat"}, [this, heartbeat] {
     const auto beat_is_due = [&] {

@@ -65,9 +65,7 @@ client_request forwarded(const request& incoming, const url& upstream) {
       {"X-Forwarded-Proto", tls::is_secure(incoming.connection()) ? "https" : "http"});
 
   made.content_length = incoming.content_length();
-  if (made.content_length.value_or(0) > 0 || incoming.header("Transfer-Encoding")) {
-    made.body_source = [&incoming] { return incoming.read_body(); };
-  }
+  if (incoming.has_body()) made.body_source = [&incoming] { return incoming.read_body(); };
   return made;
 }
 

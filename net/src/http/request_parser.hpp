@@ -1,4 +1,4 @@
-// Reads one request off a connection, and checks what a server must check.
+// Reads one HTTP/1.1 request off a connection.
 #pragma once
 
 #include <weft/net/connection.hpp>
@@ -14,10 +14,11 @@ inline constexpr std::string_view continue_response = "HTTP/1.1 100 Continue\r\n
 /// Its members throw `refusal` for a bad request.
 class request_parser {
  public:
-  request_parser(net::connection& client, const limits& bounds, request& into) noexcept;
+  request_parser(net::connection& client, const limits& bounds, request_parts& into) noexcept;
 
   /// False if the client has left or been idle for too long, or the server is draining.
-  bool read_head();
+  /// The head may take `allowed` from its first byte.
+  bool read_head(duration allowed);
 
   /// A long body leaves `share` holding room for it.
   void read_whole_body(body_share& share);
@@ -28,13 +29,12 @@ class request_parser {
 
  private:
   bool await_first_byte();
-  void check_target_and_host();
   void make_room(body_share& share, std::size_t size);
   std::optional<std::string_view> read_piece(body_share& share);
 
   net::connection& client_;
   const limits& bounds_;
-  request& into_;
+  request_parts& into_;
   message_reader reader_;
   parsed_head head_;
   bool expects_continue_ = false;

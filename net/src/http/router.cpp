@@ -66,7 +66,7 @@ router& router::wrap(wrapper around) {
 }
 
 bool router::match(const route& candidate, request& incoming) {
-  incoming.parameters_.clear();
+  incoming.parts_.parameters.clear();
   std::string_view path = incoming.path();
   for (const segment& wanted : candidate.pattern) {
     if (!path.starts_with('/')) return false;
@@ -78,7 +78,7 @@ bool router::match(const route& candidate, request& incoming) {
       if (escaped ? detail::decoded(text) != wanted.text : text != wanted.text) return false;
     } else {
       if (text.empty() && wanted.matches == segment::kind::one) return false;
-      incoming.parameters_.push_back({wanted.text, detail::decoded(text)});
+      incoming.parts_.parameters.push_back({wanted.text, detail::decoded(text)});
     }
   }
   return path.empty();
@@ -92,7 +92,16 @@ const router::route* router::find(std::string_view method, request& incoming) co
       return candidate.method == "*" && method == "HEAD" ? find("GET", incoming) : &candidate;
     }
   }
-  return method == "HEAD" ? find("GET", incoming) : nullptr;
+  if (method == "HEAD") return find("GET", incoming);
+  const bool falls_back =
+      fallback_ && incoming.header("Content-Type").value_or("").starts_with(fallback_type_);
+  return falls_back ? &*fallback_ : nullptr;
+}
+
+void router::fall_back(std::string_view content_type, streamed body, handler handle) {
+  fallback_type_ = content_type;
+  fallback_ = {.method = "*", .text = {}, .handle = std::move(handle), .body = body};
+  streams_any_ = true;
 }
 
 std::optional<streamed> router::streaming_for(request& incoming) const {
@@ -103,9 +112,9 @@ std::optional<streamed> router::streaming_for(request& incoming) const {
 void router::operator()(request& incoming, response& reply) const {
   const route* const found = find(incoming.method(), incoming);
   if (found != nullptr) {
-    incoming.route_ = found->text;
-    incoming.meter_ = found->meter;
-    if (found->body && incoming.stream_ == nullptr) {
+    incoming.parts_.route = found->text;
+    incoming.parts_.meter = found->meter;
+    if (found->body && incoming.parts_.stream == nullptr) {
       throw std::logic_error(
           "a route can stream its body only if serve is given the router itself: use router::wrap");
     }
@@ -115,7 +124,7 @@ void router::operator()(request& incoming, response& reply) const {
 
 void router::run_from(std::size_t step, const route* found, request& incoming,
                       response& reply) const {
-  reply.wrappers_headers_ = reply.headers_.size();
+  reply.parts_.wrappers_headers = reply.parts_.headers.size();
   if (step < wrappers_.size()) {
     wrappers_[step](incoming, reply, [&] { run_from(step + 1, found, incoming, reply); });
   } else if (found != nullptr) {

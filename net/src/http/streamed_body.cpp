@@ -45,7 +45,7 @@ result<void> streamed_body::ask_for_body() {
   return {};
 }
 
-result<std::optional<std::string_view>> streamed_body::read() {
+body_piece streamed_body::read() {
   if (const auto asked = ask_for_body(); !asked) return asked.error();
   auto piece = with_timeout(bounds_.body_timeout, [this] {
     return reader_.attempt([this] { return reader_.read_body(); });

@@ -1,4 +1,4 @@
-// The body of a request that its handler reads itself.
+// The body of an HTTP/1.1 request that its handler reads itself.
 //
 // One fiber may read it while another writes the response, so the connection is split meanwhile.
 // The two meet in two places. Either may send "100 Continue", which `interim_` guards. And the
@@ -6,13 +6,14 @@
 #pragma once
 
 #include <weft/core/mutex.hpp>
+#include "net/src/http/body_stream.hpp"
 #include "net/src/http/request_parser.hpp"
 
 #include <atomic>
 
 namespace weft::http::detail {
 
-class streamed_body {
+class streamed_body final : public body_stream {
  public:
   /// Throws `refusal` if the declared length is over `most_bytes`.
   streamed_body(net::connection& client, const limits& bounds, request_parser& parser,
@@ -21,7 +22,7 @@ class streamed_body {
   streamed_body& operator=(const streamed_body&) = delete;
   ~streamed_body() { client_.rejoin(); }
 
-  result<std::optional<std::string_view>> read();
+  body_piece read() override;
 
   /// The writer calls this before it writes the response's head. `wants_rest` says that the handler
   /// may still read. It returns whether another request can follow on the connection.
@@ -30,8 +31,9 @@ class streamed_body {
   /// Drops what the handler has not read, and returns whether that worked.
   bool skip_rest();
 
-  /// Only the reader may call this, or any fiber once the handler has returned.
-  [[nodiscard]] const std::optional<refusal>& failure() const noexcept { return reader_.failure(); }
+  [[nodiscard]] const std::optional<refusal>& failure() const noexcept override {
+    return reader_.failure();
+  }
 
   [[nodiscard]] bool has_ended() const noexcept {
     return has_ended_.load(std::memory_order_relaxed);

@@ -116,6 +116,10 @@ int client_response::status() const noexcept {
   return exchange_->head.status;
 }
 
+bool client_response::is_http2() const noexcept {
+  return exchange_->is_http2;
+}
+
 const url& client_response::url() const noexcept {
   return exchange_->where;
 }

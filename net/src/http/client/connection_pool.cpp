@@ -4,6 +4,7 @@
 #include <weft/core/detail/panic.hpp>
 #include <weft/core/this_fiber.hpp>
 
+#include <algorithm>
 #include <mutex>
 #include <stdexcept>
 
@@ -13,11 +14,15 @@ connection_pool::connection_pool(client_options chosen)
     : options(std::move(chosen)), parts_(core_count()) {
   if (options.most_connections == 0)
     throw std::invalid_argument("most_connections must be at least 1");
+  if (options.version == version::http2 && !http2_available())
+    throw std::invalid_argument("this build of weft has no HTTP/2: build it with -Dhttp2=enabled");
+  if (options.version != version::http1 && http2_available()) protocols_.emplace_back("h2");
+  if (options.version != version::http2) protocols_.emplace_back("http/1.1");
 }
 
 connection_pool::~connection_pool() {
-  reapers_.raise(weft::detail::stop_level::cancel);
-  reapers_.wait_for_members();
+  fibers_.raise(weft::detail::stop_level::cancel);
+  fibers_.wait_for_members();
   for (const core_part& part : parts_) {
     for (const auto& [name, server] : part.servers) {
       if (server.leases > 0)
@@ -33,9 +38,9 @@ result<std::unique_ptr<net::connection>> connection_pool::connect(const url& ser
     if (!connected) return connected.error();
     return std::make_unique<net::connection>(std::move(*connected));
   }
-  if (options.tls) return options.tls->connect(address);
+  if (options.tls) return options.tls->connect(address, protocols_);
   try {
-    return usual_tls_.get([] { return tls::client(); }).connect(address);
+    return usual_tls_.get([] { return tls::client(); }).connect(address, protocols_);
   } catch (const std::system_error& interrupted) {
     return interrupted.code();
   }
@@ -60,9 +65,7 @@ void connection_pool::close_expired(core_part& part) {
       if (!server.idle.empty()) next = std::min(next, server.idle.front().expires);
     }
     part.idle -= expired.size();
-    std::erase_if(part.servers, [](const auto& each) {
-      return each.second.leases == 0 && each.second.idle.empty();
-    });
+    std::erase_if(part.servers, [](const auto& each) { return each.second.is_unused(); });
     part.has_reaper = next != never;
   }
 }
@@ -81,11 +84,16 @@ connection_pool::lease::~lease() {
   permit_.reset();
   core_part& part = pool_.parts_[core_];
   const std::lock_guard held(part.lock);
-  if (--entry_->second.leases == 0 && entry_->second.idle.empty()) part.servers.erase(entry_);
+  server_part& server = entry_->second;
+  if (--server.leases == 0 && part.idle + part.links > pool_.options.most_idle) {
+    for (const auto& each : server.shared) each->close_if_idle();
+  }
+  if (server.is_unused()) part.servers.erase(entry_);
 }
 
 void connection_pool::lease::drop() noexcept {
   if (peer_) std::exchange(peer_, nullptr)->reset();
+  shared_.reset();
 }
 
 result<bool> connection_pool::lease::acquire(bool may_reuse) {
@@ -99,15 +107,82 @@ result<bool> connection_pool::lease::acquire_in_time(bool may_reuse) {
     if (!granted) return granted.error();
     permit_ = std::move(*granted);
   }
+  if (take_existing(may_reuse)) return true;
+  std::unique_lock<mutex> first;
+  if (may_be_http2()) {
+    if (const auto locked = entry_->second.connecting.acquire(); !locked) return locked.error();
+    first = std::unique_lock(entry_->second.connecting, std::adopt_lock);
+    if (take_existing(may_reuse)) return true;
+    if (!may_be_http2()) first.unlock();
+  }
+  auto connected = pool_.connect(server_);
+  if (!connected) return connected.error();
+  const std::optional<tls::session> agreed = tls::session_of(**connected);
+  const bool is_required = pool_.options.version == version::http2;
+  const bool is_http2 = agreed ? agreed->protocol == "h2" : is_required;
+  if (is_required && !is_http2) return make_error_code(errc::no_http2);
+  if (agreed) {
+    const std::lock_guard held(pool_.parts_[core_].lock);
+    entry_->second.has_chosen_http1 = !is_http2;
+  }
+  if (is_http2) {
+    if (const auto begun = share(std::move(*connected)); !begun) return begun.error();
+    return false;
+  }
+  peer_ = std::move(*connected);
+  peer_->split();
+  return false;
+}
+
+bool connection_pool::lease::may_be_http2() noexcept {
+  const version wanted = pool_.options.version;
+  if (wanted != version::automatic || !server_.is_secure) return wanted == version::http2;
+  const std::lock_guard held(pool_.parts_[core_].lock);
+  return !entry_->second.has_chosen_http1;
+}
+
+/// A shared connection that has ended has no room, so `may_reuse` need not apply to those.
+bool connection_pool::lease::take_existing(bool may_reuse) noexcept {
   for (; may_reuse && take_idle(); drop()) {
     // Input on an idle connection is its end, or else would be taken for the next response.
     if (!peer_->stream().has_input()) return true;
   }
-  auto connected = pool_.connect(server_);
-  if (!connected) return connected.error();
-  peer_ = std::move(*connected);
-  peer_->split();
-  return false;
+  const std::lock_guard held(pool_.parts_[core_].lock);
+  const auto& all = entry_->second.shared;
+  const auto found = std::ranges::find_if(all, [](const auto& each) { return each->has_room(); });
+  if (found != all.end()) shared_ = *found;
+  return found != all.end();
+}
+
+result<void> connection_pool::lease::share(std::unique_ptr<net::connection> made) {
+  const client_options& options = pool_.options;
+  const auto link = std::make_shared<h2::client_link>(
+      std::move(made), h2::client_settings{.header_bytes = options.header_bytes,
+                                           .idle_timeout = options.idle_timeout,
+                                           .ping_after = options.silence_timeout / 2});
+  core_part& part = pool_.parts_[core_];
+  {
+    const std::lock_guard held(part.lock);
+    entry_->second.shared.reserve(entry_->second.links + 1);
+    pool_.fibers_.spawn(h2::for_link_on(core_), [link, &part, entry = entry_] {
+      link->serve();
+      const std::lock_guard again(part.lock);
+      std::erase(entry->second.shared, link);
+      --entry->second.links;
+      --part.links;
+      if (entry->second.is_unused()) part.servers.erase(entry);
+    });
+    ++entry_->second.links;
+    ++part.links;
+  }
+  if (const auto begun = link->await_settings(); !begun) return begun;
+  shared_ = link;
+  // A server may allow no streams at all, and each try would then leave another connection.
+  if (!link->has_room()) link->close_if_idle();
+  // If it has ended already, its fiber may have left the list for good.
+  const std::lock_guard held(part.lock);
+  if (!link->has_ended()) entry_->second.shared.push_back(link);
+  return {};
 }
 
 /// The newest is the likeliest to be alive, and taking it lets the others expire.
@@ -129,8 +204,8 @@ void connection_pool::lease::give_back() noexcept {
     const std::lock_guard held(part.lock);
     if (part.idle >= pool_.options.most_idle) return;
     if (!part.has_reaper) {
-      pool_.reapers_.spawn({.core = core_, .name = "idle connections"},
-                           [&pool = pool_, &part] { pool.close_expired(part); });
+      pool_.fibers_.spawn({.core = core_, .name = "idle connections"},
+                          [&pool = pool_, &part] { pool.close_expired(part); });
       part.has_reaper = true;
     }
     entry_->second.idle.push_back(std::move(returned));

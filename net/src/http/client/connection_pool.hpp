@@ -7,13 +7,19 @@
 // A request holds a permit of its server for as long as it has a connection. It makes a new one
 // only if none is idle, so the permits bound the idle connections too. While a part has idle ones,
 // one fiber sleeps until the oldest expires.
+//
+// An HTTP/2 connection is *shared*: any number of requests use it at once, each with its permit. It
+// has a fiber of its own, which takes it off the list at its end. Unless a server is known to speak
+// only HTTP/1.1, one request at a time connects to it, and the others then share that connection.
 #pragma once
 
 #include <weft/core/detail/nursery.hpp>
 #include <weft/core/detail/spin_lock.hpp>
+#include <weft/core/mutex.hpp>
 #include <weft/core/once.hpp>
 #include <weft/core/semaphore.hpp>
 #include <weft/net/http/client.hpp>
+#include "net/src/http/h2/client_link.hpp"
 
 #include <deque>
 #include <map>
@@ -32,7 +38,15 @@ class connection_pool {
   struct server_part {
     explicit server_part(std::size_t most_connections) noexcept : room(most_connections) {}
 
+    [[nodiscard]] bool is_unused() const noexcept {
+      return leases == 0 && idle.empty() && links == 0;
+    }
+
     semaphore room;
+    mutex connecting;
+    std::vector<std::shared_ptr<h2::client_link>> shared;
+    std::size_t links = 0;  // those, and any that are being set up
+    bool has_chosen_http1 = false;
     std::deque<idle_connection> idle;  // The oldest is first.
     std::size_t leases = 0;
   };
@@ -54,14 +68,21 @@ class connection_pool {
     /// before.
     result<bool> acquire(bool may_reuse);
 
+    /// It has one of these two.
     [[nodiscard]] net::connection& peer() const noexcept { return *peer_; }
+    [[nodiscard]] const std::shared_ptr<h2::client_link>& shared() const noexcept {
+      return shared_;
+    }
 
     /// Keeps the connection for a later request, or closes it if there are too many.
     void give_back() noexcept;
 
    private:
     result<bool> acquire_in_time(bool may_reuse);
+    bool take_existing(bool may_reuse) noexcept;
     bool take_idle() noexcept;
+    [[nodiscard]] bool may_be_http2() noexcept;
+    result<void> share(std::unique_ptr<net::connection> made);
     void drop() noexcept;
 
     connection_pool& pool_;
@@ -70,6 +91,7 @@ class connection_pool {
     server_map::iterator entry_;
     std::optional<semaphore::permit> permit_;
     std::unique_ptr<net::connection> peer_;
+    std::shared_ptr<h2::client_link> shared_;
   };
 
   explicit connection_pool(client_options chosen);
@@ -84,15 +106,17 @@ class connection_pool {
     weft::detail::spin_lock lock;
     server_map servers;
     std::size_t idle = 0;
+    std::size_t links = 0;
     bool has_reaper = false;
   };
 
   result<std::unique_ptr<net::connection>> connect(const url& server);
   void close_expired(core_part& part);
 
+  std::vector<std::string> protocols_;  // for ALPN
   std::vector<core_part> parts_;
   once<tls::client> usual_tls_;
-  weft::detail::nursery reapers_{weft::detail::nursery::kind::shielded, "an http::client"};
+  weft::detail::nursery fibers_{weft::detail::nursery::kind::shielded, "an http::client"};
 };
 
 }  // namespace weft::http::detail

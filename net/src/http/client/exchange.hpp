@@ -1,26 +1,18 @@
-// One request of a client, and its response.
-//
-// A short request is sent before the response is read. Any other is sent by a fiber of its own, the
-// uploader, since a server may answer before it has read everything. Until the uploader is joined,
-// the reader looks only at the two atomics. If the body's source fails, the uploader resets the
-// connection, which ends the reader's wait and keeps the server from taking the body for complete.
+// One request of a client, and its response. It gets a connection, and tries again where that is
+// safe.
 #pragma once
 
-#include <weft/core/event.hpp>
-#include <weft/core/spawn.hpp>
-#include "net/src/http/client/connection_pool.hpp"
-#include "net/src/http/client/request_writer.hpp"
-#include "net/src/http/message_reader.hpp"
+#include "net/src/http/client/http1_attempt.hpp"
+#include "net/src/http/client/http2_attempt.hpp"
 
-#include <atomic>
-#include <exception>
+#include <optional>
 
 namespace weft::http::detail {
 
-class exchange {
+class exchange : public exchange_parts {
  public:
   explicit exchange(connection_pool& pool, client_request asked) noexcept
-      : request(std::move(asked)), pool_(pool) {}
+      : exchange_parts{std::move(asked)}, pool_(pool) {}
   exchange(const exchange&) = delete;
   exchange& operator=(const exchange&) = delete;
   ~exchange() { end(); }
@@ -29,46 +21,23 @@ class exchange {
   result<void> begin(std::uint64_t most_bytes);
 
   body_piece read_body();
-  [[nodiscard]] bool is_ready();
+  [[nodiscard]] bool is_ready() { return current_ == nullptr || current_->is_ready(); }
 
   /// Gives up the connection. After that, `request` and `where` may be changed for another `begin`.
   void end() noexcept;
 
-  client_request request;
-  url where;
-  parsed_head head;
-  field_list headers;
+  bool is_http2 = false;
 
  private:
-  // These two are for a step that has them.
-  // NOLINTBEGIN(bugprone-unchecked-optional-access)
-  [[nodiscard]] connection_pool::lease& lease() noexcept { return *lease_; }
-  [[nodiscard]] message_reader& reader() noexcept { return *reader_; }
-  // NOLINTEND(bugprone-unchecked-optional-access)
-
-  result<void> try_once(std::uint64_t most_bytes);
-  void upload() noexcept;
-  result<void> read_head(std::uint64_t most_bytes);
-  [[nodiscard]] bool may_retry(std::error_code error) noexcept;
-  [[nodiscard]] bool awaits_upload() noexcept;
-  std::error_code cause_of(std::error_code error);
-
-  template <class F>
-  auto patiently(const F& read);
+  [[nodiscard]] bool may_repeat_after_close(std::error_code error) const noexcept;
+  void end_attempt() noexcept;
 
   connection_pool& pool_;
-  std::string request_head_;
   std::optional<connection_pool::lease> lease_;
-  std::optional<message_reader> reader_;
-  bool has_heard_ = false;
+  std::optional<http1_attempt> http1_;
+  std::optional<http2_attempt> http2_;
+  attempt* current_ = nullptr;  // one of those two
   std::error_code failure_;
-
-  sending_outcome sent_;
-  std::exception_ptr source_exception_;
-  std::atomic<time_point> upload_ended_{};
-  std::atomic<bool> upload_was_given_up_{false};
-  event upload_is_over_;
-  task<> uploader_;
 };
 
 }  // namespace weft::http::detail

@@ -42,7 +42,7 @@ sending_outcome send_from_source(net::buffered_writer& server, const client_requ
 
 }  // namespace
 
-result<std::string> head_of(const client_request& request, const url& where) {
+result<void> check_request(const client_request& request) {
   if (request.body_source && !request.body.empty()) {
     throw std::invalid_argument("a request has a body or a body_source, not both");
   }
@@ -52,32 +52,43 @@ result<std::string> head_of(const client_request& request, const url& where) {
       request.content_length.value_or(request.body.size()) != request.body.size()) {
     return make_error_code(errc::wrong_length);
   }
+  bool has_host = false;
+  for (const auto& [name, value] : request.headers) {
+    if (!is_token(name) || is_framing(name) || has_control_character(value) ||
+        (same_ignoring_case(name, "Host") && std::exchange(has_host, true)))
+      return make_error_code(errc::bad_header);
+  }
+  return {};
+}
 
+const field* header_in(const client_request& request, std::string_view name) noexcept {
+  const auto found = std::ranges::find_if(
+      request.headers, [name](const field& each) { return same_ignoring_case(each.name, name); });
+  return found != request.headers.end() ? &*found : nullptr;
+}
+
+std::optional<std::uint64_t> length_to_declare(const client_request& request) noexcept {
+  if (request.body_source || request.content_length) return request.content_length;
+  const bool is_usual =
+      !request.body.empty() || is_one_of(request.method, {"POST", "PUT", "PATCH"});
+  return is_usual ? std::optional(request.body.size()) : std::nullopt;
+}
+
+std::string head_of(const client_request& request, const url& where) {
   constexpr std::size_t usual_size = 512;
   std::string head;
   head.reserve(usual_size);
   const auto add = [&head](std::string_view name, std::string_view value) {
     head.append(name).append(": ").append(value).append("\r\n");
   };
-  const auto count = [&request](std::string_view name) {
-    return std::ranges::count_if(
-        request.headers, [name](const field& each) { return same_ignoring_case(each.name, name); });
-  };
   head.append(request.method).append(" ").append(where.target).append(" HTTP/1.1\r\n");
-  const auto hosts = count("Host");
-  if (hosts > 1) return make_error_code(errc::bad_header);
-  if (hosts == 0) add("Host", where.authority());
-  if (count("User-Agent") == 0) add("User-Agent", "weft");
-  for (const auto& [name, value] : request.headers) {
-    if (!is_token(name) || is_framing(name) || has_control_character(value))
-      return make_error_code(errc::bad_header);
-    add(name, value);
-  }
-  if (request.body_source && !request.content_length) {
+  if (header_in(request, "Host") == nullptr) add("Host", where.authority());
+  if (header_in(request, "User-Agent") == nullptr) add("User-Agent", "weft");
+  for (const auto& [name, value] : request.headers) add(name, value);
+  if (const auto length = length_to_declare(request)) {
+    add("Content-Length", std::to_string(*length));
+  } else if (request.body_source) {
     add("Transfer-Encoding", "chunked");
-  } else if (request.content_length || !request.body.empty() ||
-             is_one_of(request.method, {"POST", "PUT", "PATCH"})) {
-    add("Content-Length", std::to_string(request.content_length.value_or(request.body.size())));
   }
   return std::move(head.append("\r\n"));
 }

@@ -7,8 +7,18 @@
 
 namespace weft::http::detail {
 
-/// Returns the request's head. It fails for any text that could change how the request is read.
-result<std::string> head_of(const client_request& request, const url& where);
+/// Fails for any text that could change how the request is read.
+result<void> check_request(const client_request& request);
+
+/// The first header of that name, or null.
+const field* header_in(const client_request& request, std::string_view name) noexcept;
+
+/// What the Content-Length is to say, if there is to be one.
+std::optional<std::uint64_t> length_to_declare(const client_request& request) noexcept;
+
+// The rest is for HTTP/1.1, and for a request that has been checked.
+
+std::string head_of(const client_request& request, const url& where);
 
 struct sending_outcome {
   std::error_code error{};

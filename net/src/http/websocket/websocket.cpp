@@ -163,7 +163,7 @@ std::optional<websocket> websocket::accept(const request& incoming, response& re
   weft::detail::require_fiber("websocket::accept()");
   auto protocol = detail::agree_on_websocket(incoming, reply, options);
   if (!protocol) return std::nullopt;
-  return websocket(std::make_unique<state>(reply.take_over("websocket"), *incoming.share_,
+  return websocket(std::make_unique<state>(reply.take_over("websocket"), *incoming.parts_.share,
                                            std::move(*protocol), options));
 }
 

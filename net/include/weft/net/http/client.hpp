@@ -1,4 +1,4 @@
-// An HTTP/1.1 client, with pools of connections.
+// A client for HTTP/1.1 and HTTP/2, with pools of connections.
 #pragma once
 
 #include <weft/core/result.hpp>
@@ -7,6 +7,7 @@
 #include <weft/net/http/field.hpp>
 #include <weft/net/http/request.hpp>
 #include <weft/net/http/url.hpp>
+#include <weft/net/http/version.hpp>
 #include <weft/net/tls/client.hpp>
 
 #include <cstdint>
@@ -28,7 +29,8 @@ struct client_options {
   /// It is used for https. By default, one with the system's roots is made when it is first needed.
   std::optional<tls::client> tls{};
 
-  /// The most connections from one core to one server. Further requests wait for one.
+  /// The most requests at once from one core to one server, and so the most connections. Further
+  /// requests wait.
   std::size_t most_connections = 1024;
   /// The most connections that one core keeps while they are idle, and for how long it keeps them.
   std::size_t most_idle = 256;
@@ -43,6 +45,8 @@ struct client_options {
   /// A response with more in its head, or more in a body that is read whole, is `errc::too_long`.
   std::size_t header_bytes = std::size_t{64} << 10;
   std::size_t body_bytes = std::size_t{16} << 20;
+
+  http::version version = version::automatic;
 };
 
 struct client_request {
@@ -64,7 +68,7 @@ struct client_request {
 };
 
 /// One fiber at a time may use it. If its body has not been read to the end, it must be destroyed
-/// in a fiber and before its client, and that closes its connection.
+/// in a fiber and before its client, and that closes its connection, or resets its stream.
 class client_response {
  public:
   client_response(client_response&& other) noexcept;
@@ -72,6 +76,8 @@ class client_response {
   ~client_response();
 
   [[nodiscard]] int status() const noexcept;
+
+  [[nodiscard]] bool is_http2() const noexcept;
 
   /// The URL that has answered, after any redirects.
   [[nodiscard]] const http::url& url() const noexcept;

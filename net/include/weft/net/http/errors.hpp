@@ -15,6 +15,9 @@ enum class errc {
   incomplete,    ///< The connection has ended before the message had.
   too_many_redirects,
   insecure_redirect,
+  no_http2,        ///< HTTP/2 was required, and the server does not speak it.
+  stream_reset,    ///< The peer has given up this request of an HTTP/2 connection.
+  stream_refused,  ///< The server has not acted on this request, so it is safe to send it again.
 };
 
 std::error_code make_error_code(errc code) noexcept;

@@ -29,6 +29,13 @@ struct limits {
   /// A request that has waited for longer than this since it arrived gets status 503, and its
   /// handler is not called. 0 turns that off.
   duration shed_after{};
+
+  /// The most requests at once on one HTTP/2 connection. One that its client has reset counts until
+  /// its handler has ended. 0 turns HTTP/2 off.
+  std::size_t most_streams = 128;
+  /// How many frames an HTTP/2 client may send in a second that carry no request, such as resets
+  /// and pings. Each frame of a response pays for four more. Past that, the connection is closed.
+  unsigned control_frames_per_second = 10'000;
 };
 
 }  // namespace weft::http

@@ -17,27 +17,49 @@ namespace weft::http {
 class router;
 class websocket;
 
-namespace detail {
-class body_share;
-class request_parser;
-class route_meter;
-class session;
-class streamed_body;
-}  // namespace detail
-
 /// The next piece of a body, or nothing after its last. A failure is thus never taken for the end:
 ///
 ///   while (const auto piece = request.read_body().value()) file.write(*piece).value();
 using body_piece = result<std::optional<std::string_view>>;
 
+namespace detail {
+
+class body_share;
+class body_stream;
+class responder;
+class route_meter;
+
+/// What a server of either version fills in.
+struct request_parts {
+  std::string method;
+  std::string target;
+  field_list fields;
+  std::vector<field> parameters;
+  std::string body;
+  std::optional<std::uint64_t> length;
+  net::address peer;
+  const net::connection* connection = nullptr;
+  body_stream* stream = nullptr;  // if its route streams the body
+  body_share* share = nullptr;
+  time_point arrived;
+  std::string_view route;
+  route_meter* meter = nullptr;  // of that route
+  mutable bool has_given_body = false;
+  bool has_body = false;
+  bool is_http11 = true;
+  bool is_http2 = false;
+};
+
+}  // namespace detail
+
 /// The object is reused for the connection's next request, so views into it are valid only until
 /// the handler returns.
 class request {
  public:
-  [[nodiscard]] std::string_view method() const noexcept { return method_; }
+  [[nodiscard]] std::string_view method() const noexcept { return parts_.method; }
 
   /// The request target as it was sent, including the query.
-  [[nodiscard]] std::string_view target() const noexcept { return target_; }
+  [[nodiscard]] std::string_view target() const noexcept { return parts_.target; }
 
   /// The target without scheme, host and query. Still percent-encoded.
   [[nodiscard]] std::string_view path() const noexcept;
@@ -49,17 +71,17 @@ class request {
   /// The first header of that name, in any letter case. If the target is a whole URL, Host is that
   /// URL's host.
   [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const noexcept {
-    return fields_.first(name);
+    return parts_.fields.first(name);
   }
 
-  [[nodiscard]] std::span<const field> headers() const noexcept { return fields_.all(); }
+  [[nodiscard]] std::span<const field> headers() const noexcept { return parts_.fields.all(); }
 
   /// Replaces all headers of that name, so that a wrapper can tell the handler something which no
   /// client can forge. Earlier views of headers are no longer valid.
-  void set_header(std::string_view name, std::string_view value) { fields_.set(name, value); }
+  void set_header(std::string_view name, std::string_view value) { parts_.fields.set(name, value); }
 
   /// The pattern of the route that has matched, or nothing if none has.
-  [[nodiscard]] std::string_view route() const noexcept { return route_; }
+  [[nodiscard]] std::string_view route() const noexcept { return parts_.route; }
 
   /// What `{name}` matched in the route's pattern, decoded. Throws `std::out_of_range` if the
   /// pattern has no such name.
@@ -78,44 +100,35 @@ class request {
   [[nodiscard]] bool body_has_failed() const noexcept;
 
   /// The length that the client has declared. A chunked body has none.
-  [[nodiscard]] std::optional<std::uint64_t> content_length() const noexcept { return length_; }
+  [[nodiscard]] std::optional<std::uint64_t> content_length() const noexcept {
+    return parts_.length;
+  }
+
+  /// False if the head has said that no body follows.
+  [[nodiscard]] bool has_body() const noexcept { return parts_.has_body; }
 
   /// Whether the client asks to switch to that protocol, such as "websocket".
   [[nodiscard]] bool asks_to_upgrade(std::string_view protocol) const noexcept;
 
   /// The address of the connection's other end. Behind a proxy, that is the proxy's.
-  [[nodiscard]] const net::address& peer_address() const noexcept { return peer_; }
+  [[nodiscard]] const net::address& peer_address() const noexcept { return parts_.peer; }
 
   /// It is for `tls::session_of` and `net::on_peer_left`.
-  [[nodiscard]] const net::connection& connection() const noexcept { return *connection_; }
+  [[nodiscard]] const net::connection& connection() const noexcept { return *parts_.connection; }
 
   /// When its head reached the host, with `limits::shed_after`. Otherwise, when its handler began.
-  [[nodiscard]] time_point arrived() const noexcept { return arrived_; }
+  [[nodiscard]] time_point arrived() const noexcept { return parts_.arrived; }
 
-  /// False for HTTP/1.0.
-  [[nodiscard]] bool is_http11() const noexcept { return http11_; }
+  /// False for HTTP/1.0, and true for every later version.
+  [[nodiscard]] bool is_http11() const noexcept { return parts_.is_http11; }
+  [[nodiscard]] bool is_http2() const noexcept { return parts_.is_http2; }
 
  private:
   friend class router;
   friend class websocket;
-  friend class detail::request_parser;
-  friend class detail::session;
+  friend class detail::responder;
 
-  std::string method_;
-  std::string target_;
-  detail::field_list fields_;
-  std::vector<field> parameters_;
-  std::string body_;
-  std::optional<std::uint64_t> length_;
-  net::address peer_;
-  const net::connection* connection_ = nullptr;
-  detail::streamed_body* stream_ = nullptr;  // if its route streams the body
-  detail::body_share* share_ = nullptr;
-  time_point arrived_;
-  std::string_view route_;
-  detail::route_meter* meter_ = nullptr;  // of that route
-  mutable bool has_given_body_ = false;
-  bool http11_ = true;
+  detail::request_parts parts_;
 };
 
 }  // namespace weft::http

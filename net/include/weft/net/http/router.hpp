@@ -12,6 +12,10 @@
 #include <string_view>
 #include <vector>
 
+namespace weft::grpc {
+class server;
+}  // namespace weft::grpc
+
 namespace weft::http {
 
 /// Makes a route's handler begin as soon as the head has arrived, and take the body with
@@ -51,7 +55,8 @@ class router {
   void operator()(request& incoming, response& reply) const;
 
  private:
-  friend class detail::session;
+  friend class detail::responder;
+  friend class grpc::server;
 
   struct segment {
     enum class kind : unsigned char { literal, one, rest } matches;
@@ -67,6 +72,9 @@ class router {
     detail::route_meter* meter = nullptr;
   };
 
+  /// Requests whose Content-Type begins so, and which match no route, go to `handle`.
+  void fall_back(std::string_view content_type, streamed body, handler handle);
+
   static bool match(const route& candidate, request& incoming);
   [[nodiscard]] const route* find(std::string_view method, request& incoming) const;
   [[nodiscard]] std::optional<streamed> streaming_for(request& incoming) const;
@@ -75,6 +83,8 @@ class router {
 
   std::vector<route> routes_;
   std::vector<wrapper> wrappers_;
+  std::optional<route> fallback_;
+  std::string fallback_type_;
   bool streams_any_ = false;
 };
 

@@ -1,4 +1,4 @@
-// An HTTP/1.1 server on `net::serve`.
+// A server for HTTP/1.1 and HTTP/2, on `net::serve`.
 #pragma once
 
 #include <weft/core/detail/function_ref.hpp>
@@ -13,8 +13,9 @@
 
 namespace weft::http {
 
-/// A `router`, or any function of this shape. It runs in the connection's fiber and may suspend. An
-/// exception from it is reported, and answered with 500.
+/// A `router`, or any function of this shape. It runs in the connection's fiber, or with HTTP/2 in
+/// one of the request's own, and may suspend. An exception from it is reported, and answered with
+/// 500.
 class request_handler {
  public:
   /// It borrows `handler`.
@@ -28,13 +29,13 @@ class request_handler {
   void operator()(request& incoming, response& reply) const { call_(incoming, reply); }
 
  private:
-  friend class detail::session;
+  friend class detail::responder;
 
   weft::detail::function_ref<void(request&, response&)> call_;
   const router* routes_ = nullptr;  // It knows which bodies are streamed.
 };
 
-/// Answers one connection's requests in order, until it should be closed. All such connections with
+/// Answers one connection's requests, in either version, and closes it. All such connections with
 /// the same `total_body_bytes` share that total.
 void serve_connection(net::connection& client, request_handler handler, const limits& bounds = {});
 
