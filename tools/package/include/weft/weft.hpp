@@ -32,6 +32,8 @@
 #include <weft/fs/operations.hpp>
 #include <weft/net/datagram_socket.hpp>
 #include <weft/net/endings.hpp>
+#include <weft/net/grpc/client.hpp>
+#include <weft/net/grpc/server.hpp>
 #include <weft/net/http/client.hpp>
 #include <weft/net/http/event_stream.hpp>
 #include <weft/net/http/folder.hpp>
