@@ -1,8 +1,10 @@
 // weft-compare as a program.
 #include "support/admin_calls.hpp"
 #include "support/process.hpp"
+#include "support/skip.hpp"
 #include "support/variants.hpp"
 
+#include <weft/net/http/version.hpp>
 #include <weft/net/listener.hpp>
 
 #include <nlohmann/json.hpp>
@@ -294,6 +296,37 @@ TEST_CASE("weft-compare tradeoffs measures each choice against its alternative",
         20);  // ms, behind a call that blocks the core for so long
 }
 
+TEST_CASE("weft-compare matches HTTP/2 replies by stream, over one connection", "[tools]") {
+  NEEDS(http::http2_available(), "a build with HTTP/2");
+  const scratch_folder folder;
+  const ending end =
+      process({"weft-compare", "--http2", "--cores=2", "--connections=1", "--steal=off",
+               "--repeats=1", "--run-ms=100", "--sweep=none", "--skew=0.5", "--http=/spin?us=200",
+               "--http=POST /nowhere text", "--expect=404", "--out", folder.path()})
+          .wait();
+  INFO(end.err);
+  REQUIRE(end.status == 0);
+  CHECK(has_text(folder.read("report.html"), "made with HTTP/2"));
+  const auto results = nlohmann::json::parse(folder.read("results.json"));
+  CHECK(results.at("settings").at("http2") == true);
+  CHECK(results.at("loads")[0].at("connections") == 1);
+  const auto& classes = results.at("loads")[0].at("arms")[0].at("runs")[0].at("classes");
+  CHECK(classes[0].at("unanswered") == 0);
+  CHECK(classes[0].at("errors") == 0);
+  CHECK(classes[0].at("p50_us").get<double>() >= 200);
+  CHECK(classes[1].at("requests").get<int>() > 20);
+  CHECK(classes[1].at("errors") == classes[1].at("requests"));
+}
+
+TEST_CASE("weft-compare stops at an unexpected error over HTTP/2, or refuses a build without it",
+          "[tools]") {
+  const ending end = process(briefly(scratch_folder(), {"--http2", "--http=/nowhere"})).wait();
+  INFO(end.err);
+  CHECK(end.status == (http::http2_available() ? 1 : 2));
+  CHECK(end.says(http::http2_available() ? "add --expect 404"
+                                         : "needs a build of weft with nghttp2"));
+}
+
 TEST_CASE("weft-compare refuses bad options before it measures", "[tools]") {
   const std::vector<std::pair<command_words, const char*>> refusals{
       {{"--slo=2"}, "a time with its unit"},
@@ -308,6 +341,8 @@ TEST_CASE("weft-compare refuses bad options before it measures", "[tools]") {
       {{"--connect=9000", "--admin=9001", "--slo=1ms"}, "the load stays light"},
       {{"--connect=http://localhost:9000/a", "--http=/b"}, "the URL's path is a request too"},
       {{"--expect=busy"}, "takes statuses for HTTP"},
+      {{"--http2", "--redis=PING", "--", "true"}, "--http2 is for HTTP, not Redis"},
+      {{"--http2", "--simulate"}, "--simulate does not speak HTTP/2"},
   };
   for (const auto& [options, message] : refusals) {
     const ending end = process(briefly(scratch_folder(), options)).wait();

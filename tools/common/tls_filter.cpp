@@ -47,7 +47,8 @@ tls_server::tls_server(std::string name, const std::string& roots_file)
   if (loaded != 1) throw_openssl_error(fmt::format("cannot read the roots in \"{}\"", roots_file));
 }
 
-tls_filter::tls_filter(const tls_server& server) : ssl_(SSL_new(server.context_.get()), SSL_free) {
+tls_filter::tls_filter(const tls_server& server, std::string_view protocol)
+    : ssl_(SSL_new(server.context_.get()), SSL_free), protocol_(protocol) {
   SSL* const ssl = ssl_.get();
   std::string name = server.name_;
   if (ssl == nullptr || SSL_set1_host(ssl, name.c_str()) != 1)
@@ -55,6 +56,13 @@ tls_filter::tls_filter(const tls_server& server) : ssl_(SSL_new(server.context_.
   // An IP address has not become the host, and is not sent by SNI.
   if (X509_VERIFY_PARAM_get0_host(SSL_get0_param(ssl), 0) != nullptr) {
     SSL_ctrl(ssl, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, name.data());
+  }
+  if (!protocol.empty()) {
+    const std::string offer = static_cast<char>(protocol.size()) + protocol_;
+    if (SSL_set_alpn_protos(ssl, reinterpret_cast<const unsigned char*>(offer.data()),
+                            static_cast<unsigned>(offer.size())) != 0) {
+      throw_openssl_error("cannot set up TLS");
+    }
   }
   SSL_set_bio(ssl, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
   SSL_set_connect_state(ssl);
@@ -79,6 +87,14 @@ bool tls_filter::decrypt(std::string_view ciphertext, std::string& plaintext, st
     plaintext.append(piece.data(), count);
   }
   if (!goes_on(ssl_.get(), 0)) return false;
+  if (!protocol_.empty() && SSL_is_init_finished(ssl_.get()) == 1) {
+    // OpenSSL has checked that the server's choice is what was offered.
+    const unsigned char* chosen = nullptr;
+    unsigned size = 0;
+    SSL_get0_alpn_selected(ssl_.get(), &chosen, &size);
+    if (size == 0)
+      throw std::runtime_error(fmt::format("the server does not offer {} through ALPN", protocol_));
+  }
   encrypt({}, wire);
   return true;
 }

@@ -29,7 +29,8 @@ class tls_server {
 /// `wire`.
 class tls_filter {
  public:
-  explicit tls_filter(const tls_server& server);
+  /// If there is a `protocol`, such as "h2", the server must agree to it through ALPN.
+  explicit tls_filter(const tls_server& server, std::string_view protocol = {});
 
   /// What is given during the handshake is held back until that is done.
   void encrypt(std::string_view plaintext, std::string& wire);
@@ -40,6 +41,7 @@ class tls_filter {
  private:
   std::shared_ptr<ssl_st> ssl_;
   std::string held_;
+  std::string protocol_;
 };
 
 }  // namespace weft::tools

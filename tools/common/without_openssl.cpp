@@ -17,7 +17,7 @@ tls_server::tls_server(std::string name, const std::string& /*roots_file*/)
   refuse_tls();
 }
 
-tls_filter::tls_filter(const tls_server& /*server*/) {
+tls_filter::tls_filter(const tls_server& /*server*/, std::string_view /*protocol*/) {
   refuse_tls();
 }
 

@@ -39,7 +39,7 @@ compare_library = static_library('weft-compare',
   ),
   link_whole: [tools_common_library, httpd_library],
   include_directories: [compare_includes, include_directories('..', '../../apps')],
-  dependencies: [weft_dep, json_dep, boost_headers, openssl],
+  dependencies: [weft_dep, json_dep, boost_headers, openssl, nghttp2],
   install: true,
 )
 install_headers('include/weft/compare.hpp', subdir: 'weft')
@@ -47,7 +47,8 @@ import('pkgconfig').generate(
   name: 'weft-compare',
   description: 'The simulation of weft-compare, for services of your own',
   libraries: ['-L${libdir}', '-lweft-compare',
-              openssl.found() ? openssl.partial_dependency(link_args: true, links: true) : []],
+              openssl.found() ? openssl.partial_dependency(link_args: true, links: true) : [],
+              nghttp2.found() ? nghttp2.partial_dependency(link_args: true, links: true) : []],
   requires: 'weft',
 )
 

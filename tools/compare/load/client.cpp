@@ -70,13 +70,15 @@ void client::reconnect() {
   socket_ = connect_to(server_, server_.family() == AF_UNIX ? 0 : SOCK_NONBLOCK);
   outgoing_.clear();
   incoming_.clear();
+  finished_streams_.clear();
   taken_ = greetings_answered_ = 0;
   has_answered_ = ended_ = false;
   greet();
 }
 
 void client::greet() {
-  if (offered_->tls) tls_.emplace(*offered_->tls);
+  if (offered_->tls) tls_.emplace(*offered_->tls, offered_->http2 ? "h2" : "");
+  if (offered_->http2) http2_.emplace();
   for (const auto& command : offered_->greeting) send(encode_command(command));
 }
 
@@ -88,6 +90,18 @@ void client::send(std::string_view bytes) {
     outgoing_ += bytes;
   }
   if (!blocked) send_queued();
+}
+
+void client::send_stream(const planned_request& request, std::size_t tag) {
+  if (!http2_) throw std::logic_error("only HTTP/2 has streams");
+  http2_->submit(encode_stream(*offered_, request, tag));
+  send_frames();
+}
+
+void client::send_frames() {
+  std::string frames;
+  if (http2_) http2_->flush(frames);
+  if (!frames.empty()) send(frames);
 }
 
 void client::send_queued() {
@@ -105,12 +119,16 @@ void client::receive() {
   ended_ = count == 0 || !arrived;
   incoming_.erase(0, std::exchange(taken_, 0));
   const std::string_view received(bytes.data(), arrived.value_or(0));
-  if (!tls_) {
+  if (tls_) {
+    ended_ |= !tls_->decrypt(received, incoming_, outgoing_);
+    if (has_queued() && !ended_) send_queued();
+  } else {
     incoming_ += received;
-    return;
   }
-  ended_ |= !tls_->decrypt(received, incoming_, outgoing_);
-  if (has_queued() && !ended_) send_queued();
+  if (!http2_) return;
+  ended_ |= !http2_->receive(incoming_, finished_streams_);
+  incoming_.clear();
+  send_frames();
 }
 
 void client::require_progress() const {
@@ -139,9 +157,29 @@ reply client::take_reply(const request_class& asked) {
   return next;
 }
 
-std::string_view client::exchange(const planned_request& request) {
+std::optional<tools::http2_reply> client::take_stream() {
+  if (finished_streams_.empty()) return std::nullopt;
+  has_answered_ = true;
+  tools::http2_reply next = std::move(finished_streams_.front());
+  finished_streams_.pop_front();
+  return next;
+}
+
+std::optional<std::string> client::take_text(const request_class& asked) {
+  if (!http2_) {
+    const reply answer = take_reply(asked);
+    return answer.text.empty() ? std::nullopt : std::optional<std::string>(answer.text);
+  }
+  std::optional<tools::http2_reply> answer = take_stream();
+  if (!answer) return std::nullopt;
+  is_expected_error(*offered_, asked, *answer);  // It throws for any other error.
+  return std::move(answer->body);
+}
+
+std::string client::exchange(const planned_request& request) {
   const request_class& asked = offered_->classes[request.kind];
-  send(encode(*offered_, request));
+  const auto ask = [&] { http2_ ? send_stream(request, 0) : send(encode(*offered_, request)); };
+  ask();
   for (const time_point give_up = now() + std::chrono::seconds(patience_seconds);
        now() < give_up;) {
     tools::throw_if_interrupted();
@@ -150,11 +188,11 @@ std::string_view client::exchange(const planned_request& request) {
     ::poll(&events, 1, 100);
     if (has_queued()) send_queued();
     receive();
-    if (const reply answer = take_reply(asked); !answer.text.empty()) return answer.text;
+    if (auto text = take_text(asked)) return std::move(*text);
     if (!has_ended()) continue;
     require_progress();
     reconnect();
-    send(encode(*offered_, request));
+    ask();
   }
   throw std::runtime_error(
       fmt::format("the server did not answer {} within {} seconds (if it has several ports, name "

@@ -6,6 +6,7 @@
 #include "compare/load/load.hpp"
 #include "compare/load/wire.hpp"
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,8 +16,8 @@ namespace weft::compare {
 /// Whether a connection to `server` can be made.
 bool accepts_connections(const net::address& server);
 
-/// Requests may be pipelined. Any member function that talks to the server throws if the server
-/// misbehaves.
+/// Requests may be pipelined, or with HTTP/2 be streams. Any member function that talks to the
+/// server throws if the server misbehaves.
 class client {
  public:
   /// Blocks until it is connected. `offered` must outlive it.
@@ -30,6 +31,9 @@ class client {
   void send(std::string_view bytes);
   void send_queued();
   [[nodiscard]] bool has_queued() const noexcept { return !outgoing_.empty(); }
+
+  /// For HTTP/2, this takes the place of `send`. The reply will have `tag`.
+  void send_stream(const planned_request& request, std::size_t tag);
 
   /// Reads what has arrived, without blocking.
   void receive();
@@ -45,13 +49,21 @@ class client {
   /// Returns the next reply, whose text is valid until the next `receive`.
   reply take_reply(const request_class& asked);
 
-  /// Sends one request and returns its reply. Blocks for up to ten seconds.
-  std::string_view exchange(const planned_request& request);
+  /// For HTTP/2, this takes the place of `take_reply`. Replies come in any order.
+  std::optional<tools::http2_reply> take_stream();
+
+  /// Sends one request and returns its reply, or with HTTP/2 its body. Blocks for up to ten
+  /// seconds.
+  std::string exchange(const planned_request& request);
 
   [[nodiscard]] int fd() const noexcept { return socket_.get(); }
 
  private:
   void greet();
+  void send_frames();
+
+  /// Returns what `exchange` does, once it has arrived.
+  std::optional<std::string> take_text(const request_class& asked);
 
   /// False until the replies to the whole greeting have arrived.
   [[nodiscard]] bool take_greetings();
@@ -60,6 +72,8 @@ class client {
   const load* offered_;
   descriptor socket_;
   std::optional<tools::tls_filter> tls_;
+  std::optional<tools::http2_filter> http2_;
+  std::deque<tools::http2_reply> finished_streams_;
   std::string outgoing_;
   std::string incoming_;
   std::size_t taken_ = 0;

@@ -68,16 +68,24 @@ class generator {
     samples_[index].lag = now() - due(index);
     awaited_[id].push_back(index);
     if (connection.has_ended()) return start_again(id);
-    connection.send(encode(offered_, requests_[index]));
+    if (offered_.http2) {
+      connection.send_stream(requests_[index], index);
+    } else {
+      connection.send(encode(offered_, requests_[index]));
+    }
     if (connection.has_queued()) watch(EPOLL_CTL_MOD, connection.fd(), EPOLLIN | EPOLLOUT, id);
   }
 
   void start_again(unsigned id) {
     client& connection = connections_[id];
     connection.reconnect();
-    std::string unanswered;
-    for (const std::size_t index : awaited_[id]) unanswered += encode(offered_, requests_[index]);
-    connection.send(unanswered);
+    if (offered_.http2) {
+      for (const std::size_t index : awaited_[id]) connection.send_stream(requests_[index], index);
+    } else {
+      std::string unanswered;
+      for (const std::size_t index : awaited_[id]) unanswered += encode(offered_, requests_[index]);
+      connection.send(unanswered);
+    }
     watch(EPOLL_CTL_ADD, connection.fd(), connection.has_queued() ? EPOLLIN | EPOLLOUT : EPOLLIN,
           id);
   }
@@ -102,7 +110,7 @@ class generator {
       if (!connection.has_queued()) watch(EPOLL_CTL_MOD, connection.fd(), EPOLLIN, id);
     }
     connection.receive();
-    take_replies(id);
+    offered_.http2 ? take_streams(id) : take_replies(id);
     if (!connection.has_ended()) {
       // The end of a TLS handshake releases the requests that have waited for it.
       if (connection.has_queued()) watch(EPOLL_CTL_MOD, connection.fd(), EPOLLIN | EPOLLOUT, id);
@@ -124,11 +132,23 @@ class generator {
       const reply answer = connection.take_reply(asked);
       if (answer.text.empty()) return;
       awaited_[id].pop_front();
-      samples_[index].latency = now() - due(index);
-      samples_[index].answered = true;
-      samples_[index].is_error = answer.is_error;
-      ++answered_;
+      record(index, answer.is_error);
     }
+  }
+
+  void take_streams(unsigned id) {
+    while (const auto answer = connections_[id].take_stream()) {
+      const std::size_t index = answer->tag;
+      awaited_[id].erase(std::ranges::lower_bound(awaited_[id], index));
+      record(index, is_expected_error(offered_, offered_.classes[requests_[index].kind], *answer));
+    }
+  }
+
+  void record(std::size_t index, bool is_error) {
+    samples_[index].latency = now() - due(index);
+    samples_[index].answered = true;
+    samples_[index].is_error = is_error;
+    ++answered_;
   }
 
   std::vector<client>& connections_;

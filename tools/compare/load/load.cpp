@@ -69,11 +69,12 @@ class planner {
   }
 
   unsigned pick_connection(bool hot, duration at) {
-    const unsigned cores = shape_.cores;
+    // A core that has no connection takes no part.
+    const unsigned cores = std::min(shape_.cores, shape_.connections);
     if (!offered_.hot_share) return hot ? 0 : pick(connections_);
     const auto hot_core = static_cast<unsigned>(at / offered_.hot_for % cores);
     const unsigned core = hot || cores == 1 ? hot_core : (hot_core + 1 + below(cores - 1)) % cores;
-    return core + cores * below(shape_.connections / cores);
+    return core + cores * below((shape_.connections - core + cores - 1) / cores);
   }
 
   unsigned pick_work(const request_class& kind) {

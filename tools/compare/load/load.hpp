@@ -39,6 +39,8 @@ struct load {
   double requests_per_second = 0;
   std::vector<request_class> classes;
   compare::protocol protocol = protocol::http;
+  /// Whether HTTP requests are made with HTTP/2, and not HTTP/1.1.
+  bool http2 = false;
   std::vector<std::string> headers{};
   /// The errors that are normal answers: HTTP statuses such as "429" and "4XX", or the first words
   /// of Redis errors. They are in capitals.
@@ -93,7 +95,7 @@ struct schedule_shape {
   double requests_per_second = 0;
   duration length{};
   unsigned cores = 1;
-  unsigned connections = 1;  ///< A multiple of `cores`.
+  unsigned connections = 1;
   std::uint64_t seed = 0;
 };
 

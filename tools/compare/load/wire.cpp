@@ -11,6 +11,7 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include <algorithm>
+#include <array>
 #include <iomanip>
 #include <sstream>
 #include <stdexcept>
@@ -101,6 +102,19 @@ std::string filled(std::string word, const request_class& kind, const planned_re
   return word;
 }
 
+/// Returns each as "Name: value". One of them is the Host header.
+std::vector<std::string> headers_for(const load& offered, const planned_request& request) {
+  const request_class& kind = offered.classes[request.kind];
+  std::vector<std::string> headers;
+  headers.reserve(offered.headers.size() + kind.headers.size() + 1);
+  for (const std::string& header : offered.headers) {
+    if (!has_header(kind.headers, header)) headers.push_back(filled(header, kind, request));
+  }
+  for (const std::string& header : kind.headers) headers.push_back(filled(header, kind, request));
+  if (!has_header(headers, "Host:")) headers.emplace_back("Host: localhost");
+  return headers;
+}
+
 [[noreturn]] void refuse_reply(std::string_view verb, const request_class& asked,
                                std::string_view reply, std::string_view advice = {}) {
   std::string line(reply.substr(0, std::min<std::size_t>(reply.find_first_of("\r\n"), 200)));
@@ -120,6 +134,12 @@ void require_expected(const load& offered, const request_class& asked, std::stri
                fmt::format(" (if that is normal, add --expect {})", *names.begin()));
 }
 
+void require_expected_status(const load& offered, const request_class& asked, std::string_view line,
+                             int status) {
+  require_expected(offered, asked, line,
+                   {std::to_string(status), fmt::format("{}XX", status / 100)});
+}
+
 [[noreturn]] void refuse_malformed(const request_class& asked, std::string_view received) {
   refuse_reply("gave the malformed answer", asked, received);
 }
@@ -128,10 +148,7 @@ compare::reply read_http(const load& offered, const request_class& asked,
                          std::string_view received) {
   using outcome = tools::http_reply::outcome;
   const tools::http_reply reply = tools::read_http_reply(received, asked.words[0] == "HEAD");
-  if (reply.status >= 400) {
-    require_expected(offered, asked, reply.status_line,
-                     {std::to_string(reply.status), fmt::format("{}XX", reply.status / 100)});
-  }
+  if (reply.status >= 400) require_expected_status(offered, asked, reply.status_line, reply.status);
   if (reply.state == outcome::not_http) {
     refuse_reply("does not speak HTTP: it answered", asked, received);
   }
@@ -223,18 +240,45 @@ std::string encode(const load& offered, const planned_request& request) {
   const std::string body = filled(kind.words[2], kind, request);
   std::string bytes =
       fmt::format("{} {} HTTP/1.1\r\n", method, filled(kind.words[1], kind, request));
-  for (const std::string& header : offered.headers) {
-    if (!has_header(kind.headers, header))
-      bytes.append(filled(header, kind, request)).append("\r\n");
-  }
-  for (const std::string& header : kind.headers)
-    bytes.append(filled(header, kind, request)).append("\r\n");
-  if (!has_header(offered.headers, "Host:") && !has_header(kind.headers, "Host:")) {
-    bytes += "Host: localhost\r\n";
-  }
+  for (const std::string& header : headers_for(offered, request))
+    bytes.append(header).append("\r\n");
   if (method != "GET" && method != "HEAD")
     bytes += fmt::format("Content-Length: {}\r\n", body.size());
   return bytes.append("\r\n").append(body);
+}
+
+tools::http2_request encode_stream(const load& offered, const planned_request& request,
+                                   std::size_t tag) {
+  constexpr std::array<std::string_view, 4> forbidden{"connection", "keep-alive",
+                                                      "proxy-connection", "upgrade"};
+  const request_class& kind = offered.classes[request.kind];
+  const std::string& method = kind.words[0];
+  tools::http2_request made{.tag = tag,
+                            .fields = {{":authority", ""},
+                                       {":method", method},
+                                       {":scheme", offered.tls ? "https" : "http"},
+                                       {":path", filled(kind.words[1], kind, request)}},
+                            .body = filled(kind.words[2], kind, request)};
+  for (const std::string& header : headers_for(offered, request)) {
+    const std::size_t colon = header.find(':');
+    std::string name = boost::to_lower_copy(header.substr(0, colon), std::locale::classic());
+    std::string value = header.substr(colon + 2);
+    if (name == "host") {
+      made.fields.front().second = std::move(value);
+    } else if (std::ranges::find(forbidden, name) == forbidden.end()) {
+      made.fields.emplace_back(std::move(name), std::move(value));
+    }
+  }
+  if (method != "GET" && method != "HEAD")
+    made.fields.emplace_back("content-length", std::to_string(made.body.size()));
+  return made;
+}
+
+bool is_expected_error(const load& offered, const request_class& asked,
+                       const tools::http2_reply& answer) {
+  if (answer.status < 400) return false;
+  require_expected_status(offered, asked, fmt::format("HTTP/2 {}", answer.status), answer.status);
+  return true;
 }
 
 reply read_reply(const load& offered, const request_class& asked, std::string_view received) {

@@ -1,6 +1,7 @@
 // Just enough of HTTP and of the Redis protocol for a load generator.
 #pragma once
 
+#include "common/http2_filter.hpp"
 #include "compare/load/load.hpp"
 
 #include <cstddef>
@@ -23,6 +24,10 @@ bool has_header(const std::vector<std::string>& headers, std::string_view like);
 /// Returns the bytes that make `request` in the load's protocol.
 std::string encode(const load& offered, const planned_request& request);
 
+/// The Host header becomes the authority, and the headers that HTTP/2 forbids are left out.
+tools::http2_request encode_stream(const load& offered, const planned_request& request,
+                                   std::size_t tag);
+
 std::string encode_command(const std::vector<std::string>& words);
 
 struct reply {
@@ -35,5 +40,10 @@ struct reply {
 /// Returns the reply that `received` begins with. Throws `std::runtime_error` for one that is
 /// malformed, or is an error that the load does not expect.
 reply read_reply(const load& offered, const request_class& asked, std::string_view received);
+
+/// Whether `answer` is an error that the load expects. Throws `std::runtime_error` for any other
+/// error.
+bool is_expected_error(const load& offered, const request_class& asked,
+                       const tools::http2_reply& answer);
 
 }  // namespace weft::compare

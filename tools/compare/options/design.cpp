@@ -1,6 +1,7 @@
 // Turns the options into an experiment: checks that they go together, and fills in the defaults.
 #include "compare/options/options.hpp"
 
+#include "common/http2_filter.hpp"
 #include "common/machine.hpp"
 #include "compare/load/wire.hpp"
 #include "compare/run/admin_client.hpp"
@@ -55,6 +56,12 @@ void check_combination(const options& asked) {
          "--redis needs a server: put its command after --, or use --connect");
   insist(!speaks_redis(asked) || !any_given({"--header", "--metrics-path"}),
          "--header and --metrics-path are for HTTP");
+  if (direct.http2) {
+    insist(!speaks_redis(asked), "--http2 is for HTTP, not Redis");
+    insist(!asked.simulate, "--simulate does not speak HTTP/2: leave out --http2");
+    insist(asked.chosen_task == options::task::compare, "tradeoffs and costs take no --http2");
+    insist(tools::has_http2_filter(), "--http2 needs a build of weft with nghttp2");
+  }
   insist(!own_requests || asked.scenarios.empty(),
          "--scenario does not go with requests of your own");
   insist(own_requests || !any_given({"--keys", "--zipf"}),
@@ -170,6 +177,7 @@ std::vector<load> choose_loads(const options& asked, const experiment& settings)
         (each.has_background || each.shed_after > duration()))
       each.description += " (if your server's own options turn that on)";
     each.tls = settings.tls;
+    each.http2 = settings.http2;
     if (asked.connections != 0 || each.connections == 0 || settings.admin)
       each.connections = settings.connections;
     if (const unsigned cores = settings.server.cores; settings.simulated)
@@ -255,7 +263,9 @@ experiment design_experiment(const options& asked) {
   const unsigned connections = asked.connections != 0 ? asked.connections : usual_connections;
   insist(!asked.simulate || connections <= most_simulated_connections,
          fmt::format("--simulate takes at most {} connections", most_simulated_connections));
-  settings.connections = (connections + cores - 1) / cores * cores;
+  // The streams of one connection can use every core, so the cores need not have one each.
+  const bool exact = settings.http2 && asked.connections != 0;
+  settings.connections = exact ? connections : (connections + cores - 1) / cores * cores;
 
   settings.loads = choose_loads(asked, settings);
   settings.probes = !settings.command.empty() && !settings.own_server && asked.scenarios.empty() &&

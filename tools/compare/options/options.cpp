@@ -132,10 +132,12 @@ void options::add_load_options() {
           sweep->push_back(number_from(each, 0.01, 100));
       },
       "Multiples of the rate to run once each, for the chart");
-  line.option(
-      "--connections", connections,
-      "Rounded up to a multiple of the cores (default: 128, or 16 a core; more for overload)", 1,
-      most_connections);
+  line.option("--connections", connections,
+              "Without --http2, rounded up to a multiple of the cores (default: 128, or 16 a core; "
+              "more for overload)",
+              1, most_connections);
+  line.flag("--http2", direct.http2,
+            "Speak HTTP/2: by prior knowledge, or through ALPN with https://");
   line.repeatable(
       "--http", "REQUEST",
       discreet(

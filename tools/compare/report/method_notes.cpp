@@ -50,6 +50,11 @@ std::vector<std::string> notes_on_real_runs(const results& measured) {
                       : fmt::format("The generator has {} other CPU(s) to itself.",
                                     settings.generator_cpus.size())),
       describe_disturbances(measured)};
+  if (settings.http2) {
+    notes.emplace_back(
+        "The requests were made with HTTP/2. Any wait for the server's limit on streams is part of "
+        "their latency.");
+  }
   if (!measured.real_time_generator && settings.server_cpus.empty()) {
     notes.emplace_back(
         "The generator was refused real-time priority, so it waits for busy CPUs. Its lag is part "
@@ -116,10 +121,11 @@ std::vector<std::string> method_notes(const results& measured) {
                   "the chance of any false "
                   "gain or loss in this report is {:g}%.",
                   100 * risk_of_false_verdict));
-  notes.emplace_back(
-      "Stealing cannot split one key's writes or one connection's requests, or reach a sharded<T> "
+  notes.push_back(fmt::format(
+      "Stealing cannot split one key's writes{}, or reach a sharded<T> "
       "behind a pinned fiber or a long call. There it only moves other work out of the way, and "
-      "under overload it does nothing.");
+      "under overload it does nothing.",
+      settings.http2 ? "" : " or one connection's requests"));
   return notes;
 }
 

@@ -158,6 +158,7 @@ std::string to_json(const results& measured) {
         {"admin", settings.admin ? json(settings.admin->to_string()) : json()},
         {"server_cpus", settings.server_cpus},
         {"generator_cpus", settings.generator_cpus},
+        {"http2", settings.http2},
         {"connections", settings.connections},
         {"repeats", settings.repeats},
         {"doublings", settings.doublings},

@@ -62,6 +62,7 @@ struct experiment {
   /// If this is unset, the address is taken from the server's "listening on" line.
   std::optional<net::address> address;
   std::optional<tools::tls_server> tls;
+  bool http2 = false;
   duration start_timeout = std::chrono::seconds(10);
   /// The process id of a server that is running already.
   int pid = 0;

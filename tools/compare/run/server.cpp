@@ -152,9 +152,10 @@ std::string server::metrics() const {
   const load asking{.name = {},
                     .description = {},
                     .classes = {parse_request(protocol::http, settings_.metrics_path)},
+                    .http2 = settings_.http2,
                     .headers = settings_.loads.front().headers,
                     .tls = settings_.tls};
-  return std::string(client(address_, asking).exchange({}));
+  return client(address_, asking).exchange({});
 }
 
 std::string server::stop() {
