@@ -2,6 +2,8 @@ bench_library = static_library('weft-bench-parts',
   files(
     'group_rows.cpp',
     'group_work.cpp',
+    'http2_arms.cpp',
+    'http2_rows.cpp',
     'load_client.cpp',
     'options.cpp',
     'program_arms.cpp',
@@ -25,6 +27,7 @@ bench_dep = declare_dependency(link_with: bench_library, dependencies: compare_d
 program_sources += {
   'weft-bench': {'sources': files('main.cpp'), 'dependencies': [bench_dep]},
   'weft-bench-echo': {'sources': files('echo_server.cpp')},
+  'weft-bench-grpc': {'sources': files('grpc_server.cpp')},
 }
 
 subdir('peers')

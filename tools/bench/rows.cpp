@@ -1,5 +1,6 @@
 // The rows, with their targets. docs/performance.md describes each.
 #include "group_rows.hpp"
+#include "http2_rows.hpp"
 #include "program_arms.hpp"
 #include "row.hpp"
 #include "server_arms.hpp"
@@ -411,6 +412,9 @@ std::vector<row> all_rows() {
                     https_handshakes),
       against_nginx("gateway", "weft-gateway, CPU per request", through_gateway),
       idle_tls_row(),
+      http2_row(),
+      http2_16_row(),
+      grpc_row(),
       kv_row(),
       durable_kv_row("kv-durable", "durable SETs, one at a time on each connection", 1),
       durable_kv_row("kv-durable-16", "durable SETs at pipeline depth 16", 16),
@@ -422,6 +426,7 @@ std::vector<row> all_rows() {
       hot_core_row(),
       hot_shard_row(),
       hot_key_row(),
+      hot_stream_row(),
       tally_row(),
       price_of_on_row(),
       first_stall_row(),

@@ -148,6 +148,15 @@ measurement under_load(server target, std::function<traffic()> make_traffic) {
   });
 }
 
+measurement under_program(server target, load_program run) {
+  return with_client(
+      std::move(target), [run = std::move(run)](workbench& bench, const tools::child_process& child,
+                                                std::uint16_t port) {
+        run(bench, port, bench.settings.long_sample / 10);
+        return time_load(child, [&] { return run(bench, port, bench.settings.long_sample); });
+      });
+}
+
 measurement under_wrk(server target) {
   return with_client(std::move(target), [](workbench& bench, const tools::child_process& child,
                                            std::uint16_t port) {

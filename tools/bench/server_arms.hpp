@@ -1,6 +1,7 @@
 // Arms that start a server, load it, and divide its CPU time by the requests that it answered.
 #pragma once
 
+#include <weft/core/time.hpp>
 #include "row.hpp"
 #include "traffic.hpp"
 #include "workbench.hpp"
@@ -36,6 +37,12 @@ server with_folder(server target);
 
 /// Gives "cpu_us" per request, "requests_per_s", and "busy_cores": CPU time over elapsed time.
 measurement under_load(server target, std::function<traffic()> make_traffic);
+
+/// Loads that port of 127.0.0.1 for about `length`, and returns how many requests were answered.
+using load_program = std::function<std::uint64_t(workbench&, std::uint16_t port, duration length)>;
+
+/// The same figures, with `run` as the load. A shorter run warms the server up first.
+measurement under_program(server target, load_program run);
 
 /// The same figures, with wrk's `GET /` as the load. It runs for whole seconds.
 measurement under_wrk(server target);

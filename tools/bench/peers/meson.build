@@ -3,6 +3,7 @@ ring_dep = dependency('liburing', include_type: 'system')
 context_dep = dependency('boost', modules: ['context'], include_type: 'system')
 boost_fiber_dep = dependency('boost', modules: ['fiber', 'context'], include_type: 'system',
                              required: false)
+grpc_dep = dependency('grpc++', method: 'pkg-config', include_type: 'system', required: false)
 
 cpp_peers = [
   executable('bare-limits', 'limits.cpp', build_by_default: false,
@@ -14,5 +15,9 @@ cpp_peers = [
 if boost_fiber_dep.found()
   cpp_peers += executable('boost-fiber', 'boost_fiber.cpp', build_by_default: false,
                           dependencies: [weft_dep, tools_common_dep, boost_fiber_dep])
+endif
+if grpc_dep.found()
+  cpp_peers += executable('grpc-echo', 'grpc_echo.cpp', build_by_default: false,
+                          dependencies: grpc_dep)
 endif
 alias_target('bench-peers', cpp_peers)
