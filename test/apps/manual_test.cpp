@@ -1,3 +1,4 @@
+#include <weft/net/http/version.hpp>
 #include "support/process.hpp"
 #include "support/sockets.hpp"
 #include "support/variants.hpp"
@@ -61,6 +62,7 @@ TEST_CASE("each page's opening example prints what it says, in every mode", "[ap
   const scratch_folder folder;
   for (const auto& [page, opening] : manual_openings()) {
     if (opening.language != "cpp" || opening.is_whole_program) continue;
+    if (page == "grpc" && !http::http2_available()) continue;
     for (const steal_mode mode : steal_modes()) {
       const std::string steal(to_string(mode));
       const ending end =

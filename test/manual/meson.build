@@ -10,6 +10,9 @@ foreach page : ['architecture', 'coming-from', 'fibers', 'files', 'groups', 'htt
                 'stealing', 'synchronisation']
   opening_pages += docs / page + '.md'
 endforeach
+if nghttp2.found()
+  opening_pages += docs / 'grpc.md'
+endif
 example_sources = {
   'openings': custom_target(input: opening_pages, output: 'openings.cpp', capture: true,
                             command: [extract_example, '--openings', '@INPUT@']),
