@@ -9,6 +9,7 @@ test_sources = files(
   'support/faulty_disk.cpp',
   'support/faulty_ring.cpp',
   'support/faulty_sockets.cpp',
+  'support/http2.cpp',
   'support/process.cpp',
   'support/skip.cpp',
   'support/variants.cpp',

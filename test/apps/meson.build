@@ -1,6 +1,7 @@
 test_sources += files(
   'gateway_simulation_test.cpp',
   'gateway_test.cpp',
+  'http2_peers_test.cpp',
   'httpd_test.cpp',
   'kv/clients_test.cpp',
   'kv/differential_test.cpp',
@@ -12,5 +13,6 @@ test_sources += files(
   'kv/transaction_test.cpp',
   'manual_test.cpp',
   'proxy_test.cpp',
+  'restart_test.cpp',
   'tls_peers_test.cpp',
 )

@@ -22,10 +22,13 @@ class web_server {
     return fmt::format("http://{}{}", server_.address.to_string(), path);
   }
 
+  [[nodiscard]] std::string address() const { return server_.address.to_string(); }
   [[nodiscard]] net::socket connect() const { return server_.connect(); }
 
   /// Begins the drain, and does not wait for it.
   void stop() { server_.fiber.cancel(); }
+
+  void await_end() { server_.fiber.join(); }
 
   std::atomic<int> connections{0};
 
