@@ -102,10 +102,14 @@ TEST_CASE("gRPC: bad messages, names and metadata get a status that names the ca
   NEEDS_HTTP2();
   on_plain_runtime([] {
     constexpr grpc::method<digit_message> twice{"/test.Typed/Twice"};
+    constexpr grpc::method<digit_message> with_gap{"/test.Typed/WithGap"};
     constexpr grpc::method<> careless{"/test.Typed/Careless"};
     const rpc_server server([&](grpc::server& methods, http::router& routes) {
       methods.unary(twice, [](const digit_message& given, auto& /*call*/) {
         return digit_message{given.value * 2};
+      });
+      methods.server_streaming(with_gap, [](const digit_message& given, auto& call) {
+        for (const int each : {given.value, 10}) static_cast<void>(call.write({each}));
       });
       methods.bidirectional(careless, [](auto& call) { static_cast<void>(call.read()); });
       EXPECT_THROWS(std::invalid_argument, methods.bidirectional(careless, [](auto&) {}));
@@ -117,6 +121,7 @@ TEST_CASE("gRPC: bad messages, names and metadata get a status that names the ca
     });
     grpc::client client({server.address}, {.message_bytes = 1000});
     EXPECT_EQ(client.call(twice, {4})->value, 8);
+    EXPECT(client.call(with_gap, {4}).error() == grpc::code::internal);
     EXPECT_EQ(client.call(twice, {5}).error().message, "a message could not be serialised");
     EXPECT_EQ(client.call(grpc::method<>{twice.path}, "junk").error().message,
               "a message could not be parsed");

@@ -84,6 +84,10 @@ struct http2_filter::session {
   static int on_frame(nghttp2_session* /*handle*/, const nghttp2_frame* frame, void* self) {
     const nghttp2_frame_hd& head = frame->hd;
     if (head.type == NGHTTP2_GOAWAY) of(self).closing = true;
+    if (head.type == NGHTTP2_GOAWAY && frame->goaway.error_code != NGHTTP2_NO_ERROR) {
+      of(self).failure = fmt::format("the server has ended a connection with an error ({})",
+                                     nghttp2_http2_strerror(frame->goaway.error_code));
+    }
     const bool ends_reply = (head.type == NGHTTP2_HEADERS || head.type == NGHTTP2_DATA) &&
                             (head.flags & NGHTTP2_FLAG_END_STREAM) != 0;
     if (stream* const found = ends_reply ? of(self).find(head.stream_id) : nullptr) {

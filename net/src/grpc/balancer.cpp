@@ -87,11 +87,13 @@ result<balancer::choice> balancer::choose(bool waits_for_ready,
       const std::size_t index = (part.next + step) % targets_.size();
       endpoint& each = part.endpoints[index];
       for (const link_pointer& link : each.links) {
-        if (!link->has_room()) continue;
-        part.next = index + 1;
-        return choice{link, &targets_[index]};
+        if (link->has_room()) {
+          part.next = index + 1;
+          return choice{link, &targets_[index]};
+        }
+        if (link->takes_streams())
+          next_look = std::min(next_look, present + between_looks_for_room);
       }
-      if (!each.links.empty()) next_look = std::min(next_look, present + between_looks_for_room);
       // Addresses that fail in turn must not keep one call waiting for ever.
       const bool is_failing = each.backoff > duration();
       const bool may_try = is_first_look || waits_for_ready || !is_failing;

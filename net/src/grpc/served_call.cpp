@@ -62,7 +62,7 @@ status served_call::run(handler handle) {
     const status ended = outcome_of(handle);
     // A handler that has overlooked a failure must not make its call look complete.
     if (const auto allowed = check_cancelled(); !allowed) return status(allowed.error());
-    return ended ? ended : read_failure_;
+    return ended ? ended : read_failure_ ? read_failure_ : lost_reply;
   });
 }
 
@@ -158,10 +158,10 @@ next<std::string> server_call::read_bytes() {
   return served_.read(false);
 }
 
-result<std::string> server_call::read_only_message(bool keeps_room) {
+result<std::string> server_call::read_only_message() {
   // Without this, a client could hold a call open for ever without making it.
   result<std::string> message = with_timeout(served_.exchange.bounds().body_timeout, [&] {
-    return detail::only_message([&] { return served_.read(keeps_room); });
+    return detail::only_message([&] { return served_.read(true); });
   });
   if (message.error() == code::deadline_exceeded && check_cancelled())
     return status(code::deadline_exceeded, "the request took too long to arrive");
@@ -169,9 +169,10 @@ result<std::string> server_call::read_only_message(bool keeps_room) {
 }
 
 result<void> server_call::write_bytes(result<std::string> message) {
-  if (!message) return message.error();
   std::string body;
-  if (const auto framed = detail::append_framed(*message, body); !framed) return framed;
+  if (const status failure =
+          message ? detail::append_framed(*message, body).error() : message.error())
+    return served_.lost_reply = failure;
   const weft::result<void> sent = served_.exchange.send_whole(body);
   return sent ? status() : detail::status_of_stream(sent.error());
 }

@@ -21,6 +21,8 @@ class served_call {
   const http::request& request;
   http::response& reply;
   http::detail::h2::server_exchange& exchange;
+  /// Why a reply could not be made. It belongs to the writer, until the handler has returned.
+  status lost_reply;
 
  private:
   served_call(const http::request& incoming, http::response& outgoing,

@@ -59,6 +59,11 @@ bool client_link::has_room() noexcept {
   return has_room_now();
 }
 
+bool client_link::takes_streams() noexcept {
+  const guard held(*this);
+  return !failure_ && codec_->streams_allowed() > 0;
+}
+
 bool client_link::has_ended() noexcept {
   const guard held(*this);
   return static_cast<bool>(failure_);

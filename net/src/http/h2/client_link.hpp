@@ -33,6 +33,8 @@ class client_link final : private link {
   result<void> await_settings() noexcept;
 
   [[nodiscard]] bool has_room() noexcept;
+  /// Whether it would have room if its streams ended. One that is being closed would not.
+  [[nodiscard]] bool takes_streams() noexcept;
   [[nodiscard]] bool has_ended() noexcept;
 
   /// Begins a request. It gives null if there is no room for one, and then leaves `first.body`.

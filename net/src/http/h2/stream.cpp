@@ -176,11 +176,15 @@ void stream::give_up(std::error_code cause, reason why) noexcept {
   link_.codec_->reset(id_, why);
 }
 
+void stream::drop_unsent() noexcept {
+  std::string().swap(unsent_);
+  taken_ = 0;
+}
+
 void stream::fail(std::error_code cause) noexcept {
   if (failure_) return;
   failure_ = cause;
-  std::string().swap(unsent_);
-  taken_ = 0;
+  drop_unsent();
   readers_.grant_all(*link_.held_);
   writers_.grant_all(*link_.held_);
   if (handler_ != nullptr && !is_end_sent_) handler_->raise(weft::detail::stop_level::cancel);
@@ -265,6 +269,7 @@ void stream::frame_sent(bool is_last) noexcept {
   link_.refund_frames(frames_paid_for);
   is_head_sent_ = is_head_queued_;
   is_end_sent_ = is_last;
+  if (is_last) drop_unsent();
   writers_.grant_all(*link_.held_);
   if (stops_input_) stop_input();
 }

@@ -122,6 +122,7 @@ class stream : public weft::detail::list_link {
   [[nodiscard]] std::size_t backlog() const noexcept { return unsent_.size() - taken_; }
   result<void> await_backlog(std::size_t most, duration patience) noexcept;
   void widen_window() noexcept;
+  void drop_unsent() noexcept;
   void give_up(std::error_code cause, reason why) noexcept;
   void fail(std::error_code cause) noexcept;
 

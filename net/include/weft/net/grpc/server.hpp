@@ -43,8 +43,7 @@ class server_call {
   result<void> write_bytes(result<std::string> message);
 
   /// Reads a request that is one message, and sends a reply that is.
-  /// With `keeps_room`, the request counts against `total_body_bytes` until the handler has ended.
-  result<std::string> read_only_message(bool keeps_room);
+  result<std::string> read_only_message();
   result<void> finish_with(result<std::string> message);
 
  private:
@@ -81,25 +80,25 @@ class server {
   /// `handle(const Request&, server_call&)` gives the reply.
   template <class Request, class Reply, class F>
   server& unary(method<Request, Reply> which, F handle) {
-    return add(
-        which.path, [handle = std::move(handle)](detail::served_call& served) -> result<void> {
-          server_call call(served);
-          const result<Request> request = detail::decoded<Request>(call.read_only_message(true));
-          if (!request) return request.error();
-          return finish<Reply>(call, handle(*request, call));
-        });
+    return add(which.path,
+               [handle = std::move(handle)](detail::served_call& served) -> result<void> {
+                 server_call call(served);
+                 const result<Request> request = detail::decoded<Request>(call.read_only_message());
+                 if (!request) return request.error();
+                 return finish<Reply>(call, handle(*request, call));
+               });
   }
 
   /// `handle(const Request&, server_stream&)` writes the replies.
   template <class Request, class Reply, class F>
   server& server_streaming(method<Request, Reply> which, F handle) {
-    return add(
-        which.path, [handle = std::move(handle)](detail::served_call& served) -> result<void> {
-          server_stream<Request, Reply> call(served);
-          const result<Request> request = detail::decoded<Request>(call.read_only_message(false));
-          if (!request) return request.error();
-          return outcome_of(handle, *request, call);
-        });
+    return add(which.path,
+               [handle = std::move(handle)](detail::served_call& served) -> result<void> {
+                 server_stream<Request, Reply> call(served);
+                 const result<Request> request = detail::decoded<Request>(call.read_only_message());
+                 if (!request) return request.error();
+                 return outcome_of(handle, *request, call);
+               });
   }
 
   /// `handle(server_stream&)` reads the requests, and gives the reply.
