@@ -44,12 +44,7 @@ if hiredis.found()
 endif
 
 examples = []
-example_files = []
 foreach name, source : example_sources
   examples += executable(name, source, dependencies: [weft_dep, compare_dep, hiredis],
                          override_options: test_options)
-  example_files += source
 endforeach
-
-# For tools that read the sources without building them, such as clang-tidy.
-alias_target('manual-sources', example_files)
